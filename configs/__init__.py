@@ -1,0 +1,1 @@
+"""The presets. Installed as `streamvos.configs`."""

@@ -1,0 +1,158 @@
+"""Fits a path of unknown scale to navigation fixes. The path gives the shape; the fixes, scale and position."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import BSpline
+from scipy.spatial.transform import Rotation
+from scipy.special import stdtrit
+
+from recon.pictures import Array
+
+MOST_UNCERTAINTY_PCT = 20.0
+# A fit that puts the seabed nearer or farther than a camera can film it is of the wrong log, or in the wrong unit.
+PLAUSIBLE_RANGE_M = (0.1, 25.0)
+_LONGEST_GAP_S = 20.0
+_WAVES = np.arange(2, 6)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """One quantity against the video's clock."""
+
+    time_s: Array
+    values: Array
+
+    def at(self, time_s: Array) -> Array:
+        """NaN outside the log and in its gaps."""
+        if len(self.time_s) < 2:
+            return np.full(len(time_s), np.nan, self.values.dtype)
+        steps = np.diff(self.time_s)
+        usual = np.median(steps)
+        gap = steps[(np.searchsorted(self.time_s, time_s) - 1).clip(0, len(steps) - 1)] > max(_LONGEST_GAP_S, 3 * usual)
+        outside = (time_s < self.time_s[0] - usual / 4) | (time_s > self.time_s[-1] + usual / 4)
+        return np.where(gap | outside, np.nan, np.interp(time_s, self.time_s, self.values))
+
+
+@dataclass(frozen=True)
+class Navigation:
+    position_m: Samples
+    """Complex: east + i north, from `origin`."""
+    depth_m: Samples
+    altitude_m: Samples
+    origin: tuple[float, float] = (0.0, 0.0)
+    epsg: int | None = None
+    axes_unsure: bool = False
+    """The log called its axes x and y, which may be north and east or the other way round."""
+
+
+@dataclass(frozen=True)
+class TrackFit:
+    """fix = gain * path + offset, in complex numbers."""
+
+    gain: complex
+    offset: complex
+    uncertainty_pct: float
+    """Of the scale, at 95%."""
+    scatter_m: float
+
+
+def robust_fit(design: Array, values: Array) -> tuple[Array, Array, float]:
+    """Least squares that ignores wild values: the coefficients, each value's weight, and the scatter of the rest."""
+    weights = np.ones(len(values))
+    for turn in range(30):
+        root = np.sqrt(weights)
+        coefficients = np.linalg.lstsq(design * root[:, None], values * root)[0]
+        errors = np.abs(values - design @ coefficients)
+        scatter = 1.3 * float(np.median(errors)) + 1e-6
+        # Least absolute errors first, which wild values cannot drag far; then Tukey's weights, which drop them.
+        weights = (
+            1 / np.maximum(errors, scatter / 10) if turn < 20 else (1 - (errors / (5 * scatter)) ** 2).clip(0) ** 2
+        )
+    return coefficients, weights, scatter
+
+
+def _slope_error(along: Array, residuals: Array, weights: Array) -> float:
+    """Standard error of a line's slope, when errors drift and so do not average out as independent ones would.
+
+    The error that tilts the line is the residuals' slowest wave, which the fit has absorbed. It is judged from the
+    next few waves, weighted up since drift grows towards the slow end.
+    """
+    place = (np.arange(len(along)) + 0.5) / len(along)
+    waves = np.sqrt(2 / len(along)) * np.cos(np.pi * _WAVES[:, None] * place) @ (weights * residuals)
+    power = np.mean(np.abs(waves * _WAVES**0.75) ** 2) / (2 if np.iscomplexobj(residuals) else 1)
+    spread = weights @ np.abs(along - np.average(along, weights=weights)) ** 2
+    return float(np.sqrt(power / max(spread, 1e-12)))
+
+
+def fit_track(path: Array, fixes_m: Array) -> TrackFit | None:
+    """Both are complex, one for each moment. None if there are too few fixes."""
+    known = np.isfinite(fixes_m)
+    if known.sum() < 6:
+        return None
+    path, fixes_m = path[known], fixes_m[known]
+    design = np.stack([path, np.ones_like(path)], 1)
+    (gain, offset), weights, scatter = robust_fit(design, fixes_m)
+    error = _slope_error(path, fixes_m - gain * path - offset, weights) / max(abs(gain), 1e-12)
+    # Errors as large as the track itself mean that the log is of something else, such as the boat.
+    unrelated = scatter > 0.5 * abs(gain) * np.std(path)
+    uncertainty = np.inf if unrelated or abs(gain) < 1e-9 else 100 * stdtrit(2 * len(_WAVES), 0.975) * error
+    return TrackFit(complex(gain), complex(offset), float(uncertainty), scatter)
+
+
+def fixes_for(path: Array, time_s: Array, navigation: Navigation) -> Array:
+    """The log's positions at these times, with x and y swapped if only that makes it turn as the path does."""
+    fixes = navigation.position_m.at(time_s)
+    if navigation.axes_unsure:
+        plain, swapped = fit_track(path, fixes), fit_track(path, 1j * fixes.conj())
+        if plain and swapped and swapped.scatter_m < 0.3 * plain.scatter_m:
+            return np.asarray(1j * fixes.conj())
+    return fixes
+
+
+def rise(along_m: Array, heights_m: Array) -> float:
+    """Slope of the heights along a track, shrunk towards none as far as the swell leaves it in doubt."""
+    known = np.isfinite(heights_m)
+    if known.sum() < 6:
+        return 0.0
+    design = np.stack([along_m[known], np.ones(known.sum())], 1)
+    coefficients, weights, _ = robust_fit(design, heights_m[known])
+    error = _slope_error(along_m[known], heights_m[known] - design @ coefficients, weights)
+    return float(coefficients[0] * 0.15**2 / (0.15**2 + error**2))
+
+
+class Straightening:
+    """A gentle bend of space along a track's long axis, which takes a model's drift out where fixes are good enough.
+
+    It has a knot every 20 ranges, so it cannot follow a log's jitter. A log that it fits poorly is not followed at all.
+    """
+
+    def __init__(self, centres_m: Array, targets_m: Array, range_m: float) -> None:
+        self._middle = centres_m.mean(0)
+        self._axis = np.linalg.eigh(np.cov(centres_m.T))[1][:, -1]
+        along = (centres_m - self._middle) @ self._axis
+        length = np.ptp(along)
+        knots = np.linspace(along.min(), along.max(), 2 + int(length / range_m / 20))
+        knots = np.concatenate([[knots[0]] * 3, knots, [knots[-1]] * 3])
+        design = BSpline.design_matrix(along, knots, 3).toarray()
+        coefficients = np.zeros((design.shape[1], 3))
+        errors = targets_m - centres_m
+        for axes, values, most_scatter in (([0, 1], errors[:, 0] + 1j * errors[:, 1], 0.1), ([2], errors[:, 2], 0.3)):
+            known = np.isfinite(values)
+            if length > 8 * range_m and known.mean() > 0.9:
+                fitted, _, scatter = robust_fit(design[known], values[known])
+                if scatter < most_scatter * range_m and np.abs(design @ fitted).max() < 0.08 * length:
+                    coefficients[:, axes] = np.stack([fitted.real, fitted.imag], 1)[:, : len(axes)]
+        self._shift = BSpline(knots, coefficients, 3)
+        self.helps = bool(
+            np.nanmedian((targets_m - self(centres_m)[0]) ** 2, 0)[:2].sum()
+            <= np.nanmedian(errors**2, 0)[:2].sum() + (0.05 * range_m) ** 2
+        )
+
+    def __call__(self, points_m: Array) -> tuple[Array, Array]:
+        along = ((points_m - self._middle) @ self._axis).clip(self._shift.t[0], self._shift.t[-1])
+        on_axis = self._middle + along[:, None] * self._axis
+        tangents = self._axis + self._shift(along, 1)
+        stretch = np.linalg.norm(tangents, axis=1, keepdims=True)
+        turns = Rotation.from_rotvec(np.cross(self._axis, tangents / stretch))
+        return on_axis + self._shift(along) + stretch * turns.apply(points_m - on_axis), turns.as_matrix()

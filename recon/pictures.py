@@ -1,0 +1,68 @@
+"""What every stage needs of a frame: its pixels, at the size that the stage works at."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Size = tuple[int, int]
+"""Width and height in pixels."""
+
+Array = NDArray[Any]
+
+
+class Picture(Protocol):
+    """Pixels on demand, since most frames are only ever looked at small."""
+
+    @property
+    def size(self) -> Size: ...
+
+    def rgb(self, size: Size | None = None) -> Array:
+        """Upright uint8 (height, width, 3)."""
+        ...
+
+
+@dataclass(frozen=True)
+class ArrayPicture:
+    pixels: Array
+
+    @property
+    def size(self) -> Size:
+        return size_of(self.pixels)
+
+    def rgb(self, size: Size | None = None) -> Array:
+        return resize(self.pixels, size or self.size)
+
+
+def size_of(image: Array) -> Size:
+    return image.shape[1], image.shape[0]
+
+
+def size_for(size: Size, pixels: int, multiple: int = 1) -> Size:
+    """The size of the same shape that has about `pixels` pixels, so that cost does not depend on the aspect."""
+    scale = (pixels / (size[0] * size[1])) ** 0.5
+    width, height = (max(1, round(side * scale / multiple)) * multiple for side in size)
+    return width, height
+
+
+def size_within(size: Size, pixels: int) -> Size:
+    return size if size[0] * size[1] <= pixels else size_for(size, pixels, 2)
+
+
+def resize(image: Array, size: Size) -> Array:
+    if size_of(image) == size:
+        return image
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if size[0] < image.shape[1] else cv2.INTER_LINEAR)
+
+
+def resize_labels(labels: Array, size: Size) -> Array:
+    if size_of(labels) == size:
+        return labels
+    resized = cv2.resize(np.ascontiguousarray(labels).view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    return resized.view(labels.dtype)
+
+
+def grey(rgb: Array) -> Array:
+    return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)

@@ -1,0 +1,134 @@
+"""Camera poses and the lens, by pycolmap's mapper on our own tracks."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pycolmap
+
+from recon.features import FeatureGraph
+from recon.keyframes import KeyframeFolder
+from recon.pictures import Array, Size
+from recon.settings import Intrinsics, NoModelError
+from recon.tracks import Features
+
+_PAIR_GAPS = (1, 2, 3, 5)
+_LEAST_MATCHES = 15
+_LEAST_KEYFRAMES = 3
+# Bundle adjustment takes about 1.5 kB an observation, so long transects keep only their longest tracks.
+_OBSERVATION_BUDGET = 500_000
+_LEAST_PER_KEYFRAME = 100
+_FOCAL_GUESS_WIDTHS = 0.8
+
+
+def _camera(size: Size, intrinsics: Intrinsics | None) -> pycolmap.Camera:
+    if intrinsics:
+        camera = pycolmap.Camera(**intrinsics.model_dump(), has_prior_focal_length=True)
+        camera.rescale(*size)
+        return camera
+    return pycolmap.Camera.create_from_model_name(1, "RADIAL", _FOCAL_GUESS_WIDTHS * max(size), *size)
+
+
+def _thinned(graph: FeatureGraph) -> dict[int, Features]:
+    lengths = np.bincount(np.concatenate([features.tracks for features in graph.features.values()]))
+    quota = max(_OBSERVATION_BUDGET // len(graph.features), _LEAST_PER_KEYFRAME)
+    wanted = np.zeros(len(lengths), bool)
+    for features in graph.features.values():
+        ranked = features.tracks[np.lexsort((-lengths[features.tracks], ~wanted[features.tracks]))]
+        wanted[ranked[:quota]] = True
+    wanted &= lengths > 1
+    return {frame: features.only(wanted[features.tracks]) for frame, features in graph.features.items()}
+
+
+def _matches(graph: FeatureGraph, features: dict[int, Features]) -> Iterator[tuple[int, int, Array]]:
+    frames = list(features)
+    pairs = {pair for gap in _PAIR_GAPS for pair in zip(frames, frames[gap:], strict=False)}
+    for first, second in sorted(pairs | {(min(pair), max(pair)) for pair in graph.rematched}):
+        _, ours, theirs = np.intersect1d(features[first].tracks, features[second].tracks, True, return_indices=True)
+        if len(ours) >= _LEAST_MATCHES:
+            yield first, second, np.stack([ours, theirs], 1).astype(np.uint32)
+
+
+def _write_database(path: Path, graph: FeatureGraph, camera: pycolmap.Camera) -> None:
+    features = _thinned(graph)
+    with pycolmap.Database.open(path) as database, pycolmap.DatabaseTransaction(database):
+        camera_id = database.write_camera(camera)
+        ids = {}
+        for frame, seen in features.items():
+            ids[frame] = database.write_image(pycolmap.Image(name=KeyframeFolder.name(frame), camera_id=camera_id))
+            database.write_keypoints(ids[frame], seen.points_px + 0.5)  # COLMAP counts from the pixel's corner
+        for first, second, matches in _matches(graph, features):
+            geometry = pycolmap.TwoViewGeometry(
+                config=pycolmap.TwoViewGeometryConfiguration.UNCALIBRATED, inlier_matches=matches
+            )
+            database.write_two_view_geometry(ids[first], ids[second], geometry)
+
+
+def _options(calibrated: bool) -> pycolmap.IncrementalPipelineOptions:
+    """Tracks hold few false matches, so far less refinement is needed than COLMAP's defaults spend."""
+    options = pycolmap.IncrementalPipelineOptions(
+        random_seed=0,
+        extract_colors=False,
+        min_model_size=_LEAST_KEYFRAMES,
+        max_num_models=1000,
+        ba_refine_focal_length=not calibrated,
+        ba_refine_extra_params=not calibrated,
+        ba_local_max_refinements=1,
+        ba_local_max_num_iterations=5,
+        ba_local_function_tolerance=1e-3,
+        ba_global_max_refinements=1,
+        ba_global_max_num_iterations=15,
+        ba_global_function_tolerance=1e-4,
+        ba_global_frames_ratio=2.0,
+        ba_global_points_ratio=2.0,
+        ba_global_frames_freq=10**6,
+        ba_global_points_freq=10**8,
+        structure_less_registration_fallback=False,
+    )
+    options.mapper.init_min_tri_angle = 4
+    options.mapper.init_min_num_inliers = 60
+    options.mapper.init_max_forward_motion = 1.0  # a forward-looking camera does little else
+    options.mapper.abs_pose_min_num_inliers = 20
+    options.mapper.ba_local_num_images = 4
+    return options
+
+
+def _everything(model: pycolmap.Reconstruction) -> pycolmap.BundleAdjustmentConfig:
+    config = pycolmap.BundleAdjustmentConfig()
+    for image_id in model.reg_image_ids():
+        config.add_image(image_id)
+    return config
+
+
+def _adjustment_options(calibrated: bool) -> pycolmap.BundleAdjustmentOptions:
+    options = pycolmap.BundleAdjustmentOptions(
+        refine_focal_length=not calibrated, refine_extra_params=not calibrated, print_summary=False
+    )
+    options.ceres.loss_function_type = pycolmap.LossFunctionType.CAUCHY
+    options.ceres.loss_function_scale = 0.5
+    options.ceres.solver_options.max_num_iterations = 40
+    options.ceres.solver_options.function_tolerance = 1e-5
+    return options
+
+
+def solve_poses(graph: FeatureGraph, intrinsics: Intrinsics | None) -> list[pycolmap.Reconstruction]:
+    """One reconstruction for each segment that the tracks hold together, in order of time."""
+    if not graph.features:
+        raise NoModelError("no frame shows enough seabed")
+    if len(graph.features) < _LEAST_KEYFRAMES:
+        raise NoModelError("the camera hardly moves, and depth needs views from different places")
+    pycolmap.logging.minloglevel = pycolmap.logging.Level.FATAL.value
+    with tempfile.TemporaryDirectory() as scratch:
+        database = Path(scratch) / "tracks.db"
+        _write_database(database, graph, _camera(graph.size, intrinsics))
+        models = list(pycolmap.incremental_mapping(database, scratch, scratch, _options(bool(intrinsics))).values())
+    for model in models:
+        config = _everything(model)
+        config.fix_gauge(pycolmap.BundleAdjustmentGauge.TWO_CAMS_FROM_WORLD)
+        pycolmap.create_default_bundle_adjuster(_adjustment_options(bool(intrinsics)), config, model).solve()
+        pycolmap.ObservationManager(model).filter_all_points3D(2.0, 1.5)
+    models = [m for m in models if m.num_reg_images() >= _LEAST_KEYFRAMES and m.num_points3D() > 50]
+    if not models:
+        raise NoModelError("the camera only turns or zooms, or the seabed has too little detail to be followed")
+    return sorted(models, key=lambda model: min(model.image(i).name for i in model.reg_image_ids()))

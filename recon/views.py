@@ -1,0 +1,67 @@
+"""Keyframes with their poses, as seen through a lens with no distortion."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pycolmap
+
+from recon.flow import identity_map, inside, sample
+from recon.keyframes import KeyframeFolder
+from recon.pictures import Array, Size
+from recon.segment import Segment, frame_of
+from recon.settings import NOT_SEABED
+
+
+class Pinhole:
+    """Spans all that the real lens does, up to the angle beyond which its rim would be stretched too thin."""
+
+    def __init__(self, camera: pycolmap.Camera) -> None:
+        self.size: Size = (camera.width, camera.height)
+        here = identity_map(self.size)
+        rim = np.concatenate([here[0, ::8], here[-1, ::8], here[::8, 0], here[::8, -1]]).astype(float) + 0.5
+        self._half_span = np.nanmax(np.abs(camera.cam_from_img(rim)), 0).clip(max=1.4)
+        rays = ((here + 0.5) / self.size * 2 - 1) * self._half_span
+        distorted = camera.img_from_cam(np.c_[rays.reshape(-1, 2), np.ones(rays[..., 0].size)])
+        self.to_lens = np.nan_to_num(distorted - 0.5, nan=-9).reshape(here.shape).astype(np.float32)
+        self.outside = ~inside(self.to_lens, self.size)
+
+    def matrix(self, size: Size) -> Array:
+        """For a picture of this size, with the centre of its first pixel at 0."""
+        fx, fy = np.divide(size, 2 * self._half_span)
+        return np.array([[fx, 0, (size[0] - 1) / 2], [0, fy, (size[1] - 1) / 2], [0, 0, 1]])
+
+
+@dataclass(frozen=True)
+class PosedView:
+    frame: int
+    camera_from_world: Array
+    """4x4."""
+    lens: Pinhole
+    points: Array
+    """The sparse points that it sees, in its own axes."""
+    folder: KeyframeFolder
+
+    @cached_property
+    def centre(self) -> Array:
+        return np.linalg.inv(self.camera_from_world)[:3, 3]
+
+    def rgb(self) -> Array:
+        return sample(self.folder.rgb(self.frame), self.lens.to_lens)
+
+    def labels(self) -> Array:
+        labels = sample(self.folder.labels(self.frame), self.lens.to_lens, nearest=True)
+        labels[self.lens.outside] = NOT_SEABED
+        return labels
+
+
+def posed_views(segment: Segment, folder: KeyframeFolder) -> list[PosedView]:
+    lens = Pinhole(segment.images[0].camera)
+    poses = [(image, image.cam_from_world()) for image in segment.images]
+    return [
+        PosedView(
+            frame_of(image), np.vstack([pose.matrix(), [0, 0, 0, 1]]), lens, (pose * seen).astype(np.float32), folder
+        )
+        for image, pose in poses
+        if len(seen := segment.points_seen(image)) >= 10
+    ]

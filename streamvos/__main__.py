@@ -1,0 +1,3 @@
+from streamvos.cli.main import main
+
+main()

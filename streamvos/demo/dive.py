@@ -1,0 +1,115 @@
+"""Films an invented reef. Every mask, pose and surface point is known exactly."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from recon.flow import identity_map, sample
+from recon.pictures import Array, Size
+from streamvos.demo.reef import CELL_M, WIDTH_M, Reef, make_reef
+from streamvos.formats.mask_image import write_mask
+from streamvos.video.writer import write_video
+
+FRAME_RATE = 25
+START_M = 0.7
+"""Reef that is left before the first camera position, and needed after the last."""
+SEABED_DEPTH_M = 10.0
+_WATER = np.float32((25, 105, 125))
+_CLEARNESS_PER_M = np.float32((0.72, 0.9, 0.9))
+
+
+@dataclass(frozen=True)
+class Dive:
+    reef: Reef
+    along_m: Array
+    """How far along the transect the camera is in each frame. It may stop, or go back."""
+    size: Size = (1280, 720)
+    altitude_m: float = 0.85
+    pitch_deg: float = 0.0
+
+    @classmethod
+    def steady(cls, length_m: float, frames: int, seed: int = 0, size: Size = (1280, 720)) -> "Dive":
+        return cls(make_reef(length_m + 2 * START_M, seed), np.linspace(0, length_m, frames), size)
+
+    @property
+    def focal_px(self) -> float:
+        return 0.9 * self.size[0]
+
+    @cached_property
+    def centres_m(self) -> Array:
+        along = self.along_m
+        sway, heave = 0.04 * np.sin(1.9 * along), 0.03 * np.sin(2.7 * along + 1)
+        return np.stack([START_M + along, WIDTH_M / 2 + sway, self.altitude_m + heave], 1)
+
+    @cached_property
+    def rotations(self) -> Array:
+        """Camera to world, in OpenCV's axes. The top of the picture is ahead."""
+        wobble = np.sin(np.outer(self.along_m, (3.1, 2.3, 1.7)) + np.arange(3)) * (2.5, 2.5, 4) + (self.pitch_deg, 0, 0)
+        down = np.array([[0, -1, 0], [-1, 0, 0], [0, 0, -1]])
+        return np.asarray(down @ Rotation.from_euler("xyz", wobble, degrees=True).as_matrix())
+
+    def _cast(self, frame: int) -> tuple[slice, Array, Array]:
+        """The reef's columns near this frame, each pixel's cell among them, and its distance in metres."""
+        centre = self.centres_m[frame]
+        columns = slice(max(0, int((centre[0] - 2) / CELL_M)), int((centre[0] + 2) / CELL_M))
+        heights, half = self.reef.height_m[:, columns], (self.size[0] // 2, self.size[1] // 2)
+        pixels = (identity_map(self.size) - (np.float32(self.size) - 1) / 2) / self.focal_px
+        rays = cv2.transform(pixels, self.rotations[frame])
+        cells_per_m = rays[..., :2] / -rays[..., 2:] / np.float32(CELL_M)
+        under = np.float32(centre[:2] / CELL_M - (columns.start, 0))
+        coarse, drop_m = cv2.resize(cells_per_m, half), np.full(half[::-1], centre[2], np.float32)
+        for _ in range(7):  # slopes are gentle enough for this to settle where each ray meets the seabed
+            drop_m = np.float32(centre[2]) - sample(heights, under + coarse * drop_m[..., None])
+        drop_m = cv2.resize(drop_m, self.size)
+        return columns, under + cells_per_m * drop_m[..., None], drop_m / -rays[..., 2]
+
+    def rgb(self, frame: int) -> Array:
+        columns, cells, distance_m = self._cast(frame)
+        clear = np.exp(np.log(_CLEARNESS_PER_M) * distance_m[..., None])
+        return np.asarray(sample(self.reef.rgb[:, columns], cells) * clear + _WATER * (1 - clear), np.uint8)
+
+    def forms(self, frame: int) -> Array:
+        columns, cells, _ = self._cast(frame)
+        return sample(self.reef.forms[:, columns], cells, nearest=True)
+
+    def mask(self, frame: int) -> Array:
+        return (self.forms(frame) > 0).view(np.uint8)
+
+    def seen(self) -> Array:
+        """bool: the reef's cells that some frame shows."""
+        seen = np.zeros(self.reef.forms.shape, np.uint8)
+        for frame in {*range(0, len(self.along_m), 3), len(self.along_m) - 1}:
+            columns, cells, _ = self._cast(frame)
+            rim = np.concatenate([cells[0], cells[:, -1], cells[-1, ::-1], cells[::-1, 0]]) + (columns.start, 0)
+            cv2.fillPoly(seen, [np.rint(rim).astype(np.int32)], (1,))
+        return seen.view(bool)
+
+    def frames(self) -> Iterator[tuple[float, Array]]:
+        return ((frame / FRAME_RATE, self.rgb(frame)) for frame in range(len(self.along_m)))
+
+    def write_video(self, path: Path) -> None:
+        write_video(path, self.frames(), self.size, FRAME_RATE)
+
+    def write_navigation(self, path: Path) -> None:
+        rows = np.c_[np.arange(len(self.along_m)) / FRAME_RATE, self.centres_m * (1, 1, -1) + (0, 0, SEABED_DEPTH_M)]
+        np.savetxt(
+            path,
+            rows[[*range(0, len(rows) - 1, 5), -1]],
+            "%.4f",
+            ",",
+            header="time_s,east_m,north_m,depth_m",
+            comments="",
+        )
+
+    def write(self, folder: Path, name: str = "survey") -> Path:
+        """The video, with its first frame's mask and a navigation log beside it."""
+        folder.mkdir(parents=True, exist_ok=True)
+        self.write_video(folder / f"{name}.mp4")
+        write_mask(folder / f"{name}.mask.png", self.mask(0))
+        self.write_navigation(folder / f"{name}.nav.csv")
+        return folder / f"{name}.mp4"

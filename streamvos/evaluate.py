@@ -1,0 +1,129 @@
+"""Scores a results folder, or anyone's PNG masks, against true masks."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from recon.pictures import Array, resize_labels, size_of
+from streamvos.classes import UNKNOWN
+from streamvos.errors import InputError
+from streamvos.formats.mask_image import read_mask_image
+from streamvos.formats.user_masks import number_in, numbered_masks
+from streamvos.measure.accuracy import Accuracy, accuracy
+from streamvos.store.folder import ResultsFolder
+from streamvos.store.masks import MaskStore
+from streamvos.video.recording import pictures_in
+
+_MASK_FOLDERS = ("Annotations", "masks")
+_DAVIS_RESOLUTIONS = ("480p", "1080p", "Full-Resolution")
+
+
+@dataclass(frozen=True)
+class _Video:
+    path: Path
+    frames: Mapping[int, Any]
+    read: Callable[[Any], Array]
+    """From an entry of `frames` to class ids."""
+
+
+def _is_results(folder: Path) -> bool:
+    return ResultsFolder(folder).store.is_dir()
+
+
+def _open_video(folder: Path) -> tuple[str, _Video]:
+    if not _is_results(folder):
+        name = folder.resolve().name.removesuffix(".masks")
+        return name, _Video(folder, numbered_masks(folder), lambda path: read_mask_image(path).values)
+    store = MaskStore.open(ResultsFolder(folder).store)
+    store.require_complete()
+    source = store.attributes.source
+    numbers = [number_in(name) for name in source.frame_names]
+    frames = {n: i for i, n in enumerate(numbers or range(store.attributes.frames_done)) if n is not None}
+    return source.name, _Video(folder, frames, store.mask)
+
+
+def _video_folders(root: Path) -> list[Path]:
+    if not root.is_dir():
+        raise InputError(f"{root}: is not a folder. Pass a results folder, or a folder of masks.")
+    if _is_results(root):
+        return [root]
+    for name in (*_MASK_FOLDERS, *_DAVIS_RESOLUTIONS):
+        if (root / name).is_dir():
+            return _video_folders(root / name)
+    folders = [path for path in sorted(root.iterdir()) if path.is_dir() and (_is_results(path) or pictures_in(path))]
+    if not folders and not pictures_in(root):
+        raise InputError(f"{root}: holds no masks. Pass a results folder, or masks laid out as VIDEO/00000.png.")
+    return folders or [root]
+
+
+def _videos(root: Path) -> dict[str, _Video]:
+    videos: dict[str, _Video] = {}
+    for name, video in map(_open_video, _video_folders(root)):
+        if name in videos:
+            raise InputError(f"{video.path}: holds the same video as {videos[name].path.name}. Score one at a time.")
+        videos[name] = video
+    return videos
+
+
+def _score_frame(predicted: _Video, truth: _Video, frame: int) -> tuple[Accuracy, dict[int, Accuracy]]:
+    ours, theirs = predicted.read(predicted.frames[frame]), truth.read(truth.frames[frame])
+    if abs(ours.shape[1] * theirs.shape[0] / (ours.shape[0] * theirs.shape[1]) - 1) > 0.015:
+        raise InputError(
+            f"{predicted.path}: frame {frame} is {ours.shape[1]}x{ours.shape[0]} and its truth "
+            f"{theirs.shape[1]}x{theirs.shape[0]}, a different aspect ratio. Check that they are of one video."
+        )
+    ours = resize_labels(ours, size_of(theirs))
+    ours = ours * (ours != UNKNOWN)
+    ignored = theirs == UNKNOWN
+    theirs = theirs * ~ignored
+    overall = accuracy(ours > 0, theirs > 0, ignored)
+    if max(ours.max(), theirs.max()) <= 1:
+        return overall, {1: overall}
+    present = np.flatnonzero(np.bincount(ours.ravel(), minlength=256) + np.bincount(theirs.ravel(), minlength=256))
+    return overall, {int(i): accuracy(ours == i, theirs == i, ignored) for i in present if i}
+
+
+def _means(scores: list[Accuracy]) -> dict[str, Any]:
+    j, f, error = np.array([(s.j_pct, s.f_pct, s.cover_error_pct) for s in scores]).T
+    means = {"J": j, "F": f, "J&F": (j + f) / 2, "cover_error_pct": abs(error), "cover_bias_pct": error}
+    return {name: float(values.mean()) for name, values in means.items()}
+
+
+def _score_video(predicted: _Video, truth: _Video) -> dict[str, Any]:
+    # The first and last frames are left out, as in DAVIS. Where the truth is sparse, they may not be among its frames.
+    first = min(min(truth.frames), min(predicted.frames))
+    sparse = max(truth.frames) - min(truth.frames) >= len(truth.frames)
+    last = max(*truth.frames, *predicted.frames) if sparse or len(truth.frames) < 3 else max(truth.frames)
+    frames = [frame for frame in truth.frames if frame not in (first, last)]
+    if not frames:
+        raise InputError(f"{truth.path}: has no masks but the first and last, which are never scored. Add more.")
+    if missing := [frame for frame in frames if frame not in predicted.frames]:
+        raise InputError(
+            f"{predicted.path}: has no mask for {len(missing)} frames of the truth, from frame {missing[0]}. "
+            "Check that both are of one video, and numbered alike."
+        )
+    with ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool:
+        scores = list(pool.map(lambda frame: _score_frame(predicted, truth, frame), frames))
+    result = _means([overall for overall, _ in scores]) | {"frames": len(frames)}
+    by_class = {i: [s[i] for _, s in scores if i in s] for i in sorted({i for _, s in scores for i in s})}
+    if len(by_class) > 1:
+        result["classes"] = {str(i): _means(values) for i, values in by_class.items()}
+    return result
+
+
+def evaluate(predicted: Path, truth: Path) -> dict[str, Any]:
+    """Figures in percent: the mean over videos, and each video's under `videos`."""
+    ours, theirs = _videos(predicted), _videos(truth)
+    if len(ours) == len(theirs) == 1:
+        ours = {name: video for name in theirs for video in ours.values()}
+    if unknown := sorted(set(ours) - set(theirs)):
+        raise InputError(f"{truth}: has no masks for {unknown[0]}. Name each video's folder alike on both sides.")
+    videos = {name: _score_video(video, theirs[name]) for name, video in ours.items()}
+    keys = ("J", "F", "J&F", "cover_error_pct", "cover_bias_pct")
+    overall = {key: float(np.mean([video[key] for video in videos.values()])) for key in keys}
+    return overall | {"videos": videos, "not_predicted": sorted(set(theirs) - set(ours))}

@@ -1,0 +1,91 @@
+"""Results in the forms that other tools read."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from recon.keyframes import choose_keyframes
+from recon.pictures import Array
+from recon.workspace import Progress, no_progress
+from streamvos.classes import UNKNOWN
+from streamvos.errors import InputError
+from streamvos.formats.mask_image import write_mask
+from streamvos.report.overlay import overlay
+from streamvos.settings import with_config
+from streamvos.store.folder import ResultsFolder
+from streamvos.store.masks import MaskStore
+from streamvos.store.source import reopen_source, shots
+from streamvos.threads import read_ahead
+from streamvos.video.writer import write_video
+
+_VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv")
+_PHOTOS_A_SECOND = 5
+
+
+def _overlay(store: MaskStore, out: Path, progress: Progress) -> None:
+    recording, time_s = reopen_source(store), store.series.time_s
+    if out.resolve() in (path.resolve() for path in recording.paths):
+        raise InputError(f"{out}: is the survey's own video. Choose another --out.")
+
+    def drawn() -> Iterator[tuple[float, Array]]:
+        with closing(recording.frames()) as frames:
+            for frame in frames:
+                at_s = frame.index / _PHOTOS_A_SECOND if recording.photos else time_s[frame.index]
+                yield at_s, overlay(frame.picture.rgb(recording.square_size), store.labels(frame.index))
+                progress("Drawing the overlay", frame.index + 1, len(time_s))
+
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with closing(read_ahead(drawn(), 4)) as pictures:
+        write_video(out, pictures, recording.square_size, recording.frame_rate or _PHOTOS_A_SECOND)
+
+
+def _davis(store: MaskStore, folder: Path, progress: Progress) -> None:
+    names = store.attributes.source.frame_names or [f"{frame:05d}" for frame in range(store.attributes.frames_done)]
+    folder.mkdir(parents=True, exist_ok=True)
+    with closing(read_ahead(map(store.mask, range(len(names))), 4)) as masks:
+        for done, (name, mask) in enumerate(zip(names, masks, strict=True), 1):
+            write_mask(folder / f"{name}.png", mask)
+            progress("Writing masks", done, len(names))
+
+
+def _photogrammetry(store: MaskStore, out: Path, mask_name: str, coral_only: bool, progress: Progress) -> None:
+    """Both tools ignore what is black."""
+    recording, size = reopen_source(store), store.size
+    coral_ids = [c.id for c in store.attributes.classes if c.coral]
+    shift = with_config(store.attributes.settings, None).recon.keyframe_shift
+    for name in ("images", "masks"):
+        (out / name).mkdir(parents=True, exist_ok=True)
+    for keyframe in choose_keyframes(shots(recording, store, progress), size, shift):
+        stem = f"{keyframe.shot.frame:06d}"
+        Image.fromarray(keyframe.shot.picture.rgb(size)).save(out / "images" / f"{stem}.jpg", quality=95)
+        kept = np.isin(keyframe.labels, coral_ids) if coral_only else keyframe.labels != UNKNOWN
+        Image.fromarray(kept * np.uint8(255)).save(out / "masks" / mask_name.format(stem), compress_level=1)
+
+
+def export(
+    path: Path,
+    kind: str,
+    out: Path,
+    coral_only: bool = False,
+    overwrite: bool = False,
+    progress: Progress = no_progress,
+) -> Path:
+    """Returns the file or folder that was written."""
+    store = MaskStore.open(ResultsFolder(path).store)
+    store.require_complete()
+    if kind == "overlay" and out.suffix.lower() not in _VIDEO_SUFFIXES:
+        raise InputError(f"{out}: is not a video's name. End it in {' or '.join(_VIDEO_SUFFIXES)}.")
+    target = out / store.attributes.source.name if kind == "davis" else out
+    written = [target] if kind in ("overlay", "davis") else [out / "images", out / "masks"]
+    if not overwrite and any(place.is_file() or (place.is_dir() and any(place.iterdir())) for place in written):
+        raise InputError(f"{target}: already holds an export. Choose another --out, or pass --overwrite.")
+    if kind == "overlay":
+        _overlay(store, target, progress)
+    elif kind == "davis":
+        _davis(store, target, progress)
+    else:
+        _photogrammetry(store, target, {"colmap": "{}.jpg.png", "metashape": "{}_mask.png"}[kind], coral_only, progress)
+    return target

@@ -1,0 +1,60 @@
+"""Connected patches of each class, as outlines. Blocks are traced apart and their outlines joined."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import rasterio
+import shapely
+from rasterio.features import shapes
+from shapely.affinity import affine_transform
+from shapely.geometry import shape
+
+from recon.settings import NOT_SEABED
+from streamvos.measure.plan import Block, inner
+
+# A gap in the model smaller than this many cells is a shadow or an overhang, not the survey's edge.
+_SMALL_GAP_CELLS = 2500
+
+
+@dataclass(frozen=True)
+class Patch:
+    class_id: int
+    outline: shapely.Polygon
+    """In the model's x and y."""
+    cut: bool
+    """It reaches the edge of what was surveyed, so it may be larger."""
+
+    @property
+    def diameter(self) -> float:
+        """Its greatest width."""
+        hull = shapely.get_coordinates(self.outline.convex_hull)
+        return float(np.linalg.norm(hull[:, None] - hull, axis=2).max())
+
+
+class PatchFinder:
+    def __init__(self) -> None:
+        self._pieces: dict[int, list[shapely.Polygon]] = {}
+        self._surveyed: list[shapely.Polygon] = []
+
+    def add(self, block: Block) -> None:
+        """In whole cells, so that pieces from neighbouring blocks meet exactly."""
+        classes, place = np.ascontiguousarray(inner(block.classes)), rasterio.Affine.translation(*block.corner)
+        held = classes != NOT_SEABED
+        for outline, value in shapes(classes, held & (classes > 0), transform=place):
+            self._pieces.setdefault(int(value), []).append(shape(outline))
+        self._surveyed += [shape(outline) for outline, _ in shapes(held.view(np.uint8), held, transform=place)]
+
+    def patches(self, to_model: rasterio.Affine, least_cells: float) -> Iterator[Patch]:
+        parts = shapely.get_parts(shapely.disjoint_subset_union_all(self._surveyed))
+        rings = [
+            r
+            for p in parts
+            for r in (p.exterior, *(i for i in p.interiors if shapely.Polygon(i).area > _SMALL_GAP_CELLS))
+        ]
+        edge = shapely.MultiLineString(rings)
+        shapely.prepare(edge)
+        for class_id, pieces in sorted(self._pieces.items()):
+            for outline in shapely.get_parts(shapely.disjoint_subset_union_all(pieces)):
+                if outline.area >= least_cells:
+                    yield Patch(class_id, affine_transform(outline, to_model.to_shapely()), edge.intersects(outline))

@@ -1,0 +1,156 @@
+"""The figures, drawn without a window."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+from recon.pictures import Array
+from streamvos.classes import MaskClass, class_colour
+from streamvos.measure.figures import Figures
+
+_INK, _CORAL = "#23323d", "#d9482b"
+_MOST_MOMENTS = 6
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A frame that the report shows."""
+
+    letter: str
+    frame: int
+    kind: str
+    distance: float
+    cover_pct: float
+
+
+def peaks_and_troughs(figures: Figures, frames: Sequence[int]) -> list[Moment]:
+    """The highest and lowest in turn, each some way from those before it."""
+    coverage, course = figures.coverage, figures.course
+    among = np.array([frame for frame in frames if frame < len(coverage)], int)
+    cover, seabed = (np.asarray(coverage[name])[among] for name in ("cover_pct", "seabed_pct"))
+    distance = course.distance[among]
+    free = np.isfinite(cover + distance) & (seabed >= 0.5 * seabed.max(initial=0))
+    middle, chosen = np.median(cover[free]) if free.any() else 0, {}
+    for turn in range(_MOST_MOMENTS):
+        sign = -1 if turn % 2 else 1
+        if (candidates := np.flatnonzero(free & (sign * (cover - middle) >= 0))).size:
+            index = candidates[np.argmax(sign * cover[candidates])]
+            chosen[index] = "high" if sign > 0 else "low"
+            free &= np.abs(distance - distance[index]) > course.length / 9
+    return [
+        Moment("ABCDEF"[place], int(among[i]), chosen[i], float(distance[i]), float(cover[i]))
+        for place, i in enumerate(sorted(chosen, key=lambda i: distance[i]))
+    ]
+
+
+def _colour(mask_class: MaskClass) -> str:
+    red, green, blue = np.divide(class_colour(mask_class.id), 255)
+    return to_hex((red, green, blue))
+
+
+def _axes(width: float, height: float) -> tuple[Figure, Axes]:
+    figure = Figure((width, height), layout="constrained")
+    axes = figure.add_subplot()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", color="#e4e8eb")
+    axes.set_axisbelow(True)
+    return figure, axes
+
+
+def _along_label(figures: Figures) -> str:
+    return f"Distance along the transect ({'m' if figures.course.scale_source else 'relative units, not metres'})"
+
+
+def _edges(figures: Figures) -> Array:
+    return np.append(figures.transect["start"], figures.transect["end"].iloc[-1])
+
+
+def cover_curve(figures: Figures, classes: Sequence[MaskClass], moments: Sequence[Moment]) -> Figure:
+    figure, axes = _axes(9, 3.6)
+    summary, cover, along = figures.summary, figures.coverage["cover_pct"], figures.course.distance
+    if figures.course.length > 0:
+        label = f"Cover by {summary['cover_basis']}"
+        axes.stairs(figures.transect["cover_pct"], _edges(figures), fill=True, color=_CORAL, alpha=0.3, label=label)
+        for mask_class in classes if len(classes) > 1 else ():
+            values = figures.transect[f"{mask_class.name}_pct"]
+            axes.stairs(
+                values, _edges(figures), baseline=None, color=_colour(mask_class), lw=1.4, label=mask_class.name
+            )
+        axes.set_xlabel(_along_label(figures))
+    else:
+        along = figures.coverage["frame"]
+        axes.set_xlabel("Frame (the camera does not travel)")
+    every = 1 + len(cover) // 4000
+    axes.plot(along[::every], cover[::every], color=_CORAL, lw=1.3 if every == 1 else 0.5, label="Each frame's view")
+    if summary["cover_pct"] is not None:
+        axes.axhline(
+            summary["cover_pct"], color=_INK, lw=1, ls="--", label=f"Whole transect, {summary['cover_pct']:.1f}%"
+        )
+    for moment in moments:
+        place = (along[moment.frame], moment.cover_pct)
+        axes.plot(*place, "o", color=_INK, ms=4, clip_on=False)
+        axes.annotate(moment.letter, place, (0, 6), textcoords="offset points", ha="center", weight="bold", color=_INK)
+    axes.set(ylabel="Coral cover (% of seabed)", ylim=(0, min(104, max(10, 1.15 * axes.get_ylim()[1]))))
+    axes.margins(x=0.01)
+    figure.legend(loc="outside upper left", ncols=4, frameon=False, fontsize=9)
+    return figure
+
+
+def size_frequency(figures: Figures) -> Figure:
+    assert figures.area and figures.model_course
+    metric = figures.model_course.scale_source is not None
+    areas = np.array([patch.outline.area for patch in figures.area.patches]) * (1e4 if metric else 1)
+    cut = np.array([patch.cut for patch in figures.area.patches])
+    figure, axes = _axes(4.5, 3.1)
+    bins = 2.0 ** np.arange(np.floor(np.log2(areas.min())), np.log2(areas.max()) + 1.01)
+    axes.hist(
+        [areas[~cut], areas[cut]],
+        bins.tolist(),
+        stacked=True,
+        color=[_CORAL, "#f0bcb0"],
+        ec="white",
+        label=["Whole", "Cut by the edge"],
+    )
+    axes.set(xscale="log", xlabel=f"Patch area ({'cm²' if metric else 'relative units'})", ylabel="Patches")
+    axes.locator_params(axis="y", integer=True)
+    figure.legend(loc="outside upper left", ncols=2, frameon=False, fontsize=9)
+    return figure
+
+
+def rugosity_curve(figures: Figures) -> Figure:
+    figure, axes = _axes(4.5, 3.1)
+    axes.stairs(figures.transect["rugosity"], _edges(figures), baseline=None, color=_INK, lw=1.4)
+    axes.set(xlabel=_along_label(figures), ylabel="Rugosity (flat is 1)", ylim=(1, None))
+    return figure
+
+
+def patch_map(
+    figures: Figures,
+    classes: Sequence[MaskClass],
+    rgba: Array,
+    class_ids: Array,
+    extent: tuple[float, float, float, float],
+) -> Figure:
+    """`extent` is the rasters' left, right, bottom and top in the model's coordinates."""
+    course = figures.model_course
+    assert course
+    aspect = (extent[3] - extent[2]) / (extent[1] - extent[0])
+    figure = Figure((9, np.clip(8.2 * aspect + 1, 2.2, 8)), layout="constrained")
+    axes = figure.add_subplot()
+    palette = np.array([(222, 219, 208), *(class_colour(i) for i in range(1, 256))], np.uint8)
+    axes.imshow(np.dstack([palette[class_ids], rgba[..., 3]]), extent=extent, interpolation="antialiased")
+    for number, leg in enumerate(course.legs):
+        x, y, _ = leg.route.vertices.T
+        axes.plot(x, y, color=_INK, lw=1, label=None if number else "Camera")
+        axes.plot(x[0], y[0], "o", color=_INK, ms=5, label=None if number else "Start")
+    for mask_class in classes:
+        axes.fill([], [], color=_colour(mask_class), label=mask_class.name)
+    unit = "m" if course.scale_source else "relative units"
+    names = ("East", "North") if any(leg.located for leg in course.legs) else ("x", "y")
+    axes.set(xlabel=f"{names[0]} ({unit})", ylabel=f"{names[1]} ({unit})")
+    figure.legend(loc="outside upper center", ncols=6, frameon=False, fontsize=9)
+    return figure

@@ -1,0 +1,157 @@
+"""Learns from the user's masks what coral looks like on this dive, in closed form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from recon.pictures import Array
+from streamvos.classes import UNKNOWN
+from streamvos.segment.backbones import MobileNet
+from streamvos.segment.decoder import enlarge
+from streamvos.segment.encoder import TOKEN_WIDTH, Features
+
+# Each kind of feature's share of the variance that the linear fit sees: DINOv2's two earlier taps, the CNN's three
+# strides, and colour. The last tap is left to the model: it tells too little about one reef's particulars.
+_SHARES = (0.45, 0.14, 0.14, 0.14, 0.13)
+_WIDTHS = [2 * TOKEN_WIDTH, *MobileNet.CHANNELS, 12]
+_LINEAR_PENALTY, _COLOUR_PENALTY = 1.4e-3, 3e-4
+_COLOUR_CENTRES, _COLOUR_GAMMA = 160, 0.5
+_COLOUR_SAY = 0.3
+_MOST_SAMPLES = 30_000
+_REMEMBERED_TOKENS = 2500
+
+
+def blur(maps: Tensor, sigma: float) -> Tensor:
+    """Gaussian, on (pictures, channels, height, width)."""
+    reach, channels = round(2.5 * sigma), maps.shape[1]
+    kernel = torch.exp(-0.5 * (torch.arange(-reach, reach + 1, device=maps.device) / sigma) ** 2)
+    kernel = (kernel / kernel.sum()).expand(channels, 1, 1, -1)
+    padded = F.pad(maps, (reach,) * 4, mode="replicate")
+    return F.conv2d(F.conv2d(padded, kernel, groups=channels), kernel.mT, groups=channels)
+
+
+def _maps(features: Features) -> list[Tensor]:
+    colour = features.colour
+    near = blur(colour, 2)
+    colours = torch.cat([colour, near, blur(near, 4.5), blur((colour - near).abs(), 2)], 1)
+    return [features.tokens[:, :-TOKEN_WIDTH], *features.detail, colours]
+
+
+def _rows(maps: Tensor) -> Tensor:
+    return maps[0].flatten(1).T
+
+
+def token_units(features: Features) -> Tensor:
+    """(tokens, width) unit vectors of the last tap, whose products say how alike two places are."""
+    return F.normalize(_rows(features.tokens[:, -TOKEN_WIDTH:]).float(), dim=1)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A labelled frame, as rows of features at stride 8."""
+
+    rows: Tensor
+    coral: Tensor
+    """Share of each row's pixels that have any class."""
+    classes: Tensor
+    weights: Tensor
+    model_logits: Tensor
+    """(rows, 2): the model's own odds of coral and of seabed."""
+    tokens: Tensor
+
+    @classmethod
+    def of(cls, features: Features, model_logits: Tensor, labels: Array) -> Self:
+        grid = features.detail[1].shape[2:]
+
+        def on_grid(maps: Tensor) -> Tensor:
+            shrinking = maps.shape[2] > grid[0]
+            return _rows(F.interpolate(maps.float(), grid, mode="area" if shrinking else "bilinear"))
+
+        given = torch.tensor(labels, device=model_logits.device)[None, None]
+        known = on_grid(given != UNKNOWN)[:, 0]
+        coral = on_grid((given != UNKNOWN) & (given > 0))[:, 0] / known.clamp(min=1e-6)
+        logits = on_grid(model_logits)
+        # Open water is easy to tell from coral, and would crowd out the rock that is hard to.
+        weights = known * torch.maximum(coral, logits[:, 1].sigmoid()).clamp(min=0.1)
+        classes = _rows(F.interpolate(given, grid, mode="nearest-exact"))[:, 0]
+        rows = torch.cat([on_grid(maps).half() for maps in _maps(features)], 1)
+        used = known > 0.5
+        return cls(rows[used], coral[used], classes[used], weights[used], logits[used], token_units(features))
+
+
+def _ridge(rows: Tensor, targets: Tensor, weights: Tensor, penalty: float) -> tuple[Tensor, Tensor]:
+    weights = weights[:, None] / weights.sum()
+    row_mean, target_mean = (weights * rows).sum(0), (weights * targets).sum(0)
+    scaled = (rows - row_mean) * weights.sqrt()
+    gram = scaled.T @ scaled + penalty * torch.eye(rows.shape[1], device=rows.device)
+    slopes = torch.linalg.solve(gram, scaled.T @ ((targets - target_mean) * weights.sqrt()))
+    return slopes, target_mean - row_mean @ slopes
+
+
+def _evenly(count: int, most: int) -> Tensor:
+    return torch.randperm(count, generator=torch.Generator().manual_seed(0))[:most]
+
+
+class Adaptation:
+    """Two ridge regressions: a linear one on all features, and a kernel one on colour, which no line can split."""
+
+    def __init__(self, lessons: Sequence[Lesson]) -> None:
+        picked = _evenly(sum(len(lesson.rows) for lesson in lessons), _MOST_SAMPLES)
+        rows, coral, classes, weights, logits = (
+            torch.cat([getattr(lesson, name) for lesson in lessons])[picked]
+            for name in ("rows", "coral", "classes", "weights", "model_logits")
+        )
+        tokens = torch.cat([lesson.tokens for lesson in lessons])
+        self.tokens = tokens[_evenly(len(tokens), _REMEMBERED_TOKENS)]
+        frame_rows = max(len(lesson.rows) for lesson in lessons)
+        row_frames = sum(len(lesson.rows) for lesson in lessons) / len(rows) / frame_rows
+        self.rarer_frames = float(min((coral * weights).sum(), ((1 - coral) * weights).sum())) * row_frames
+        """How much the masks show of coral, or of the rest if that is less, in whole frames."""
+        balanced = weights * (coral / (coral @ weights + 1) + (1 - coral) / ((1 - coral) @ weights + 1))
+        self.model_agreement = float(balanced @ ((2 * coral - 1) * torch.tanh(logits[:, 0] / 2)) / balanced.sum())
+        """From -1 to 1: how far the model's own idea of coral is the user's."""
+        on_coral = logits[coral > 0.5, 1]
+        self.seabed_shift = max(0.0, -float(on_coral.quantile(0.01))) if len(on_coral) else 0.0
+        """What the model's odds of seabed lack for it to see the user's coral as seabed."""
+
+        rows = rows.float()
+        spreads = rows.std(0, correction=0).split(_WIDTHS)
+        gains = torch.cat(
+            [(w / len(s)) ** 0.5 / (s + 0.3 * s.mean() + 1e-4) for s, w in zip(spreads, _SHARES, strict=True)]
+        )
+        self._colour_gains = gains[-_WIDTHS[-1] :] / _SHARES[-1] ** 0.5
+        colours = rows[:, -_WIDTHS[-1] :] * self._colour_gains
+        self._centres = colours[_evenly(len(colours), _COLOUR_CENTRES)]
+        values, vectors = torch.linalg.eigh(self._colour_kernel(self._centres))
+        whiten = vectors / (values.clamp(min=0) + 1e-3).sqrt()
+        designs = (rows * gains, self._colour_kernel(colours) @ whiten)
+
+        self.class_ids = classes[(classes > 0) & (classes != UNKNOWN)].unique()
+        problems = [((2 * coral - 1)[:, None], balanced)]
+        if len(self.class_ids) > 1:
+            members = (classes[:, None] == self.class_ids).float()
+            problems.append((members, members @ members.sum(0) ** -0.5))
+        linear, colour = (
+            [torch.cat(parts, -1) for parts in zip(*(_ridge(design, *p, penalty) for p in problems), strict=True)]
+            for design, penalty in zip(designs, (_LINEAR_PENALTY, _COLOUR_PENALTY), strict=True)
+        )
+        self._slopes = (1 - _COLOUR_SAY) * gains[:, None] * linear[0]
+        self._colour_slopes = _COLOUR_SAY * whiten @ colour[0]
+        self._bias = (1 - _COLOUR_SAY) * linear[1] + _COLOUR_SAY * colour[1]
+
+    def _colour_kernel(self, colours: Tensor) -> Tensor:
+        return torch.cdist(colours, self._centres).square_().mul_(-_COLOUR_GAMMA).exp_()
+
+    def scores(self, features: Features) -> Tensor:
+        """(1, n, height, width) at stride 4: coral from -1 to 1, then each of `class_ids` if there are several."""
+        *maps, colours = _maps(features)
+        total = self._colour_kernel(_rows(colours) * self._colour_gains) @ self._colour_slopes + self._bias
+        total = total.T.unflatten(1, colours.shape[2:])[None]
+        # The fit is linear, so each map is scored at its own size and only the result is enlarged.
+        for part, slopes in zip([*maps, colours], self._slopes.split(_WIDTHS), strict=True):
+            total = total + enlarge((_rows(part).float() @ slopes).T.unflatten(1, part.shape[2:])[None], colours)
+        return total

@@ -1,0 +1,100 @@
+"""What is believed of each place in a view, and how that moves to another view."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
+
+import cv2
+import numpy as np
+
+from recon.flow import inside, sample
+from recon.pictures import Array, Size, resize, resize_labels, size_of
+from streamvos.classes import UNKNOWN
+from streamvos.segment.motion import View
+
+LABEL_WEIGHT = 30.0
+"""A user's label outweighs this many looks by the recogniser."""
+# A change of tone this large means that something else is in the way. Lower catches more fish, and more flicker.
+_HIDDEN_TONE = 0.16
+_FLOOR = 1e-4
+
+
+@lru_cache(maxsize=4)
+def _centrality(size: Size) -> Array:
+    """The recogniser sees less of what lies at the picture's edge, so it counts for less there."""
+    ramps = [np.minimum(np.arange(side) + 1, np.arange(side)[::-1] + 1) / (0.15 * min(size)) for side in size]
+    return np.outer(ramps[1].clip(0.1, 1), ramps[0].clip(0.1, 1)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Belief:
+    """On the motion grid."""
+
+    coral: Array
+    seabed: Array
+    """Both are scores, above 0 for yes."""
+    weight: Array
+    """How much evidence lies behind `coral`, in looks."""
+    classes: Array
+    """The class that each place has if it is coral."""
+
+    @classmethod
+    def recognised(cls, scores: Array, classes: Array) -> Self:
+        coral, seabed = cv2.split(scores)
+        return cls(coral, seabed, _centrality(size_of(scores)), classes)
+
+    def labelled(self, labels: Array) -> Self:
+        size = size_of(self.coral)
+        known = resize((labels != UNKNOWN).astype(np.float32), size)
+        coral = resize(((labels != UNKNOWN) & (labels > 0)).astype(np.float32), size)
+        ids = resize_labels(labels, size)
+        ids = np.where(ids == UNKNOWN, np.uint8(0), ids)
+        ids = np.where(ids > 0, ids, cv2.dilate(ids, np.ones((3, 3))))
+        return replace(
+            self,
+            coral=2 * coral - known + (1 - known) * self.coral,
+            seabed=np.where(ids > 0, np.maximum(self.seabed, 0.5), self.seabed),
+            weight=np.maximum(self.weight, known * LABEL_WEIGHT),
+            classes=np.where(ids > 0, ids, self.classes),
+        )
+
+
+@dataclass(frozen=True)
+class Carried:
+    """A belief, seen from another view."""
+
+    belief: Belief
+    in_view: Array
+    """bool: the source's picture holds this place."""
+    same: Array
+    """From 0 to 1: it also looks the same there, so nothing has come between."""
+
+
+def carry(belief: Belief, source: View, target: View, to_source: Array) -> Carried:
+    change = target.tone - sample(source.tone, to_source)
+    in_view = inside(to_source, size_of(to_source))
+    # Exposure, white balance and the water's depth shift the whole picture's tone, which is no change of scene.
+    change = cv2.subtract(change, cv2.mean(change, in_view.view(np.uint8)))  # type: ignore[call-overload]
+    squared = cv2.transform(change * change, np.full((1, 3), _HIDDEN_TONE**-2, np.float32))
+    same = in_view / (1 + squared * squared * squared)
+    if source.fixed.any():
+        same *= sample(source.fixed.view(np.uint8), to_source, nearest=True) == 0
+    coral, seabed, weight = (sample(layer, to_source) for layer in (belief.coral, belief.seabed, belief.weight))
+    classes = sample(belief.classes, to_source, nearest=True) if belief.classes.max() > 1 else belief.classes
+    return Carried(Belief(coral, seabed, weight, classes), in_view, same)
+
+
+def blend(first: Belief, second: Belief, shares: Sequence[Array | float]) -> Belief:
+    """`shares` say how far each applies to this view, whatever the evidence behind it."""
+    ours, theirs = (
+        np.broadcast_to(np.float32(_FLOOR) + share, first.coral.shape).astype(np.float32) for share in shares
+    )
+    # What is known to have been a fish says nothing of the seabed under it.
+    weights = [b.weight * s * (np.float32(0.02) + (b.seabed > 0)) for b, s in ((first, ours), (second, theirs))]
+    return Belief(
+        coral=cv2.blendLinear(first.coral, second.coral, *(100 * w for w in weights)),
+        seabed=cv2.blendLinear(first.seabed, second.seabed, 100 * ours, 100 * theirs),
+        weight=weights[0] + weights[1],
+        classes=np.where(weights[0] >= weights[1], first.classes, second.classes),
+    )

@@ -1,0 +1,165 @@
+"""The slow half of the propagator: settles each keyframe, and the frames that led up to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from recon.flow import Flow, chain, identity_map
+from recon.pictures import Array, Picture, Size, size_of
+from streamvos.segment.belief import LABEL_WEIGHT, Belief, Carried, blend, carry
+from streamvos.segment.landmarks import Landmarks, agreement
+from streamvos.segment.motion import View, invert, seabed_shift
+from streamvos.segment.recogniser import LOGIT_SCALE, Look, Recogniser
+from streamvos.segment.records import FrameMask
+
+# How much of the evidence is passed on to the next keyframe. More steadies the masks; less forgets mistakes sooner.
+_MEMORY = 0.7
+_LEAST_SEABED = 0.03
+"""Less seabed than this in a frame is specks in open water, whose cover would be noise."""
+
+
+@dataclass(frozen=True)
+class Keyframe:
+    view: View
+    belief: Belief
+    novelty: float
+
+
+def frame_mask(
+    view: View, belief: Belief, size: Size, novelty: float, keyframe: bool = False, labels: Array | None = None
+) -> FrameMask:
+    seabed = np.where(view.fixed, np.float32(-1), belief.seabed)
+    if np.count_nonzero(seabed > 0) < _LEAST_SEABED * seabed.size:
+        seabed[:] = -1
+    on_seabed = seabed > 0
+    margins = np.abs(belief.coral[::4, ::4][on_seabed[::4, ::4]])
+    confidence = float(np.mean(1 / (1 + np.exp(-LOGIT_SCALE * margins)))) if len(margins) else np.nan
+    scores = np.stack([cv2.addWeighted(s, 80, s, 0, 127.5, dtype=cv2.CV_8U) for s in (belief.coral, seabed)])
+    return FrameMask(
+        view.frame, size, seabed_shift(view, on_seabed), confidence, novelty, keyframe, scores, belief.classes, labels
+    )
+
+
+def in_between(sides: Sequence[tuple[Carried, float]]) -> Belief:
+    """From one or two keyframes, each with a share that says how near it is."""
+    belief = sides[0][0].belief
+    if len(sides) > 1:
+        shares = [(carried.same + np.float32(0.01) * carried.in_view) * np.float32(share) for carried, share in sides]
+        belief = blend(belief, sides[1][0].belief, shares)
+    # Something that no keyframe shows at this place of the seabed is crossing it.
+    hidden = np.logical_and.reduce([carried.same < 0.3 for carried, _ in sides])
+    hidden &= np.logical_or.reduce([carried.in_view for carried, _ in sides])
+    disc = np.ones((min(hidden.shape) // 30 | 1,) * 2, np.uint8)
+    hidden = cv2.morphologyEx(hidden.view(np.uint8), cv2.MORPH_OPEN, disc).view(bool)
+    return replace(belief, seabed=np.where(hidden, np.float32(-1), belief.seabed))
+
+
+class KeyframeSolver:
+    """Its methods run on one worker thread, in the order of the frames."""
+
+    def __init__(self, recogniser: Recogniser) -> None:
+        self._recogniser = recogniser
+        self._landmarks = Landmarks()
+        self._flow = Flow()
+        self._last: Keyframe | None = None
+        self._taught: dict[int, Look] = {}
+
+    def _recognise(self, look: Look, view: View) -> Keyframe:
+        found = self._recogniser.recognise(look, size_of(view.rgb))
+        return Keyframe(view, Belief.recognised(found.scores, found.classes), found.novelty)
+
+    def teach(self, view: View, picture: Picture, labels: Array) -> Look:
+        look = self._recogniser.look(picture)
+        self._recogniser.teach(look, labels)
+        size = size_of(view.rgb)
+        seabed = cv2.resize(look.logits[0, 1].cpu().numpy() / LOGIT_SCALE, size)
+        nothing = np.zeros_like(seabed)
+        self._landmarks.add(view, Belief(nothing, seabed, nothing, np.ones(size[::-1], np.uint8)).labelled(labels))
+        return look
+
+    def teach_ahead(self, view: View, picture: Picture, labels: Array) -> None:
+        self._taught[view.frame] = self.teach(view, picture, labels)
+
+    def _maps_back(self, views: Sequence[View]) -> list[Array | None]:
+        """From each view to the last keyframe."""
+        maps: list[Array | None] = []
+        for view in views:
+            before = maps[-1] if maps else identity_map(size_of(view.rgb))
+            maps.append(
+                None
+                if view.back is None or before is None
+                else self._step(view, view.back, before, self._last.view if self._last else None)
+            )
+        return maps
+
+    def _maps_ahead(self, views: Sequence[View]) -> list[Array | None]:
+        """From each view to the last of them."""
+        maps: list[Array | None] = [identity_map(size_of(views[-1].rgb))]
+        for view, after in zip(views[-2::-1], views[:0:-1], strict=True):
+            maps.append(
+                None
+                if after.back is None or maps[-1] is None
+                else self._step(view, invert(after.back), maps[-1], views[-1])
+            )
+        return maps[::-1]
+
+    def _step(self, view: View, step: Array, onward: Array, goal: View | None) -> Array:
+        rough = chain(step, onward)
+        if goal is None or not _REFINE or (view.frame - goal.frame) % _REFINE:
+            return rough
+        return self._flow.refine(view.texture, goal.texture, rough)
+
+    def _settle(self, view: View, look: Look | None, to_last: Array | None) -> Keyframe:
+        last = self._last
+        carried = carry(last.belief, last.view, view, to_last) if last and to_last is not None else None
+        if look is None:
+            assert last and carried
+            return Keyframe(view, replace(carried.belief, weight=carried.belief.weight * carried.same), last.novelty)
+        keyframe = self._recognise(look, view)
+        belief = keyframe.belief
+        earlier = list(self._landmarks.seen_from(view))
+        if last and carried and to_last is not None:
+            earlier.append(replace(carried, same=_MEMORY * carried.same * agreement(view, last.view, to_last)))
+        for other in earlier:
+            merged = blend(belief, other.belief, (1.0, other.same))
+            belief = replace(merged, weight=np.minimum(merged.weight, LABEL_WEIGHT))
+        return replace(keyframe, belief=belief)
+
+    def solve(
+        self, views: Sequence[View], picture: Picture, size: Size, labels: Array | None, due: bool, teach: bool
+    ) -> tuple[Keyframe, list[FrameMask]]:
+        """`views` run from just after the last keyframe up to the new one, whose picture and labels are given.
+
+        If the keyframe is not `due`, it is one only because it has labels, and the encoder is spared.
+        """
+        view = views[-1]
+        look = self._taught.pop(view.frame, None)
+        maps_back, maps_ahead = self._maps_back(views), self._maps_ahead(views)
+        if look is None and labels is not None and teach:
+            look = self.teach(view, picture, labels)
+        if look is None and (due or maps_back[-1] is None):
+            look = self._recogniser.look(picture)
+        last, keyframe = self._last, self._settle(view, look, maps_back[-1])
+        if labels is not None:
+            keyframe = replace(keyframe, belief=keyframe.belief.labelled(labels))
+        masks = []
+        for between, back, ahead in zip(views[:-1], maps_back, maps_ahead, strict=False):
+            assert last
+            share = (between.frame - last.view.frame) / (view.frame - last.view.frame)
+            ends = [
+                (end, to_end, near)
+                for end, to_end, near in ((last, back, 1 - share), (keyframe, ahead, share))
+                if to_end is not None
+            ]
+            # A view that could not be followed either way is here only because it still looks like the last keyframe.
+            ends = ends or [(last, identity_map(size_of(between.rgb)), 1.0)]
+            belief = in_between([(carry(end.belief, end.view, between, to_end), near) for end, to_end, near in ends])
+            novelty = float(np.average([end.novelty for end, _, _ in ends], weights=[near for _, _, near in ends]))
+            masks.append(frame_mask(between, belief, size, novelty))
+        self._last = keyframe
+        return keyframe, [*masks, frame_mask(view, keyframe.belief, size, keyframe.novelty, look is not None, labels)]
+
+
+_REFINE = 6

@@ -1,0 +1,152 @@
+"""Follows the seabed from frame to frame, and says when the view has changed enough for a keyframe."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from recon.flow import Flow, chain, correlation, identity_map, inside, lattice, sample, texture
+from recon.pictures import Array, Size, grey, resize, size_of
+from streamvos.settings import SegmentSettings
+
+_COARSE = 8
+"""The seabed's own motion is the median over five cells of this many pixels each way, twice over: wider than a fish."""
+_FIXED_MEMORY = 0.6
+"""How far the seabed moves, in short sides, while evidence of something fixed in the picture fades by two thirds."""
+_RETRY_FRAMES = 6
+"""How often to look again at a view that churns without going anywhere, such as the surface or bubbles."""
+
+
+@dataclass(frozen=True)
+class View:
+    """A frame on the motion grid."""
+
+    frame: int
+    rgb: Array
+    texture: Array
+    back: Array | None
+    """Map to the frame before. None if that could not be followed."""
+    fixed: Array
+    """bool: stays put in the picture while the seabed moves, as text and the vehicle's own parts do."""
+
+    @cached_property
+    def tone(self) -> Array:
+        """Smoothed log red/green, log blue/green and, at less weight since ripple light changes it, brightness."""
+        logs = cv2.LUT(cv2.blur(self.rgb, (5, 5)), np.log(np.arange(256, dtype=np.float32) + 16))
+        return cv2.transform(logs, np.array([[1, -1, 0], [0, -1, 1], [0.1, 0.1, 0.1]], np.float32))
+
+
+def still_view(frame: int, rgb: Array) -> View:
+    return View(frame, rgb, texture(grey(rgb)), None, np.zeros(rgb.shape[:2], bool))
+
+
+def invert(positions: Array) -> Array:
+    """Exact enough for the small, smooth motion between two frames."""
+    here = identity_map(size_of(positions))
+    return np.asarray(here - sample(positions - here, 2 * here - positions))
+
+
+def seabed_shift(view: View, seabed: Array) -> tuple[float, float, float]:
+    """See `FrameMask.motion`."""
+    if view.back is None:
+        return (np.nan,) * 3
+    size = size_of(view.back)
+    # Flow means nothing on blank areas, and the picture's edge has no partner in the other frame.
+    used = lattice(seabed) & lattice(inside(view.back, size, 4))
+    if used.sum() < 6:
+        return (0.0, 0.0, 0.0)
+    centre = np.divide(size, 2, dtype=np.float32)
+    now, before = ((lattice(p)[used] - centre).view(np.complex64)[:, 0] for p in (identity_map(size), view.back))
+    moved, middle = now - before, now - now.mean()
+    shift = complex(np.median(moved.real), np.median(moved.imag))
+    turn = np.median(((moved - shift) / np.where(abs(middle) > 1, middle, np.inf)).imag)
+    return shift.real / min(size), shift.imag / min(size), float(turn)
+
+
+def _without_movers(flow: Array) -> tuple[Array, Array]:
+    """Replaces flow that is unlike its surroundings, so that labels stay on the seabed when a fish crosses it."""
+    size = size_of(flow)
+    coarse = cv2.resize(flow, (size[0] // _COARSE, size[1] // _COARSE), interpolation=cv2.INTER_LINEAR)
+    wide = np.ascontiguousarray(coarse[::2, ::2])
+    wide = cv2.medianBlur(cv2.medianBlur(wide, 5), 5)
+    around = cv2.resize(wide, size_of(coarse))
+    odd = np.linalg.norm(coarse - around, axis=2) > 0.4 + 0.3 * np.linalg.norm(around, axis=2)
+    share = cv2.resize(cv2.dilate(odd.astype(np.float32), np.ones((2, 2))), size)
+    return cv2.blendLinear(flow, cv2.resize(wide, size), 1 - share, share), around
+
+
+class MotionTracker:
+    def __init__(self, grid: Size, settings: SegmentSettings) -> None:
+        self._grid, self._settings = grid, settings
+        self._flow = Flow()
+        self._last: View | None = None
+        self._keyframe: View | None = None
+        """The last one that the recogniser looked at. Labels make a keyframe too, but say nothing of water or fish."""
+        self._to_recognised: Array | None = None
+        self._marked: View | None = None
+        self.to_keyframe: Array | None = None
+        """Map from the newest frame to the last keyframe. None if the way there was lost."""
+        self._persistence = np.zeros(grid[::-1], np.float32)
+        self._fixed = np.zeros(grid[::-1], bool)
+
+    def _update_fixed(self, detail: Array, moved_px: Array) -> None:
+        """Moving texture averages out to nothing; what is left was fixed. Only motion counts as evidence."""
+        rate = cv2.resize(np.minimum(moved_px / min(self._grid) / _FIXED_MEMORY, 0.1), self._grid)
+        self._persistence += rate * (detail - np.float32(128) - self._persistence)
+        strength = cv2.blur(np.abs(self._persistence), (5, 5))
+        self._fixed = cv2.morphologyEx((strength > 28).view(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7))).view(bool)
+
+    def _follow(self, detail: Array, last: View) -> Array | None:
+        now, before = (
+            np.where(self._fixed, np.uint8(128), t) if self._fixed.any() else t for t in (detail, last.texture)
+        )
+        here = identity_map(self._grid)
+        flow, around = _without_movers(self._flow.between(now, before) - here)
+        back = flow + here
+        half = (self._grid[0] // 2, self._grid[1] // 2)
+        small, warped = resize(now, half), resize(sample(before, back), half)
+        textured = lattice(cv2.blur(np.maximum(cv2.absdiff(small, 128), cv2.absdiff(warped, 128)), (9, 9))) > 10
+        agrees = lattice(correlation(small, warped, 9)) > 0.6
+        if textured.mean() > 0.1 and agrees[textured].mean() < 0.4:
+            return None
+        self._update_fixed(detail, np.linalg.norm(around, axis=2))
+        return np.asarray(back)
+
+    def look(self, frame: int, rgb: Array) -> View:
+        detail = texture(grey(rgb))
+        back = self._follow(detail, self._last) if self._last else None
+
+        def extended(to_goal: Array | None, goal: View | None) -> Array | None:
+            if back is None or self._last is goal:
+                return back
+            return None if to_goal is None else chain(back, to_goal)
+
+        self.to_keyframe = extended(self.to_keyframe, self._marked)
+        same_goal = self._marked is self._keyframe
+        self._to_recognised = self.to_keyframe if same_goal else extended(self._to_recognised, self._keyframe)
+        self._last = View(frame, rgb, detail, back, self._fixed)
+        return self._last
+
+    def keyframe_is_due(self) -> bool:
+        view, keyframe = self._last, self._keyframe
+        if view is None or keyframe is None or view.frame - keyframe.frame >= self._settings.keyframe_max_gap:
+            return True
+        ours, theirs = (lattice(cv2.blur(v.rgb, (15, 15))) for v in (view, keyframe))
+        if self._to_recognised is None:
+            changed = cv2.absdiff(ours, theirs).mean() > 4
+            return bool(changed) or view.frame - keyframe.frame >= _RETRY_FRAMES
+        there = lattice(self._to_recognised)
+        seen = inside(there, self._grid)
+        theirs = sample(cv2.blur(keyframe.rgb, (15, 15)), there[None])[0]
+        entered = np.mean(~seen | (cv2.absdiff(ours, theirs).max(1) > 30))
+        # Going forward, nothing enters at the edges, but what was far and vague comes close.
+        kept = cv2.contourArea(cv2.convexHull(there)) / cv2.contourArea(
+            cv2.convexHull(lattice(identity_map(self._grid)))
+        )
+        return bool(max(entered, 1.5 * (1 - kept)) >= self._settings.keyframe_new_share)
+
+    def mark_keyframe(self, recognised: bool) -> None:
+        self._marked = self._last
+        if recognised:
+            self._keyframe = self._last

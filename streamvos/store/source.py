@@ -1,0 +1,54 @@
+"""Records which video a store was made from, and finds it again."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from recon.keyframes import Shot
+from recon.workspace import Progress
+from streamvos.errors import InputError
+from streamvos.store.masks import MaskStore
+from streamvos.store.schema import Source
+from streamvos.video.recording import Recording, pictures_in
+
+
+def _size_bytes(path: Path) -> int:
+    return sum(part.stat().st_size for part in (pictures_in(path) if path.is_dir() else [path]))
+
+
+def describe_source(recording: Recording, folder: Path) -> Source:
+    paths, folder = [path.resolve() for path in recording.paths], folder.resolve()
+    return Source(
+        paths=paths,
+        relative_paths=[
+            Path(os.path.relpath(path, folder)) if path.anchor == folder.anchor else path for path in paths
+        ],
+        sizes_bytes=[_size_bytes(path) for path in paths],
+        frame_rate=recording.frame_rate,
+        filmed=recording.filmed,
+        frame_names=[photo.stem for photo in recording.photos],
+        expected_frames=recording.expected_frames,
+    )
+
+
+def reopen_source(store: MaskStore) -> Recording:
+    source, folder, found = store.attributes.source, store.path.parent, []
+    for path, relative, size in zip(source.paths, source.relative_paths, source.sizes_bytes, strict=True):
+        present = [place for place in (folder / relative, path, folder.parent / path.name) if place.exists()]
+        if not present:
+            raise InputError(f"{path}: the video of these results is gone. Put it back, or beside the results folder.")
+        if not (same := [place for place in present if _size_bytes(place) == size]):
+            raise InputError(f"{present[0]}: has changed since its masks were made. Restore it, or run it again.")
+        found.append(same[0])
+    return Recording(found)
+
+
+def shots(recording: Recording, store: MaskStore, progress: Progress) -> Iterator[Shot]:
+    """The frames that show seabed, each with its stored labels."""
+    with closing(recording.frames()) as frames:
+        for frame, seabed_px in zip(frames, store.series.seabed_px, strict=False):
+            if seabed_px:
+                yield Shot(frame.index, frame.picture, partial(store.labels, frame.index))
+            progress("Choosing keyframes", frame.index + 1, store.attributes.frames_done)
