@@ -59,15 +59,14 @@ class Reconstructor:
         o3d.utility.set_verbosity_level(o3d.utility.VerbosityLevel.Error)
         settings, work = self._settings, self._work
         placement = place_segments(segments, hints, time_s, work.keyframes)
-        usual_range = float(
-            np.median(np.repeat([s.usual_range() for s in segments], [len(s.frames) for s in segments]))
-        )
+        ranges = [(segment.usual_range(), segment.near_range()) for segment in segments]
+        usual_range, near_range = np.median(np.repeat(ranges, [len(s.frames) for s in segments], 0), 0).tolist()
         navigation = hints.navigation if any(segment.located for segment in segments) else None
         origin, epsg = (navigation.origin, navigation.epsg) if navigation else ((0.0, 0.0), None)
         with self._timed("depth"):
             views = [v for i, s in enumerate(segments) for v in depth_views(s, i, work, settings, self._progress)]
         with self._timed("fusion"):
-            tiles = fuse(views, float(f"{usual_range / settings.voxels_per_range:.2g}"), legend, work, self._progress)
+            tiles = fuse(views, float(f"{near_range / settings.voxels_per_range:.2g}"), legend, work, self._progress)
         with self._timed("writing"):
             self._progress("Writing the model", 0, None)
             write_surfaces(tiles, folder, legend, settings)

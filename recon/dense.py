@@ -36,6 +36,7 @@ class Legend:
 class Tiles:
     voxel: float
     paths: dict[Tile, Path]
+    views: dict[Tile, list[DepthView]]
     vertex_count: int
     bounds: Array
     """The lowest and highest x and y."""
@@ -89,7 +90,7 @@ def fuse(views: Sequence[DepthView], voxel: float, legend: Legend, work: Workspa
         progress("Fusing the surface", done, len(tiles))
     if not paths:
         raise NoModelError("the views differ too little, or are too murky, for depth to be measured")
-    return Tiles(voxel, paths, count, np.array([np.min(corners, 0), np.max(corners, 0)]))
+    return Tiles(voxel, paths, tiles, count, np.array([np.min(corners, 0), np.max(corners, 0)]))
 
 
 def seabed_held(tiles: Tiles, views: Sequence[DepthView]) -> float:
@@ -131,4 +132,4 @@ def write_surfaces(tiles: Tiles, folder: Path, legend: Legend, settings: ReconSe
 def write_rasters(tiles: Tiles, folder: Path, legend: Legend, origin: tuple[float, float], epsg: int | None) -> None:
     with raster_writer(folder, tiles.bounds, tiles.voxel, origin, epsg, legend.colours) as writer:
         for tile, surface in tiles:
-            writer.write(tile, rasterise(tile, surface, tiles.voxel))
+            writer.write(tile, rasterise(tile, surface, tiles.views[tile], tiles.voxel, len(legend.colours) - 1))

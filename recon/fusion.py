@@ -96,28 +96,44 @@ def _mesh(tile: Tile, views: Sequence[DepthView], voxel: float) -> tuple[Array, 
         blocks = blocks[((blocks[:, :2] >= low) & (blocks[:, :2] < high)).all(1)]
         if len(blocks):
             grid.integrate(Tensor(blocks), *camera, **limits)
-    if not grid.hashmap().size():
+    try:
+        # Open3D's default wants four views of a voxel, which would cut off both ends and both sides of a transect.
+        mesh = grid.extract_triangle_mesh(weight_threshold=0.5) if grid.hashmap().size() else None
+    except RuntimeError as error:
+        if "shape {0}" not in str(error):  # which is how Open3D says that there is no surface
+            raise
+        mesh = None
+    if mesh is None:
         return np.empty((0, 3), np.float32), np.empty((0, 3), np.int32)
-    # Open3D's default wants four views of a voxel, which would cut off both ends and both sides of a transect.
-    mesh = grid.extract_triangle_mesh(weight_threshold=0.5)
     return mesh.vertex.positions.numpy().copy(), mesh.triangle.indices.numpy().copy()
 
 
-def _paint(vertices: Array, views: Sequence[DepthView], voxel: float, class_count: int) -> tuple[Array, Array, Array]:
-    """Each view that sees a vertex votes on its class and colour: near and central ones most."""
+def paint(
+    vertices: Array, views: Sequence[DepthView], voxel: float, class_count: int, from_above: bool = False
+) -> tuple[Array, Array, Array]:
+    """Each view that sees a vertex votes on its class and colour: near and central ones most.
+
+    Gives the colours, the classes, and whether any view voted. `from_above` leaves out views that are too slanted
+    to tell a vertex whose height is only guessed.
+    """
     votes = np.zeros((len(vertices), class_count + 1), np.float32)
     colours = np.zeros((len(vertices), 4), np.float32)
     world = np.ascontiguousarray(vertices.T)
     for item in views:
         view, depth = item.view, item.depth()
         seen = item.seen_points(depth, 8)
-        (left, bottom), (right, top) = seen[:, :2].min(0) - 20 * voxel, seen[:, :2].max(0) + 20 * voxel
+        (left, bottom), (right, top) = (
+            seen[:, :2].min(0) - MARGIN_VOXELS * voxel,
+            seen[:, :2].max(0) + MARGIN_VOXELS * voxel,
+        )
         near = np.flatnonzero((world[0] > left) & (world[0] < right) & (world[1] > bottom) & (world[1] < top))
         projection = (view.lens.matrix(view.lens.size) @ view.camera_from_world[:3]).astype(np.float32)
         x, y, z = projection[:, :3] @ world[:, near] + projection[:, 3:]
         (width, height), z = view.lens.size, np.maximum(z, 1e-6)
         u, v = (x / z + 0.5) / width, (y / z + 0.5) / height
         shown = (u > 0) & (u < 0.9999) & (v > 0) & (v < 0.9999)
+        if from_above:
+            shown &= view.centre[2] - world[2, near] > 0.6 * np.linalg.norm(world[:, near].T - view.centre, axis=1)
         near, u, v, z = near[shown], u[shown], v[shown], z[shown]
         measured = depth[(v * depth.shape[0]).astype(int), (u * depth.shape[1]).astype(int)]
         pixels = (v * height).astype(int) * width + (u * width).astype(int)
@@ -143,6 +159,6 @@ def _without_specks(surface: Surface) -> Surface:
 def fuse_tile(tile: Tile, views: Sequence[DepthView], voxel: float, class_count: int) -> Surface:
     """With its margin."""
     vertices, triangles = _mesh(tile, views, voxel)
-    colours, classes, painted = _paint(vertices, views, voxel, class_count)
+    colours, classes, painted = paint(vertices, views, voxel, class_count)
     surface = Surface(vertices, triangles, colours, classes).only(painted)
     return _without_specks(surface) if len(surface.triangles) else surface

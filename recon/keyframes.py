@@ -1,20 +1,33 @@
 """Chooses the frames to reconstruct from, by how far the seabed has moved and how sharp they are."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image
 
-from recon.flow import Flow, chain, correlation, fit_homography, identity_map, inside, lattice, sample, texture
+from recon.flow import (
+    Flow,
+    chain,
+    correlation,
+    fit_homography,
+    identity_map,
+    inside,
+    lattice,
+    sample,
+    sample_points,
+    texture,
+)
 from recon.pictures import Array, Picture, Size, grey, resize_labels, size_for
 from recon.settings import NOT_SEABED
 
 _FLOW_PIXELS = 320 * 180
-_EARLIEST = 0.75
-"""Share of the full shift from which a frame may be taken, if it is the sharpest."""
+# The sharpest frame between these shares of the wanted shift becomes the keyframe.
+_EARLIEST, _LATEST = 0.75, 1.15
+# Depth needs two views, so each end of a stretch gets a close partner, or a strip of seabed would be lost there.
+_END_SHIFT = 0.25
 _LEAST_SEABED = 0.05
 _LEAST_MATCH = 0.25
 
@@ -39,95 +52,91 @@ def flow_size(size: Size) -> Size:
     return size_for(size, _FLOW_PIXELS, 2)
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Candidate:
     shot: Shot
     texture: Array
     sharpness: float
-    step: Array | None
-    """Map to the frame before, or None if it could not be followed."""
-    to_keyframe: Array | None = None
+    to_keyframe: Array | None
+    """Map to the last keyframe, or None if the way there was lost."""
     shift: float = 0.0
+    """How far the seabed has moved since that keyframe, as a share of the shift wanted."""
 
 
 class _Chooser:
     def __init__(self, size: Size, shift: float) -> None:
-        self._size, self._shift = flow_size(size), shift
+        self._size = flow_size(size)
+        self._shift_px = shift * min(self._size)
         self._flow = Flow()
         self._previous: _Candidate | None = None
         self._seabed: Array | None = None
         """In the last keyframe, or None while there is none to follow on from."""
-        self._window: list[_Candidate] = []
-
-    def _look(self, shot: Shot) -> _Candidate:
-        small = grey(shot.picture.rgb(self._size))
-        detail, step = texture(small), None
-        if self._previous:
-            step = self._flow.between(detail, self._previous.texture)
-            match = lattice(correlation(detail, sample(self._previous.texture, step), 15))
-            step = step if np.mean(match > 0.6) > _LEAST_MATCH * self._seabed_share() else None
-        return _Candidate(shot, detail, float(np.abs(cv2.Laplacian(small, cv2.CV_16S)).mean()), step)
-
-    def _seabed_share(self) -> float:
-        return 1.0 if self._seabed is None else float(self._seabed.mean())
+        self._starting = True
+        self._passed: dict[int, _Candidate] = {}
+        """The sharpest frame at each tenth of the shift. A hover adds none, so it cannot fill the memory."""
 
     def _matches(self, to_keyframe: Array) -> tuple[Array, Array]:
         assert self._seabed is not None
         here, there = lattice(identity_map(self._size)), lattice(to_keyframe)
-        on_seabed = sample(self._seabed, there[None], nearest=True)[0] > 0
+        on_seabed = sample_points(self._seabed, there, nearest=True) > 0
         return here[on_seabed], there[on_seabed]
 
-    def _follow(self, candidate: _Candidate, before: _Candidate | None) -> None:
-        assert candidate.step is not None
-        following = before is not None and before.to_keyframe is not None
-        candidate.to_keyframe = chain(candidate.step, before.to_keyframe) if following else candidate.step  # type: ignore[union-attr,arg-type]
-        here, there = self._matches(candidate.to_keyframe)
+    def _measured(self, candidate: _Candidate, to_keyframe: Array) -> _Candidate:
+        here, there = self._matches(to_keyframe)
         # A high quantile, since in a forward view the near seabed moves long before the rest does.
-        moved_px = np.quantile(np.linalg.norm(here - there, axis=1), 0.9) if len(here) else np.inf
-        candidate.shift = float(moved_px) / min(self._size) / self._shift
+        moved_px = np.quantile(np.linalg.norm(here - there, axis=1), 0.95) if len(here) else 2 * self._shift_px
+        return replace(candidate, to_keyframe=to_keyframe, shift=float(moved_px) / self._shift_px)
 
-    def _take(self, candidate: _Candidate) -> Iterator[Keyframe]:
+    def _look(self, shot: Shot) -> _Candidate:
+        small = grey(shot.picture.rgb(self._size))
+        sharpness = cv2.norm(cv2.Laplacian(small, cv2.CV_16S), cv2.NORM_L1)
+        candidate, before = _Candidate(shot, texture(small), sharpness, None), self._previous
+        if before is None or before.to_keyframe is None or self._seabed is None:
+            return candidate
+        step = self._flow.between(candidate.texture, before.texture)
+        match = lattice(correlation(candidate.texture, sample(before.texture, step), 15))
+        if np.mean(match > 0.6) < _LEAST_MATCH * self._seabed.mean():
+            return candidate
+        return self._measured(candidate, chain(step, before.to_keyframe))
+
+    def _take(self, chosen: _Candidate, newest: _Candidate) -> Iterator[Keyframe]:
         homography = None
-        if self._seabed is not None and candidate.to_keyframe is not None:
-            here, there = self._matches(candidate.to_keyframe)
+        if chosen.to_keyframe is not None and self._seabed is not None:
+            here, there = self._matches(chosen.to_keyframe)
             seen = inside(there, self._size)
             homography = fit_homography(here[seen], there[seen], tolerance_px=4)
-        candidate.to_keyframe, candidate.shift = None, 0
-        labels = candidate.shot.labels()
+        labels = chosen.shot.labels()
         seabed = resize_labels(labels, self._size) != NOT_SEABED
         self._seabed = seabed.view(np.uint8) if seabed.mean() > _LEAST_SEABED else None
+        self._starting, self._passed, self._previous = chosen.to_keyframe is None, {}, None
         if self._seabed is not None:
-            yield Keyframe(candidate.shot, labels, homography)
+            same = newest is chosen
+            self._previous = self._measured(
+                newest, identity_map(self._size) if same else self._flow.between(newest.texture, chosen.texture)
+            )
+            yield Keyframe(chosen.shot, labels, homography)
 
     def push(self, shot: Shot) -> Iterator[Keyframe]:
         candidate = self._look(shot)
-        if candidate.step is None or self._seabed is None:
+        if candidate.to_keyframe is None:
             yield from self.finish()
-            yield from self._take(candidate)
-        else:
-            self._follow(candidate, self._previous)
-            if candidate.shift < _EARLIEST:
-                self._window.clear()
-            else:
-                self._window.append(candidate)
-            # A hover at just this distance must not fill the memory.
-            if candidate.shift >= 1.15 or len(self._window) > 12:
-                best = max(
-                    range(len(self._window)),
-                    key=lambda i: self._window[i].sharpness * (1 + 0.1 * min(self._window[i].shift, 1.15)),
-                )
-                window, self._window = self._window, []
-                yield from self._take(window[best])
-                for before, later in zip(window[best:], window[best + 1 :], strict=False):
-                    if self._seabed is not None:
-                        self._follow(later, before)
-        self._previous = candidate
+            yield from self._take(candidate, candidate)
+            return
+        self._previous, tenth = candidate, int(10 * candidate.shift)
+        self._passed[tenth] = max(self._passed.get(tenth, candidate), candidate, key=lambda c: c.sharpness)
+        if self._starting and candidate.shift >= _END_SHIFT:
+            yield from self._take(candidate, candidate)
+        elif candidate.shift >= _LATEST:
+            ready = [c for c in self._passed.values() if c.shift >= _EARLIEST]
+            yield from self._take(max(ready, key=lambda c: c.sharpness * (1 + 0.1 * min(c.shift, _LATEST))), candidate)
 
     def finish(self) -> Iterator[Keyframe]:
         """The last frame that could be followed shows seabed that no keyframe has."""
-        self._window.clear()
-        if self._previous and self._previous.shift > 0.25:
-            yield from self._take(self._previous)
+        last = self._previous
+        if last and (earlier := [c for c in self._passed.values() if 0.2 < c.shift < last.shift - _END_SHIFT / 2]):
+            yield from self._take(min(earlier, key=lambda c: abs(last.shift - c.shift - _END_SHIFT)), last)
+        if self._previous and self._previous.shift > 0.1:
+            yield from self._take(self._previous, self._previous)
 
 
 def choose_keyframes(shots: Iterable[Shot], size: Size, shift: float) -> Iterator[Keyframe]:

@@ -1,6 +1,6 @@
 """The surface from above, as GeoTIFFs on one grid: colour, class and height."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ import rasterio
 from rasterio.windows import Window
 from scipy import ndimage
 
-from recon.fusion import MARGIN_VOXELS, TILE_VOXELS, Surface, Tile
+from recon.fusion import MARGIN_VOXELS, TILE_VOXELS, DepthView, Surface, Tile, paint
 from recon.pictures import Array
 from recon.settings import NOT_SEABED
 
@@ -30,8 +30,12 @@ class Raster:
     height: Array
 
 
-def rasterise(tile: Tile, surface: Surface, voxel: float) -> Raster:
-    """The highest vertex on each of the lattice's upright lines."""
+def rasterise(tile: Tile, surface: Surface, views: Sequence[DepthView], voxel: float, class_count: int) -> Raster:
+    """The highest vertex on each of the lattice's upright lines.
+
+    Seabed beside the surface that only one keyframe shows has no depth, but was surveyed all the same. It gets its
+    colour and class from that keyframe, as if it were level with its nearest neighbour, and no height.
+    """
     side = TILE_VOXELS + 2 * MARGIN_VOXELS
     places = surface.vertices[:, :2] / np.float64(voxel) - np.array(tile) * TILE_VOXELS + MARGIN_VOXELS
     cells = np.rint(places).astype(int)
@@ -46,13 +50,24 @@ def rasterise(tile: Tile, surface: Surface, voxel: float) -> Raster:
         return Raster(
             np.zeros((*blank, 3), np.uint8), np.full(blank, NOT_SEABED, np.uint8), np.full(blank, np.nan, np.float32)
         )
-    nearest = top[tuple(ndimage.distance_transform_edt(top < 0, return_distances=False, return_indices=True))]
+    away, indices = ndimage.distance_transform_edt(top < 0, return_indices=True)
+    nearest = top[tuple(indices)]
     height = surface.vertices[nearest, 2]
     height = np.where(top >= 0, height, cv2.blur(height, (7, 7)))  # no cliff down the middle of a bridged gap
-    inner = (slice(MARGIN_VOXELS, -MARGIN_VOXELS),) * 2
-    nearest, held = nearest[inner], held[inner]
-    classes = np.where(held, surface.classes[nearest], np.uint8(NOT_SEABED))
-    return Raster(surface.colours[nearest] * held[..., None], classes, np.where(held, height[inner], np.nan))
+    nearest, held, height, away = (
+        a[MARGIN_VOXELS:-MARGIN_VOXELS, MARGIN_VOXELS:-MARGIN_VOXELS] for a in (nearest, held, height, away)
+    )
+    rgb, classes = (
+        surface.colours[nearest] * held[..., None],
+        np.where(held, surface.classes[nearest], np.uint8(NOT_SEABED)),
+    )
+    rows, columns = np.nonzero(~held & (away < MARGIN_VOXELS))
+    beside = np.c_[
+        (np.c_[columns, TILE_VOXELS - 1 - rows] + np.array(tile) * TILE_VOXELS) * voxel, height[rows, columns]
+    ]
+    colours, labels, seen = paint(beside.astype(np.float32), views, voxel, class_count, from_above=True)
+    rgb[rows[seen], columns[seen]], classes[rows[seen], columns[seen]] = colours[seen], labels[seen]
+    return Raster(rgb, classes, np.where(held, height, np.nan))
 
 
 @dataclass(frozen=True)
@@ -85,7 +100,7 @@ def raster_writer(
     palette: Collection[tuple[int, int, int]],
 ) -> Iterator[RasterWriter]:
     """`bounds` are the lowest and highest x and y. Blocks that hold nothing take no room, so a diagonal is cheap."""
-    (left, bottom), (right, top) = np.rint(bounds / voxel).astype(int) + np.array([[-2], [2]])
+    (left, bottom), (right, top) = np.rint(bounds / voxel).astype(int) + MARGIN_VOXELS * np.array([[-1], [1]])
     west, north = origin[0] + (left - 0.5) * voxel, origin[1] + (top + 0.5) * voxel
     grid = {
         "driver": "GTiff",
@@ -93,7 +108,11 @@ def raster_writer(
         "height": top - bottom + 1,
         "transform": rasterio.Affine(voxel, 0, west, 0, -voxel, north),
         "crs": epsg and f"EPSG:{epsg}",
-        "tiled": True, "compress": "deflate", "zlevel": 1, "sparse_ok": True, "bigtiff": "if_safer",
+        "tiled": True,
+        "compress": "deflate",
+        "zlevel": 1,
+        "sparse_ok": True,
+        "bigtiff": "if_safer",
     }
     layers: dict[str, dict[str, Any]] = {
         "ortho.tif": {"count": 4, "dtype": "uint8", "photometric": "RGB", "alpha": "yes", "predictor": 2},

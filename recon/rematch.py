@@ -36,7 +36,8 @@ def match_homography(source: Description, target: Description, tolerance_px: flo
     if min(len(source.points_px), len(target.points_px)) < _LEAST_VOTES:
         return None
     pairs = cv2.BFMatcher().knnMatch(source.descriptors.astype(np.float32), target.descriptors.astype(np.float32), k=2)
-    clear = [best for best, second in pairs if best.distance < 0.8 * second.distance]
+    # One match a target at most, since many on one spot fit a collapsed homography perfectly.
+    clear = {best.trainIdx: best for best, second in pairs if best.distance < 0.8 * second.distance}.values()
     ours, theirs = [match.queryIdx for match in clear], [match.trainIdx for match in clear]
     return fit_homography(source.points_px[ours], target.points_px[theirs], tolerance_px, _LEAST_VOTES)
 

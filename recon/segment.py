@@ -54,6 +54,11 @@ class Segment:
         """From the camera to the seabed in view."""
         return float(np.median(np.linalg.norm(self.looks_at() - self.centres, axis=1)))
 
+    def near_range(self) -> float:
+        """From the camera to the nearest fifth of the seabed in view, which it sees best."""
+        seen = (self.points_seen(image) - image.projection_center() for image in self.images)
+        return float(np.median([np.quantile(np.linalg.norm(offsets, axis=1), 0.2) for offsets in seen if len(offsets)]))
+
     def altitudes(self) -> Array:
         """Of each keyframe, above the half of its points that lies most nearly under it."""
         heights = []

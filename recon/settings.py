@@ -63,6 +63,6 @@ class ReconSettings(BaseModel):
     tracking_pixels: int = Field(1280 * 720, ge=320 * 180, le=3840 * 2160)
     depth_pixels: int = Field(640 * 360, ge=160 * 90, le=1920 * 1080)
     voxels_per_range: int = Field(260, ge=30, le=1000)
-    """The camera's usual distance to the seabed over the size of a voxel."""
+    """The distance to the nearer seabed in view, over the size of a voxel."""
     max_points: int = Field(5_000_000, ge=10_000)
     max_triangles: int = Field(2_000_000, ge=10_000)

@@ -12,7 +12,8 @@ from recon.settings import NOT_SEABED
 from recon.views import PosedView
 
 # Baselines over depth. The short pair is easy to match and guides the long one, which is precise.
-_BASELINES = (0.07, 0.16)
+_BASELINES = (0.06, 0.15)
+_GRAIN_PX = 5  # only detail finer than ripple light is matched
 _SEARCH_KEYFRAMES = 12
 _EPIPOLAR_PX = 0.8
 _AGREEMENT = 0.02
@@ -27,7 +28,7 @@ class StereoImage:
     @classmethod
     def of(cls, view: PosedView, size: Size, masked: bool) -> "StereoImage":
         usable = view.labels() != NOT_SEABED if masked else ~view.lens.outside
-        return cls(texture(resize(grey(view.rgb()), size), 9), resize_labels(usable, size))
+        return cls(texture(resize(grey(view.rgb()), size), _GRAIN_PX), resize_labels(usable, size))
 
 
 def neighbours(views: Sequence[PosedView], index: int) -> list[list[int]]:
@@ -45,6 +46,9 @@ def neighbours(views: Sequence[PosedView], index: int) -> list[list[int]]:
                 costs = {i: abs(np.log(base / wanted)) + 0.03 * abs(i - index) for i, base in bases.items()}
                 chosen.append(min(costs, key=costs.__getitem__))
                 del bases[chosen[-1]]
+    if index in (0, len(views) - 1) and len(views) > 1:  # only its close partner shares an end view's outer strip
+        partner = 1 if index == 0 else index - 1
+        rounds += [] if any(partner in chosen for chosen in rounds) else [[partner]]
     return rounds
 
 
@@ -92,7 +96,7 @@ def depth_map(
 ) -> Array:
     """float32, 0 where unknown."""
     view, ours = views[index], image_of(index)
-    flow = Flow(finest_level=1, stride_px=3)
+    flow = Flow(stride_px=3, smoothing=5)
     guess = sparse_guess(view, size_of(ours.texture))
     matches: list[tuple[Array, Array, Array]] = []
     for chosen in neighbours(views, index):

@@ -6,13 +6,14 @@ from typing import Self
 import cv2
 import numpy as np
 
-from recon.flow import Flow, inside, project, rescale_homography, sample_points, texture
+from recon.flow import Flow, identity_map, inside, project, rescale_homography, sample, sample_points, texture
 from recon.pictures import Array, Size, grey, resize, resize_labels, size_for, size_of
 
 _CORNERS = 500
 _GUIDE_PIXELS = 480 * 270
 _LEAST_TRACKS = 25
 _WINDOW_PX = 21
+_WARP_SIGMA = 8  # smooths the flow that the target is warped by, so that patches are not torn
 _LK = {"winSize": (_WINDOW_PX, _WINDOW_PX), "maxLevel": 1, "flags": cv2.OPTFLOW_USE_INITIAL_FLOW}
 
 
@@ -82,8 +83,8 @@ def new_corners(image: TrackingImage, existing: Features, first_track: int) -> F
 def follow(features: Features, source: TrackingImage, target: TrackingImage, homography: Array) -> Features:
     """Finds the source's features in the target, or none if too few agree on one rigid scene.
 
-    `homography` maps the source roughly onto the target. The target is warped by it first, so that a patch keeps its
-    shape and a track does not creep as the camera turns or closes in.
+    `homography` maps the source roughly onto the target, and dense flow improves on it. The target is warped by that
+    first, so that a patch keeps its shape and a track does not creep as the camera turns or closes in.
     """
     if len(features) < _LEAST_TRACKS:
         return Features.none()
@@ -91,13 +92,16 @@ def follow(features: Features, source: TrackingImage, target: TrackingImage, hom
     rough = Flow().along_homography(
         source.guide, target.guide, rescale_homography(homography, size, size_of(source.guide))
     )
-    guess = project(np.linalg.inv(homography), source.from_guide(sample_points(rough, source.to_guide(points))))
-    warped = cv2.warpPerspective(
-        target.texture, homography, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderValue=(128,)
+    here = identity_map(size_of(rough))
+    warp = identity_map(size) + resize(
+        cv2.GaussianBlur(rough - here, (0, 0), _WARP_SIGMA) * np.divide(size, size_of(rough), dtype=np.float32), size
     )
+    guess = points + source.from_guide(sample_points(rough, source.to_guide(points))) - sample_points(warp, points)
+    warped = sample(target.texture, warp)
     found, forward, _ = cv2.calcOpticalFlowPyrLK(source.texture, warped, points, guess.copy(), **_LK)  # type: ignore[call-overload]
     back, backward, _ = cv2.calcOpticalFlowPyrLK(warped, source.texture, found, points + found - guess, **_LK)  # type: ignore[call-overload]
-    found = project(homography, found)
+    # OpenCV samples in steps of 1/32 pixel, which is too coarse for a position but not for a displacement.
+    found = found + sample_points(warp - identity_map(size), found)
     kept = (forward & backward)[:, 0].astype(bool) & (np.linalg.norm(back - points, axis=1) < 0.7)
     kept &= inside(found, size, _WINDOW_PX / 2) & (
         sample_points(target.usable, target.to_guide(found), nearest=True) > 0
@@ -108,7 +112,7 @@ def follow(features: Features, source: TrackingImage, target: TrackingImage, hom
     if kept.sum() < _LEAST_TRACKS:
         return Features.none()
     # Loose, since the lens is not known yet. It is there to drop fish and false matches.
-    _, rigid = cv2.findFundamentalMat(points[kept], found[kept], cv2.FM_RANSAC, max(size) / 500, 0.999)
+    _, rigid = cv2.findFundamentalMat(points[kept], found[kept], cv2.FM_RANSAC, max(size) / 400, 0.999)
     if rigid is None or rigid.sum() < _LEAST_TRACKS:
         return Features.none()
     kept[kept] = rigid[:, 0] > 0

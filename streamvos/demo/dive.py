@@ -85,7 +85,8 @@ class Dive:
         seen = np.zeros(self.reef.forms.shape, np.uint8)
         for frame in {*range(0, len(self.along_m), 3), len(self.along_m) - 1}:
             columns, cells, _ = self._cast(frame)
-            rim = np.concatenate([cells[0], cells[:, -1], cells[-1, ::-1], cells[::-1, 0]]) + (columns.start, 0)
+            rim = np.concatenate([cells[0], cells[:, -1], cells[-1, ::-1], cells[::-1, 0]])
+            rim[:, 0] += columns.start
             cv2.fillPoly(seen, [np.rint(rim).astype(np.int32)], (1,))
         return seen.view(bool)
 

@@ -72,7 +72,8 @@ class _Table:
             if "time" not in places and "date" in places:
                 places["time"] = places.pop("date")
             if "time" in places and set(places) - {"time", "date"}:
-                body = {rows.line_num: row for row in rows if row != headings and any(row) and row[0][:1] != "#"}
+                numbered = ((rows.line_num, row) for row in rows)
+                body = {line: row for line, row in numbered if row != headings and any(row) and row[0][:1] != "#"}
                 if long := [line for line, row in body.items() if any(cell.strip() for cell in row[len(headings) :])]:
                     raise InputError(f"{self.path}: line {long[0]} has more cells than the heading. Check its commas.")
                 cells = pd.DataFrame.from_dict(body, orient="index").reindex(columns=range(len(headings))).fillna("")

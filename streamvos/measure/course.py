@@ -105,7 +105,7 @@ def from_navigation(travel: Travel, time_s: Array, navigation: Navigation) -> Co
     fit = fit_track(path, fixes)
     if (
         not fit
-        or fit.uncertainty_pct > MOST_UNCERTAINTY_PCT
+        or not np.isfinite(fit.uncertainty_pct)
         or not PLAUSIBLE_RANGE_M[0] < 2 * abs(fit.gain) < PLAUSIBLE_RANGE_M[1]
     ):
         return None
@@ -120,7 +120,10 @@ def from_navigation(travel: Travel, time_s: Array, navigation: Navigation) -> Co
         shifts, _, scatter_m = robust_fit(design, residuals)
         if scatter_m < 0.02 * views * side_m and np.abs(np.diff(shifts)).max() < 0.6 * np.diff(knots)[0] * side_m:
             track = track + np.interp(travel.swept, knots, shifts)
+            fit = fit_track(track[picked], fixes) or fit
             break
+    if fit.uncertainty_pct > MOST_UNCERTAINTY_PCT:
+        return None
     positions = np.stack([track.real, track.imag, np.zeros(len(track))], 1)
     route, depth_m = Route.of(positions[picked], 2 * side_m), navigation.depth_m.at(time_s)
     view_m = route.length / max(travel.onward_views.sum(), 0.1)

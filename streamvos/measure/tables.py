@@ -46,8 +46,8 @@ def coverage_table(series: Series, classes: Sequence[MaskClass], course: Course)
 
 
 def step_edges(course: Course) -> Array:
-    """Round steps of about a quarter of a view. The last is shorter, unless it would be a sliver."""
-    wanted = max(course.view_length / 4, course.length / _MOST_STEPS, 1e-3)
+    """Round steps of about a quarter of a view, or less on a short transect. The last is shorter, unless it would be a sliver."""
+    wanted = max(min(course.view_length / 4, course.length / 15), course.length / _MOST_STEPS, 1e-3)
     steps = np.array([1, 2, 2.5, 5, 10]) * 10 ** np.floor(np.log10(wanted))
     step = steps[steps >= wanted][0]
     return np.append(np.arange(max(1, np.ceil(course.length / step - 0.25))) * step, course.length)

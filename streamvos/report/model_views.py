@@ -21,7 +21,7 @@ _TILT_RAD = 0.75
 
 @dataclass(frozen=True)
 class Preview:
-    """A thinned cloud, centred, with its length along x and within 1 of the origin."""
+    """A thinned cloud, centred, within 1 of the origin, and turned to be looked at along y."""
 
     points: Array
     colours: Array
@@ -29,10 +29,14 @@ class Preview:
     spacing: float
 
     @classmethod
-    def read(cls, folder: Path, coral_ids: list[int]) -> Self:
+    def read(cls, folder: Path, info: ModelInfo, coral_ids: list[int]) -> Self:
         with np.load(folder / "preview.npz") as saved:
             points, colours, classes = saved["vertices"].astype(float), saved["colours"], saved["classes"]
-        x, y = np.linalg.eigh(np.cov(points[:, :2].T))[1][:, 1]
+        variances, axes = np.linalg.eigh(np.cov(points[:, :2].T))
+        x, y = axes[:, 1]
+        ahead = np.subtract(info.segments[0].looks_at, info.segments[0].centres).mean(0)[:2]
+        if variances[1] < 6 * variances[0] and np.linalg.norm(ahead) > info.usual_range / 2:
+            x, y = ahead[::-1] * (1, -1) / np.linalg.norm(ahead)  # a forward camera saw only the near side of things
         points = points @ np.array([[x, -y, 0], [y, x, 0], [0, 0, 1]])
         points -= (points.min(0) + points.max(0)) / 2
         points /= np.abs(points).max()

@@ -39,7 +39,10 @@ def _svg(figure: Figure, folder: ResultsFolder, name: str) -> str:
 
 def _model_parts(folder: ResultsFolder, store: MaskStore, figures: Figures, info: ModelInfo) -> dict[str, Any]:
     classes = store.attributes.classes
-    preview, mosaic = Preview.read(folder.model, [c.id for c in classes if c.coral]), Mosaic.read(folder.model, info)
+    preview, mosaic = (
+        Preview.read(folder.model, info, [c.id for c in classes if c.coral]),
+        Mosaic.read(folder.model, info),
+    )
     held = mosaic.rgba[..., 3:] > 0
     plain = np.where(held, mosaic.rgba[..., :3], np.uint8(BACKDROP))
     marked, upright = overlay(plain, mosaic.classes * held[..., 0]), len(plain) > 1.3 * plain.shape[1]

@@ -28,19 +28,22 @@ class Moment:
 
 
 def peaks_and_troughs(figures: Figures, frames: Sequence[int]) -> list[Moment]:
-    """The highest and lowest in turn, each some way from those before it."""
+    """The highest peaks and lowest troughs in turn, each some way from those before it."""
     coverage, course = figures.coverage, figures.course
     among = np.array([frame for frame in frames if frame < len(coverage)], int)
     cover, seabed = (np.asarray(coverage[name])[among] for name in ("cover_pct", "seabed_pct"))
     distance = course.distance[among]
     free = np.isfinite(cover + distance) & (seabed >= 0.5 * seabed.max(initial=0))
-    middle, chosen = np.median(cover[free]) if free.any() else 0, {}
+    apart = np.abs(distance[:, None] - distance)
+    nearby = np.where(free & (apart <= course.length / 12), cover, np.nan)
+    chosen = {}
     for turn in range(_MOST_MOMENTS):
         sign = -1 if turn % 2 else 1
-        if (candidates := np.flatnonzero(free & (sign * (cover - middle) >= 0))).size:
+        extreme = free & ~(sign * nearby > sign * cover[:, None]).any(1)
+        if (candidates := np.flatnonzero(extreme)).size:
             index = candidates[np.argmax(sign * cover[candidates])]
-            chosen[index] = "high" if sign > 0 else "low"
-            free &= np.abs(distance - distance[index]) > course.length / 9
+            chosen[index] = "peak" if sign > 0 else "trough"
+            free &= apart[index] > course.length / 15
     return [
         Moment("ABCDEF"[place], int(among[i]), chosen[i], float(distance[i]), float(cover[i]))
         for place, i in enumerate(sorted(chosen, key=lambda i: distance[i]))

@@ -12,13 +12,12 @@ from recon.pictures import Array
 from streamvos.classes import UNKNOWN
 from streamvos.segment.backbones import MobileNet
 from streamvos.segment.decoder import enlarge
-from streamvos.segment.encoder import TOKEN_WIDTH, Features
+from streamvos.segment.encoder import TAPS, TOKEN_WIDTH, Features
 
-# Each kind of feature's share of the variance that the linear fit sees: DINOv2's two earlier taps, the CNN's three
-# strides, and colour. The last tap is left to the model: it tells too little about one reef's particulars.
-_SHARES = (0.45, 0.14, 0.14, 0.14, 0.13)
-_WIDTHS = [2 * TOKEN_WIDTH, *MobileNet.CHANNELS, 12]
-_LINEAR_PENALTY, _COLOUR_PENALTY = 1.4e-3, 3e-4
+# Each kind of feature's share of the variance that the linear fit sees: DINOv2, the CNN's three strides, and colour.
+_SHARES = (0.6, 0.13, 0.13, 0.13, 0.13)
+_WIDTHS = [len(TAPS) * TOKEN_WIDTH, *MobileNet.CHANNELS, 12]
+_LINEAR_PENALTY, _COLOUR_PENALTY = 3e-4, 5e-5
 _COLOUR_CENTRES, _COLOUR_GAMMA = 160, 0.5
 _COLOUR_SAY = 0.3
 _MOST_SAMPLES = 30_000
@@ -38,7 +37,7 @@ def _maps(features: Features) -> list[Tensor]:
     colour = features.colour
     near = blur(colour, 2)
     colours = torch.cat([colour, near, blur(near, 4.5), blur((colour - near).abs(), 2)], 1)
-    return [features.tokens[:, :-TOKEN_WIDTH], *features.detail, colours]
+    return [features.tokens, *features.detail, colours]
 
 
 def _rows(maps: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from recon.flow import inside, sample
+from recon.flow import correlation, inside, sample
 from recon.pictures import Array, Size, resize, resize_labels, size_of
 from streamvos.classes import UNKNOWN
 from streamvos.segment.motion import View
@@ -16,7 +16,9 @@ from streamvos.segment.motion import View
 LABEL_WEIGHT = 30.0
 """A user's label outweighs this many looks by the recogniser."""
 # A change of tone this large means that something else is in the way. Lower catches more fish, and more flicker.
-_HIDDEN_TONE = 0.16
+_HIDDEN_TONE = 0.095
+_LEAST_HIDDEN = 0.001
+_SPECK_SHARE = 0.0008
 _FLOOR = 1e-4
 
 
@@ -41,7 +43,14 @@ class Belief:
 
     @classmethod
     def recognised(cls, scores: Array, classes: Array) -> Self:
-        coral, seabed = cv2.split(scores)
+        # Drifting specks are gone by the next frame, and must not be carried along as holes in the seabed.
+        _, pieces, stats, _ = cv2.connectedComponentsWithStats((scores[..., 1] < 0.3).view(np.uint8))
+        specks = cv2.dilate(
+            (stats[:, cv2.CC_STAT_AREA] < _SPECK_SHARE * pieces.size).view(np.uint8)[pieces], np.ones((3, 3))
+        )
+        clear = 1 - specks.astype(np.float32)[..., None]
+        around = cv2.blur(scores * clear, (15, 15)) / (cv2.blur(clear, (15, 15))[..., None] + 1e-3)
+        coral, seabed = cv2.split(np.where(clear > 0, scores, around))
         return cls(coral, seabed, _centrality(size_of(scores)), classes)
 
     def labelled(self, labels: Array) -> Self:
@@ -78,6 +87,10 @@ def carry(belief: Belief, source: View, target: View, to_source: Array) -> Carri
     change = cv2.subtract(change, cv2.mean(change, in_view.view(np.uint8)))  # type: ignore[call-overload]
     squared = cv2.transform(change * change, np.full((1, 3), _HIDDEN_TONE**-2, np.float32))
     same = in_view / (1 + squared * squared * squared)
+    if np.count_nonzero(in_view & (same < 0.3)) > _LEAST_HIDDEN * same.size:
+        # A cloud or a lamp changes the tone too, but leaves the pattern as it was.
+        pattern = correlation(target.texture, sample(source.texture, to_source), 13)
+        same = np.maximum(same, in_view * ((pattern - 0.3) * 5).clip(0, 1))
     if source.fixed.any():
         same *= sample(source.fixed.view(np.uint8), to_source, nearest=True) == 0
     coral, seabed, weight = (sample(layer, to_source) for layer in (belief.coral, belief.seabed, belief.weight))

@@ -16,6 +16,8 @@ from streamvos.segment.records import FrameMask
 
 # How much of the evidence is passed on to the next keyframe. More steadies the masks; less forgets mistakes sooner.
 _MEMORY = 0.7
+# Chained flow drifts under ripple light, so every so many frames it is pulled back onto the keyframe itself.
+_REFINE_EVERY = 10
 _LEAST_SEABED = 0.03
 """Less seabed than this in a frame is specks in open water, whose cover would be noise."""
 
@@ -107,7 +109,7 @@ class KeyframeSolver:
 
     def _step(self, view: View, step: Array, onward: Array, goal: View | None) -> Array:
         rough = chain(step, onward)
-        if goal is None or not _REFINE or (view.frame - goal.frame) % _REFINE:
+        if goal is None or (view.frame - goal.frame) % _REFINE_EVERY:
             return rough
         return self._flow.refine(view.texture, goal.texture, rough)
 
@@ -119,7 +121,7 @@ class KeyframeSolver:
             return Keyframe(view, replace(carried.belief, weight=carried.belief.weight * carried.same), last.novelty)
         keyframe = self._recognise(look, view)
         belief = keyframe.belief
-        earlier = list(self._landmarks.seen_from(view))
+        earlier = list(self._landmarks.seen_from(view, belief))
         if last and carried and to_last is not None:
             earlier.append(replace(carried, same=_MEMORY * carried.same * agreement(view, last.view, to_last)))
         for other in earlier:
@@ -160,6 +162,3 @@ class KeyframeSolver:
             masks.append(frame_mask(between, belief, size, novelty))
         self._last = keyframe
         return keyframe, [*masks, frame_mask(view, keyframe.belief, size, keyframe.novelty, look is not None, labels)]
-
-
-_REFINE = 6

@@ -12,8 +12,9 @@ from streamvos.settings import SegmentSettings
 
 _COARSE = 8
 """The seabed's own motion is the median over five cells of this many pixels each way, twice over: wider than a fish."""
-_FIXED_MEMORY = 0.6
+_FIXED_MEMORY = 0.8
 """How far the seabed moves, in short sides, while evidence of something fixed in the picture fades by two thirds."""
+_CLIPPED = ((np.arange(256, dtype=np.float32) - 128) / 25).clip(-1, 1)
 _RETRY_FRAMES = 6
 """How often to look again at a view that churns without going anywhere, such as the surface or bubbles."""
 
@@ -33,7 +34,9 @@ class View:
     @cached_property
     def tone(self) -> Array:
         """Smoothed log red/green, log blue/green and, at less weight since ripple light changes it, brightness."""
-        logs = cv2.LUT(cv2.blur(self.rgb, (5, 5)), np.log(np.arange(256, dtype=np.float32) + 16))
+        logs = cv2.LUT(
+            cv2.blur(self.rgb, (5, 5)), np.log(np.arange(256, dtype=np.float32) + 80)
+        )  # deep down, red is mostly noise
         return cv2.transform(logs, np.array([[1, -1, 0], [0, -1, 1], [0.1, 0.1, 0.1]], np.float32))
 
 
@@ -93,9 +96,11 @@ class MotionTracker:
     def _update_fixed(self, detail: Array, moved_px: Array) -> None:
         """Moving texture averages out to nothing; what is left was fixed. Only motion counts as evidence."""
         rate = cv2.resize(np.minimum(moved_px / min(self._grid) / _FIXED_MEMORY, 0.1), self._grid)
-        self._persistence += rate * (detail - np.float32(128) - self._persistence)
-        strength = cv2.blur(np.abs(self._persistence), (5, 5))
-        self._fixed = cv2.morphologyEx((strength > 28).view(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7))).view(bool)
+        # Clipped, so that a bright line of ripple light that lingers cannot outweigh being there all the time.
+        self._persistence += rate * (cv2.LUT(detail, _CLIPPED) - self._persistence)
+        lasting = (cv2.blur(np.abs(self._persistence), (7, 7)) > 0.5).view(np.uint8)
+        lasting = cv2.morphologyEx(lasting, cv2.MORPH_OPEN, np.ones((4, 4)))
+        self._fixed = cv2.morphologyEx(lasting, cv2.MORPH_CLOSE, np.ones((7, 7))).view(bool)
 
     def _follow(self, detail: Array, last: View) -> Array | None:
         now, before = (

@@ -19,11 +19,13 @@ MOST_LESSONS = 16
 LOGIT_SCALE = 4.0
 """A score of 1 stands for log odds of about this."""
 
-_USER_SAY = 0.78
+_USER_SAY = 0.66
+_ANCHOR = 0.7
 # Masks that show this much of both coral and the rest, in frames, get half of their say.
 _HALF_SAY_FRAMES = 0.02
 # Likeness to the nearest place in the user's frames, from where their masks say nothing to where they have full say.
 _STRANGE, _FAMILIAR = 0.45, 0.65
+_SHARPEN, _SHARPEN_SIGMA = 0.8, 4.0
 _TOO_DARK = 14
 
 
@@ -42,7 +44,7 @@ class Look:
 
     features: Features
     logits: Tensor
-    """(1, 2, height, width): log odds of coral against other seabed, and of seabed against the rest."""
+    """(1, 2, height, width): log odds of coral, and of seabed with or without coral."""
     dark: Array
     mirrored: "Look | None" = None
 
@@ -59,8 +61,8 @@ class Recogniser:
         features = self._encoder.encode(rgb, self._settings.meaning_pixels)
         with self._encoder.precision():
             roles = self._decoder(features)[0]
-        seabed, coral = roles[:, Role.SEABED], roles[:, Role.CORAL]
-        logits = torch.stack([coral - seabed, torch.logaddexp(coral, seabed) - roles[:, Role.NOT_SEABED]], 1)
+        seabed, coral, other = (roles[:, role] for role in (Role.SEABED, Role.CORAL, Role.NOT_SEABED))
+        logits = torch.stack([coral - torch.logaddexp(seabed, other), torch.logaddexp(coral, seabed) - other], 1)
         dark = cv2.blur(rgb[2::4, 2::4].max(2), (7, 7)) < _TOO_DARK
         return Look(features, logits, dark, self._look(np.ascontiguousarray(rgb[:, ::-1]), False) if mirror else None)
 
@@ -100,6 +102,10 @@ class Recogniser:
         # If the user means something else by their masks, such as sponges, the model's coral is no evidence for it.
         relevance = float(np.clip(adaptation.model_agreement / 0.15, 0, 1)) * informative + 1 - informative
         say = familiar * informative * (1 - (1 - _USER_SAY) * relevance)
+        # One frame's masks place outlines well but judge the amount of coral poorly, so that leans on the model.
+        on_seabed = (seabed > 0) * familiar
+        level = ((coral - taught[:, :1]) * on_seabed).sum() / (on_seabed.sum() + 1)
+        taught[:, :1] += _ANCHOR * relevance * level / len(self._lessons) ** 0.5
         coral = say * taught[:, :1] + (1 - say) * (relevance * coral + relevance - 1)
         seabed = seabed + familiar * min(adaptation.seabed_shift, 6) / LOGIT_SCALE
         return torch.cat([coral, seabed, novel * (1 - familiar), taught[:, 1:]], 1)
@@ -122,6 +128,3 @@ class Recogniser:
         )
         novelty = float(maps[2][on_seabed].mean()) if on_seabed.any() else 0.0
         return Recognition(maps[:2].clamp(-1.5, 1.5).permute(1, 2, 0).contiguous().cpu().numpy(), classes, novelty)
-
-
-_SHARPEN, _SHARPEN_SIGMA = 1.0, 4.0

@@ -33,7 +33,7 @@ def _open(path: Path) -> InputContainer:
         container = av.open(str(path.resolve()), metadata_errors="replace")
     except av.FFmpegError as error:
         raise InputError(
-            f"{path}: cannot be read as a video ({error.strerror}). Check that it plays, or copy it from the card again."
+            f"{path}: cannot be read as a video ({error.strerror}). Check that it plays, or copy it again."
         ) from error
     stream = container.streams.best("video")
     if stream is None or stream.codec_context is None or container.format.name == "tty":
@@ -75,9 +75,7 @@ class Recording:
         with closing(self._decode()) as frames:
             first = next(frames, None)
         if first is None:
-            raise InputError(
-                f"{paths[0]}: no frame can be decoded. Check that it plays, or copy it from the card again."
-            )
+            raise InputError(f"{paths[0]}: no frame can be decoded. Check that it plays, or copy it again.")
         self.size = first.picture.size
         turned = isinstance(first.picture, DecodedPicture) and first.picture.frame.width != self.size[0]
         aspect = 1 / self.pixel_aspect if turned else self.pixel_aspect

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install run test check
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh scripts/apt-install.sh python3-venv
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/python -c 'import open3d, pycolmap' 2>/dev/null || sh scripts/apt-install.sh \
+		libusb-1.0-0 libgl1 libegl1 libx11-6 libudev1 libidn2-0 libgomp1 libsm6 libice6 libxext6 libgfortran5
+	$(BIN)/python -c 'import open3d, pycolmap'
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	command -v chromium || command -v google-chrome || command -v chromium-browser || sh scripts/apt-install.sh chromium \
+		|| echo "Without Chromium, the browser tests are skipped."
+	touch $@
+
+run: .venv/installed
+ifdef VIDEO
+	$(BIN)/streamvos run "$$VIDEO" $(OPTIONS)
+else
+	$(BIN)/streamvos demo --overwrite
+endif
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest
+
+check: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+import zarr
+from helpers import attributes_for, exact_mask
+
+import streamvos
+from streamvos.classes import MaskClass
+from streamvos.store.masks import MaskStore, MaskWriter
+from streamvos.video.recording import Recording
+
+LABELS = np.random.default_rng(0).choice(np.array([0, 1, 2, 255], np.uint8), (120, 18, 32))
+
+
+@pytest.fixture
+def writer(tmp_path, short_video):
+    attributes = attributes_for(Recording([short_video]), tmp_path, [MaskClass(1, "a"), MaskClass(2, "b")])
+    return MaskWriter(tmp_path / "masks.zarr", (32, 18), attributes)
+
+
+def test_round_trip_in_few_files(writer, tmp_path):
+    with writer:
+        for frame, labels in enumerate(LABELS):
+            writer.append(frame / 7, exact_mask(frame, labels))
+    store = MaskStore.open(tmp_path / "masks.zarr")
+    assert np.array_equal([store.labels(frame) for frame in range(120)], LABELS)
+    assert np.array_equal(store.series.class_px[:, 2], (LABELS == 2).sum((1, 2)))
+    assert np.array_equal(store.series.time_s, np.arange(120) / 7)
+    assert sum(path.is_file() for path in (store.path / "masks" / "c").rglob("*")) == 3
+
+
+def test_an_interrupted_run_keeps_its_frames_and_says_so(writer, tmp_path, cli):
+    with pytest.raises(KeyboardInterrupt), writer:
+        for frame in range(70):
+            writer.append(frame, exact_mask(frame, LABELS[frame]))
+        raise KeyboardInterrupt
+    results = streamvos.open(tmp_path)
+    assert (results.complete, results.masks.shape[0]) == (False, 70)
+    assert "stopped after 70 frames" in cli("report", tmp_path).stderr
+
+
+def test_frames_that_were_never_written_do_not_read_as_no_coral(writer, tmp_path):
+    zarr.open_array(tmp_path / "masks.zarr" / "masks").resize((50, 18, 32))
+    assert (streamvos.open(tmp_path).masks[:] == 255).all()
+
+
+def test_a_newer_format_is_refused(writer, tmp_path):
+    zarr.open_group(tmp_path / "masks.zarr").attrs["format_version"] = 2
+    with pytest.raises(streamvos.InputError, match="Upgrade"):
+        streamvos.open(tmp_path)
