@@ -23,7 +23,7 @@ def identity_map(size: Size) -> Array:
 def sample(image: Array, positions: Array, nearest: bool = False) -> Array:
     """B's pixels, brought to A by a map from A to B. Outside B, its edge goes on."""
     mode = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR
-    return cv2.remap(image, positions, None, mode, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload,no-any-return]
+    return cv2.remap(image, positions, None, mode, borderMode=cv2.BORDER_REPLICATE)
 
 
 def sample_points(image: Array, points: Array, nearest: bool = False) -> Array:
@@ -92,7 +92,7 @@ class Flow:
         self._dis.setVariationalRefinementIterations(smoothing)
 
     def between(self, source: Array, target: Array) -> Array:
-        return np.asarray(self._dis.calc(source, target, None) + identity_map(size_of(source)))  # type: ignore[call-overload]
+        return np.asarray(self._dis.calc(source, target, None) + identity_map(size_of(source)))
 
     def refine(self, source: Array, target: Array, guess: Array) -> Array:
         """Improves a rough map, and so spans more motion, turning and zoom than flow alone can."""

@@ -139,20 +139,23 @@ class Straightening:
         errors = targets_m - centres_m
         for axes, values, most_scatter in (([0, 1], errors[:, 0] + 1j * errors[:, 1], 0.1), ([2], errors[:, 2], 0.3)):
             known = np.isfinite(values)
-            if length > 8 * range_m and known.mean() > 0.9:
+            if length > 2 * range_m and known.mean() > 0.9 and known.sum() > 4 * design.shape[1]:
                 fitted, _, scatter = robust_fit(design[known], values[known])
-                if scatter < most_scatter * range_m and np.abs(design @ fitted).max() < 0.08 * length:
+                size, noise = np.abs(design @ fitted).max(), scatter * (design.shape[1] / known.sum()) ** 0.5
+                # A wrong lens bends a model by the square of its length. More than that is the log's own drift.
+                plausible = size < min(0.1 * length, 0.008 * length**2 / range_m)
+                if plausible and size > 5 * noise and scatter < min(most_scatter * range_m, 0.005 * length):
                     coefficients[:, axes] = np.stack([fitted.real, fitted.imag], 1)[:, : len(axes)]
         self._shift = BSpline(knots, coefficients, 3)
-        self.helps = bool(
-            np.nanmedian((targets_m - self(centres_m)[0]) ** 2, 0)[:2].sum()
-            <= np.nanmedian(errors**2, 0)[:2].sum() + (0.05 * range_m) ** 2
-        )
+        self._spine = BSpline(knots, np.linalg.lstsq(design, centres_m)[0], 3)
+        # Where the track folds back on itself, there is no one line to bend.
+        self.helps = bool(np.linalg.norm(self._spine(along, 1), axis=1).max() < 3 and coefficients.any())
 
     def __call__(self, points_m: Array) -> tuple[Array, Array]:
         along = ((points_m - self._middle) @ self._axis).clip(self._shift.t[0], self._shift.t[-1])
-        on_axis = self._middle + along[:, None] * self._axis
-        tangents = self._axis + self._shift(along, 1)
-        stretch = np.linalg.norm(tangents, axis=1, keepdims=True)
-        turns = Rotation.from_rotvec(np.cross(self._axis, tangents / stretch))
-        return on_axis + self._shift(along) + stretch * turns.apply(points_m - on_axis), turns.as_matrix()
+        spine, before = self._spine(along), self._spine(along, 1)
+        after = before + self._shift(along, 1)
+        lengths = [np.linalg.norm(tangents, axis=1, keepdims=True) for tangents in (before, after)]
+        before, after = before / lengths[0], after / lengths[1]
+        turns = Rotation.from_quat(np.c_[np.cross(before, after), 1 + (before * after).sum(1)])
+        return spine + self._shift(along) + lengths[1] / lengths[0] * turns.apply(points_m - spine), turns.as_matrix()

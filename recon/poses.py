@@ -16,6 +16,8 @@ from recon.tracks import Features
 _PAIR_GAPS = (1, 2, 3, 5)
 _LEAST_MATCHES = 15
 _LEAST_KEYFRAMES = 3
+_LEAST_POINTS = 50
+_WINDOW_KEYFRAMES, _MOST_WINDOWS = 25, 12
 # Bundle adjustment takes about 1.5 kB an observation, so long transects keep only their longest tracks.
 _OBSERVATION_BUDGET = 500_000
 _LEAST_PER_KEYFRAME = 100
@@ -65,15 +67,15 @@ def _write_database(path: Path, graph: FeatureGraph, camera: pycolmap.Camera) ->
             database.write_two_view_geometry(ids[first], ids[second], geometry)
 
 
-def _options(calibrated: bool) -> pycolmap.IncrementalPipelineOptions:
+def _options(hold_lens: bool) -> pycolmap.IncrementalPipelineOptions:
     """Tracks hold few false matches, so far less refinement is needed than COLMAP's defaults spend."""
     options = pycolmap.IncrementalPipelineOptions(
         random_seed=0,
         extract_colors=False,
         min_model_size=_LEAST_KEYFRAMES,
         max_num_models=1000,
-        ba_refine_focal_length=not calibrated,
-        ba_refine_extra_params=not calibrated,
+        ba_refine_focal_length=not hold_lens,
+        ba_refine_extra_params=not hold_lens,
         ba_local_max_refinements=1,
         ba_local_max_num_iterations=5,
         ba_local_function_tolerance=1e-3,
@@ -94,22 +96,64 @@ def _options(calibrated: bool) -> pycolmap.IncrementalPipelineOptions:
     return options
 
 
-def _everything(model: pycolmap.Reconstruction) -> pycolmap.BundleAdjustmentConfig:
-    config = pycolmap.BundleAdjustmentConfig()
-    for image_id in model.reg_image_ids():
-        config.add_image(image_id)
-    return config
-
-
-def _adjustment_options(calibrated: bool) -> pycolmap.BundleAdjustmentOptions:
+def _adjust(model: pycolmap.Reconstruction, calibrated: bool, robust: bool) -> None:
     options = pycolmap.BundleAdjustmentOptions(
         refine_focal_length=not calibrated, refine_extra_params=not calibrated, print_summary=False
     )
-    options.ceres.loss_function_type = pycolmap.LossFunctionType.CAUCHY
+    options.ceres.loss_function_type = pycolmap.LossFunctionType.CAUCHY if robust else pycolmap.LossFunctionType.TRIVIAL
     options.ceres.loss_function_scale = 0.5
-    options.ceres.solver_options.max_num_iterations = 40
-    options.ceres.solver_options.function_tolerance = 1e-5
-    return options
+    options.ceres.auto_select_solver_type = False  # COLMAP would go iterative on a long transect, and stall there
+    solver = options.ceres.solver_options
+    solver.linear_solver_type = type(solver.linear_solver_type).SPARSE_SCHUR
+    solver.max_num_iterations, solver.function_tolerance = (6, 1e-4) if robust else (40, 1e-5)
+    solver.initial_trust_region_radius = 1e9
+    solver.use_nonmonotonic_steps = True
+    config = pycolmap.BundleAdjustmentConfig()
+    for image_id in model.reg_image_ids():
+        config.add_image(image_id)
+    config.fix_gauge(pycolmap.BundleAdjustmentGauge.TWO_CAMS_FROM_WORLD)
+    pycolmap.create_default_bundle_adjuster(options, config, model).solve()
+
+
+def _refine(model: pycolmap.Reconstruction, calibrated: bool) -> None:
+    """A wrong lens and a bent transect explain the pictures almost as well as the truth does.
+
+    A robust loss only creeps along that valley, so it is used to find the bad observations, and then plain least
+    squares goes to the bottom.
+    """
+    _adjust(model, calibrated, robust=True)
+    model.update_point_3d_errors()
+    usual_px = np.median([point.error for point in model.points3D.values()] or [1])
+    pycolmap.ObservationManager(model).filter_all_points3D(float(np.clip(4 * usual_px, 0.3, 2.5)), 1.5)
+    if model.num_points3D() > _LEAST_POINTS:
+        _adjust(model, calibrated, robust=False)
+        pycolmap.ObservationManager(model).filter_all_points3D(2.5, 1.5)
+
+
+def _map(
+    graph: FeatureGraph, camera: pycolmap.Camera, hold_lens: bool, calibrated: bool
+) -> list[pycolmap.Reconstruction]:
+    with tempfile.TemporaryDirectory() as scratch:
+        database = Path(scratch) / "tracks.db"
+        _write_database(database, graph, camera)
+        models = list(pycolmap.incremental_mapping(database, scratch, scratch, _options(hold_lens)).values())
+    for model in models:
+        _refine(model, calibrated)
+    return [m for m in models if m.num_reg_images() >= _LEAST_KEYFRAMES and m.num_points3D() > _LEAST_POINTS]
+
+
+def _lens_from_windows(graph: FeatureGraph) -> pycolmap.Camera | None:
+    """On a long transect the solver cannot undo the bend of a wrong lens, so the lens is found on short pieces."""
+    frames, camera, found = list(graph.features), _camera(graph.size, None), []
+    count = min(len(frames) // _WINDOW_KEYFRAMES, _MOST_WINDOWS)
+    for start in np.linspace(0, len(frames) - _WINDOW_KEYFRAMES, count).astype(int):
+        window = FeatureGraph(graph.size, {f: graph.features[f] for f in frames[start : start + _WINDOW_KEYFRAMES]})
+        models = _map(window, camera, hold_lens=False, calibrated=False)
+        found += [m.camera(1).params.copy() for m in models if m.num_reg_images() > _WINDOW_KEYFRAMES // 2]
+    if not found:
+        return None
+    camera.params, camera.has_prior_focal_length = np.median(found, 0), True
+    return camera
 
 
 def solve_poses(graph: FeatureGraph, intrinsics: Intrinsics | None) -> list[pycolmap.Reconstruction]:
@@ -119,16 +163,9 @@ def solve_poses(graph: FeatureGraph, intrinsics: Intrinsics | None) -> list[pyco
     if len(graph.features) < _LEAST_KEYFRAMES:
         raise NoModelError("the camera hardly moves, and depth needs views from different places")
     pycolmap.logging.minloglevel = pycolmap.logging.Level.FATAL.value
-    with tempfile.TemporaryDirectory() as scratch:
-        database = Path(scratch) / "tracks.db"
-        _write_database(database, graph, _camera(graph.size, intrinsics))
-        models = list(pycolmap.incremental_mapping(database, scratch, scratch, _options(bool(intrinsics))).values())
-    for model in models:
-        config = _everything(model)
-        config.fix_gauge(pycolmap.BundleAdjustmentGauge.TWO_CAMS_FROM_WORLD)
-        pycolmap.create_default_bundle_adjuster(_adjustment_options(bool(intrinsics)), config, model).solve()
-        pycolmap.ObservationManager(model).filter_all_points3D(2.0, 1.5)
-    models = [m for m in models if m.num_reg_images() >= _LEAST_KEYFRAMES and m.num_points3D() > 50]
+    long = len(graph.features) >= 2 * _WINDOW_KEYFRAMES
+    lens = _camera(graph.size, intrinsics) if intrinsics else _lens_from_windows(graph) if long else None
+    models = _map(graph, lens or _camera(graph.size, None), hold_lens=lens is not None, calibrated=bool(intrinsics))
     if not models:
         raise NoModelError("the camera only turns or zooms, or the seabed has too little detail to be followed")
     return sorted(models, key=lambda model: min(model.image(i).name for i in model.reg_image_ids()))

@@ -98,8 +98,8 @@ def follow(features: Features, source: TrackingImage, target: TrackingImage, hom
     )
     guess = points + source.from_guide(sample_points(rough, source.to_guide(points))) - sample_points(warp, points)
     warped = sample(target.texture, warp)
-    found, forward, _ = cv2.calcOpticalFlowPyrLK(source.texture, warped, points, guess.copy(), **_LK)  # type: ignore[call-overload]
-    back, backward, _ = cv2.calcOpticalFlowPyrLK(warped, source.texture, found, points + found - guess, **_LK)  # type: ignore[call-overload]
+    found, forward, _ = cv2.calcOpticalFlowPyrLK(source.texture, warped, points, guess.copy(), **_LK)
+    back, backward, _ = cv2.calcOpticalFlowPyrLK(warped, source.texture, found, points + found - guess, **_LK)
     # OpenCV samples in steps of 1/32 pixel, which is too coarse for a position but not for a displacement.
     found = found + sample_points(warp - identity_map(size), found)
     kept = (forward & backward)[:, 0].astype(bool) & (np.linalg.norm(back - points, axis=1) < 0.7)

@@ -84,7 +84,7 @@ def test_a_first_frame_without_coral_does_not_blank_the_dive(dive):
 def test_what_crosses_the_seabed_is_not_seabed_and_what_sways_is_coral(dive):
     def scene(frame):
         rgb, rows = dive.rgb(50), np.indices(SIZE[::-1], np.float32)
-        sway = 5 * np.sin(frame / 2) * cv2.GaussianBlur(dive.mask(50).astype(np.float32), (0, 0), 6)
+        sway = np.float32(5 * np.sin(frame / 2)) * cv2.GaussianBlur(dive.mask(50).astype(np.float32), (0, 0), 6)
         rgb = cv2.remap(rgb, rows[1] + sway, rows[0], cv2.INTER_LINEAR)
         return cv2.ellipse(rgb, (45 * frame - 130, 180), (70, 30), 0, 0, 360, (40, 60, 190), -1)
 
@@ -124,7 +124,7 @@ def test_our_dinov2_matches_the_reference_implementation(dtype, least):
     config = Dinov2WithRegistersConfig(hidden_size=384, num_attention_heads=6, image_size=518, patch_size=14)
     reference = Dinov2WithRegistersModel(config).eval()
     positions = torch.cat([torch.zeros(1, 1, 384), weights["pos_embed"]], 1)
-    ordered = [weights["cls_token"], torch.zeros(1, 384), weights["reg_token"], positions]
+    ordered = [weights["cls_token"], torch.zeros(1, 384), positions, weights["reg_token"]]
     ordered += [weights[f"patch_embed.proj.{part}"] for part in ("weight", "bias")]
     for block in range(12):
         for name in ("norm1", "attn.qkv", "attn.proj", "ls1", "norm2", "mlp.fc1", "mlp.fc2", "ls2"):

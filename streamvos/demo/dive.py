@@ -19,8 +19,8 @@ FRAME_RATE = 25
 START_M = 0.7
 """Reef that is left before the first camera position, and needed after the last."""
 SEABED_DEPTH_M = 10.0
-_WATER = np.float32((25, 105, 125))
-_CLEARNESS_PER_M = np.float32((0.72, 0.9, 0.9))
+_WATER = np.array((25, 105, 125), np.float32)
+_CLEARNESS_PER_M = np.array((0.72, 0.9, 0.9), np.float32)
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,10 @@ class Dive:
         centre = self.centres_m[frame]
         columns = slice(max(0, int((centre[0] - 2) / CELL_M)), int((centre[0] + 2) / CELL_M))
         heights, half = self.reef.height_m[:, columns], (self.size[0] // 2, self.size[1] // 2)
-        pixels = (identity_map(self.size) - (np.float32(self.size) - 1) / 2) / self.focal_px
+        pixels = (identity_map(self.size) - (np.array(self.size, np.float32) - 1) / 2) / self.focal_px
         rays = cv2.transform(pixels, self.rotations[frame])
         cells_per_m = rays[..., :2] / -rays[..., 2:] / np.float32(CELL_M)
-        under = np.float32(centre[:2] / CELL_M - (columns.start, 0))
+        under = np.array(centre[:2] / CELL_M - (columns.start, 0), np.float32)
         coarse, drop_m = cv2.resize(cells_per_m, half), np.full(half[::-1], centre[2], np.float32)
         for _ in range(7):  # slopes are gentle enough for this to settle where each ray meets the seabed
             drop_m = np.float32(centre[2]) - sample(heights, under + coarse * drop_m[..., None])

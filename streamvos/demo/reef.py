@@ -54,8 +54,10 @@ def _bare_seabed(rng: Generator, shape: tuple[int, int]) -> tuple[Array, Array]:
     stones = (_noise(rng, shape, 0.05) + 0.5 * _noise(rng, shape, 0.02) - 1.8 + 1.8 * rubble).clip(0, 1.5)
     bumps = 0.004 * stones + 0.0006 * _noise(rng, shape, 0.04) + 0.0003 * _noise(rng, shape, 0.008)
     stony = (2 * stones).clip(0, 1)[..., None]
-    rock = np.float32((138, 130, 122)) + _noise(rng, shape, 0.04)[..., None] * np.float32((13, 2, 9))
-    colour = (1 - stony) * np.float32((196, 190, 170)) + stony * rock
+    rock = np.array((138, 130, 122), np.float32) + _noise(rng, shape, 0.04)[..., None] * np.array(
+        (13, 2, 9), np.float32
+    )
+    colour = (1 - stony) * np.array((196, 190, 170), np.float32) + stony * rock
     colour *= (1 + 0.04 * _noise(rng, shape, 0.1) + 0.05 * rng.standard_normal(shape, dtype=np.float32))[..., None]
     return _lit(colour, bumps), 0.025 * _noise(rng, shape, 1.2) + 0.008 * rubble
 

@@ -75,9 +75,9 @@ def _to_utm(degrees: Array) -> tuple[Array, int]:
     return east + 1j * north, epsg
 
 
-def to_degrees(x: Array, y: Array, epsg: int) -> tuple[Array, Array]:
-    """Longitude and latitude."""
-    return Transformer.from_crs(epsg, 4326, always_xy=True).transform(x, y)
+def to_degrees(places: Array, epsg: int) -> Array:
+    """From (n, 2) map coordinates to longitude and latitude."""
+    return np.stack(Transformer.from_crs(epsg, 4326, always_xy=True).transform(places[:, 0], places[:, 1]), 1)
 
 
 def read_navigation(survey: Survey, filmed: datetime | None, duration_s: float) -> Navigation:

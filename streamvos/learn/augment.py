@@ -97,7 +97,7 @@ def _collage(photo: Photo, donors: Sequence[Photo], palette: Palette, rng: Gener
     rgb, labels = layer(photo, (*palette.rock, *palette.coral))
     for _ in range(rng.integers(0, 5)):
         classes = palette.cutouts if rng.random() < 0.55 else palette.rock
-        top, top_labels = layer(donors[rng.integers(len(donors))], classes)
+        top, top_labels = layer(donors[int(rng.integers(len(donors)))], classes)
         piece = np.isin(top_labels, classes) & (labels != palette.far)
         if classes is palette.rock or piece.mean() > 0.4:
             piece &= _blotches(rng, int(rng.integers(3, 10))) > rng.uniform(0, 1)

@@ -74,14 +74,14 @@ def fit_decoder(
     for sample in samples:
         by_shape.setdefault(sample.tokens.shape, []).append(sample)
     for _ in track(range(steps), "Training"):
-        group = by_shape[samples[rng.integers(len(samples))].tokens.shape]
+        group = by_shape[samples[int(rng.integers(len(samples)))].tokens.shape]
         size = max(4, _BATCH_PIXELS // group[0].rgb[..., 0].numel())
         loss = _loss(decoder, encoder, [group[i] for i in rng.integers(len(group), size=size)], role_of)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
         schedule.step()
-    return decoder.eval().requires_grad_(False)  # type: ignore[no-any-return]
+    return decoder.eval().requires_grad_(False)
 
 
 def summarise_tokens(samples: Sequence[Sample], seed: int = 0) -> tuple[Tensor, float]:

@@ -46,7 +46,7 @@ def coverage_table(series: Series, classes: Sequence[MaskClass], course: Course)
 
 
 def step_edges(course: Course) -> Array:
-    """Round steps of about a quarter of a view, or less on a short transect. The last is shorter, unless it would be a sliver."""
+    """Round steps of about a quarter of a view, or less on a short transect. The last takes what is left."""
     wanted = max(min(course.view_length / 4, course.length / 15), course.length / _MOST_STEPS, 1e-3)
     steps = np.array([1, 2, 2.5, 5, 10]) * 10 ** np.floor(np.log10(wanted))
     step = steps[steps >= wanted][0]
@@ -66,7 +66,7 @@ def _position_columns(places: Array, course: Course) -> dict[str, Array]:
     unit = "m" if course.scale_source else "relative"
     columns = {f"x_{unit}": places[:, 0], f"y_{unit}": places[:, 1]}
     if course.epsg:
-        longitude, latitude = to_degrees(*(places[:, :2] + course.origin).T, course.epsg)
+        longitude, latitude = to_degrees(places[:, :2] + course.origin, course.epsg).T
         columns |= {"latitude": latitude, "longitude": longitude}
     return columns
 

@@ -27,9 +27,7 @@ def _write_outlines(figures: Figures, path: Path) -> None:
     for patch, row in zip(area.patches, table.to_dict("records"), strict=True):
         if np.isfinite(row["latitude"]):
             outline = shapely.orient_polygons(patch.outline.simplify(0.003))
-            outline = shapely.transform(
-                outline, lambda xy: np.stack(to_degrees(*(xy + course.origin).T, epsg), 1).round(9)
-            )
+            outline = shapely.transform(outline, lambda xy: to_degrees(xy + course.origin, epsg).round(9))
             features.append({"type": "Feature", "geometry": mapping(outline), "properties": row})
     path.write_text(json.dumps({"type": "FeatureCollection", "features": features}), "utf-8")
 

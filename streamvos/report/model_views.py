@@ -57,7 +57,7 @@ class Preview:
         nearest[rows, columns] = np.arange(1, len(order) + 1)
         # Each point is drawn as a square wide enough to meet its neighbours, the nearest on top.
         dot = np.ones((int(np.clip(np.ceil(1.6 * self.spacing * scale), 2, 9)),) * 2)
-        return np.vstack([np.uint8(BACKDROP), self.colours[order]])[cv2.dilate(nearest, dot).astype(int)]
+        return np.vstack([np.array(BACKDROP, np.uint8), self.colours[order]])[cv2.dilate(nearest, dot).astype(int)]
 
     def for_viewer(self) -> dict[str, Any]:
         """Coral comes first, so that the viewer shows it alone by drawing fewer points."""

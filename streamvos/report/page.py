@@ -44,7 +44,7 @@ def _model_parts(folder: ResultsFolder, store: MaskStore, figures: Figures, info
         Mosaic.read(folder.model, info),
     )
     held = mosaic.rgba[..., 3:] > 0
-    plain = np.where(held, mosaic.rgba[..., :3], np.uint8(BACKDROP))
+    plain = np.where(held, mosaic.rgba[..., :3], np.array(BACKDROP, np.uint8))
     marked, upright = overlay(plain, mosaic.classes * held[..., 0]), len(plain) > 1.3 * plain.shape[1]
     has_rugosity = "rugosity" in figures.transect and figures.transect["rugosity"].notna().any()
     return {

@@ -67,7 +67,7 @@ def seabed_shift(view: View, seabed: Array) -> tuple[float, float, float]:
     return shift.real / min(size), shift.imag / min(size), float(turn)
 
 
-def _without_movers(flow: Array) -> tuple[Array, Array]:
+def _without_movers(flow: Array) -> Array:
     """Replaces flow that is unlike its surroundings, so that labels stay on the seabed when a fish crosses it."""
     size = size_of(flow)
     coarse = cv2.resize(flow, (size[0] // _COARSE, size[1] // _COARSE), interpolation=cv2.INTER_LINEAR)
@@ -76,7 +76,7 @@ def _without_movers(flow: Array) -> tuple[Array, Array]:
     around = cv2.resize(wide, size_of(coarse))
     odd = np.linalg.norm(coarse - around, axis=2) > 0.4 + 0.3 * np.linalg.norm(around, axis=2)
     share = cv2.resize(cv2.dilate(odd.astype(np.float32), np.ones((2, 2))), size)
-    return cv2.blendLinear(flow, cv2.resize(wide, size), 1 - share, share), around
+    return cv2.blendLinear(flow, cv2.resize(wide, size), 1 - share, share)
 
 
 class MotionTracker:
@@ -93,29 +93,31 @@ class MotionTracker:
         self._persistence = np.zeros(grid[::-1], np.float32)
         self._fixed = np.zeros(grid[::-1], bool)
 
-    def _update_fixed(self, detail: Array, moved_px: Array) -> None:
+    def _update_fixed(self, detail: Array, back: Array) -> None:
         """Moving texture averages out to nothing; what is left was fixed. Only motion counts as evidence."""
+        here = identity_map(self._grid)
+        overall, _ = cv2.estimateAffine2D(lattice(here), lattice(back), method=cv2.LMEDS, refineIters=0)
+        moved_px = np.linalg.norm(cv2.transform(here[::_COARSE, ::_COARSE], overall - np.eye(2, 3)), axis=2)
         rate = cv2.resize(np.minimum(moved_px / min(self._grid) / _FIXED_MEMORY, 0.1), self._grid)
         # Clipped, so that a bright line of ripple light that lingers cannot outweigh being there all the time.
         self._persistence += rate * (cv2.LUT(detail, _CLIPPED) - self._persistence)
         lasting = (cv2.blur(np.abs(self._persistence), (7, 7)) > 0.5).view(np.uint8)
         lasting = cv2.morphologyEx(lasting, cv2.MORPH_OPEN, np.ones((4, 4)))
-        self._fixed = cv2.morphologyEx(lasting, cv2.MORPH_CLOSE, np.ones((7, 7))).view(bool)
+        self._fixed = cv2.morphologyEx(lasting, cv2.MORPH_CLOSE, np.ones((21, 21), np.uint8)).view(bool)
 
     def _follow(self, detail: Array, last: View) -> Array | None:
         now, before = (
             np.where(self._fixed, np.uint8(128), t) if self._fixed.any() else t for t in (detail, last.texture)
         )
         here = identity_map(self._grid)
-        flow, around = _without_movers(self._flow.between(now, before) - here)
-        back = flow + here
+        back = here + _without_movers(self._flow.between(now, before) - here)
         half = (self._grid[0] // 2, self._grid[1] // 2)
         small, warped = resize(now, half), resize(sample(before, back), half)
         textured = lattice(cv2.blur(np.maximum(cv2.absdiff(small, 128), cv2.absdiff(warped, 128)), (9, 9))) > 10
         agrees = lattice(correlation(small, warped, 9)) > 0.6
         if textured.mean() > 0.1 and agrees[textured].mean() < 0.4:
             return None
-        self._update_fixed(detail, np.linalg.norm(around, axis=2))
+        self._update_fixed(detail, back)
         return np.asarray(back)
 
     def look(self, frame: int, rgb: Array) -> View:
