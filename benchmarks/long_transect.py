@@ -9,8 +9,18 @@ from common import WORK, show, streamvos
 from scipy.signal import lfilter
 from truth import cameras
 
+from recon.build import Reconstructor
+from recon.placing import ScaleHints, place_segments
+from recon.route import Route
+from recon.segment import Segment
+from recon.settings import ReconSettings
+from recon.workspace import Workspace, no_progress
 from streamvos import open as open_results
 from streamvos.demo.dive import FRAME_RATE, Dive
+from streamvos.formats.navigation import read_navigation
+from streamvos.store.masks import MaskStore
+from streamvos.store.source import reopen_source, shots
+from streamvos.survey import Survey
 
 FRAMES_PER_M = 20
 
@@ -70,7 +80,8 @@ def main():
     for length_m in (10, 100):
         folder, truth = rendered(length_m)
         out = folder / "results"
-        streamvos("run", folder / "survey.mp4", "--out", out, "--no-3d", "--overwrite", "--preset", "fast")
+        if not (out / "summary.json").exists():
+            streamvos("run", folder / "survey.mp4", "--out", out, "--no-3d", "--overwrite", "--preset", "fast")
         seconds, memory_gb = streamvos("reconstruct", out, "--nav", folder / "survey.nav.csv")
         summary, (frames, centres, _) = open_results(out).summary, cameras(out)
         cost[length_m] = summary["timings_s"]["reconstruct"] / length_m

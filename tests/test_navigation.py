@@ -23,13 +23,14 @@ TABLES = {
     "iso": ("time,east,north,depth", "2022-08-03T16:00:0{t}+02:00,{t},0,12.5"),
     "month first": ("Date,Time,east,north,depth", "8/3/2022,14:00:0{t},{t},0,12.5"),
     "day first": ("Date,Time,east,north,depth", "03/08/2022,2:00:0{t} PM,{t},0,12.5"),
+    "spreadsheet days": ("time,east,north,depth", "{day:.10f},{t},0,12.5"),
     "time of day": ("time\teast\tnorth\tdepth", "14:00:0{t}\t{t}\t0\t12.5"),
     "degrees": ("time,lat,lon,depth", "{t},0.5,{lon},12.5"),
 }
 
 
 def table(tmp_path, heading, row, extra=(), name="nav.csv"):
-    rows = [row.format(t=t, lon=3 + t / 111_315) for t in range(10)]
+    rows = [row.format(t=t, lon=3 + t / 111_315, day=44776 + (50400 + t) / 86400) for t in range(10)]
     (tmp_path / name).write_text("\r\n".join([heading, *rows[:5], *extra, *rows[5:]]), "utf-8")
     return tmp_path / name
 
@@ -52,9 +53,19 @@ def test_rows_without_a_fix_are_dropped(tmp_path, no_fix):
     assert len(read(table(tmp_path, *TABLES["degrees"], [no_fix])).position_m.time_s) == 10
 
 
-def test_a_bad_value_is_named(tmp_path):
-    with pytest.raises(InputError, match="line 7 has '4 m'"):
-        read(table(tmp_path, *TABLES["plain"], ["4.5,4 m,0,12.5"]))
+@pytest.mark.parametrize(
+    ("row", "extra", "named"),
+    [
+        ("{t},{t},0,12.5", ["4.5,4 m,0,12.5"], "line 7 has '4 m'"),
+        ("{t} s,{t},0,12.5", [], "line 2 has '0 s'"),
+        ("{t},0,{t},0,0,12,5", [], "more cells than the heading"),
+        ("", [], "no rows"),
+        (",{t},0,12.5", [], "no rows"),
+    ],
+)
+def test_what_cannot_be_read_is_named(tmp_path, row, extra, named):
+    with pytest.raises(InputError, match=named):
+        read(table(tmp_path, TABLES["plain"][0], row, extra))
 
 
 def test_clocks(tmp_path):

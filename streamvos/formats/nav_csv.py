@@ -31,8 +31,9 @@ _NAMES = {
     "altitude": "altitude alt distance altimeter",
     "confidence": "confidence",
 }
-_NO_VALUE = re.compile(r"[-.\s]*|n/?a|#n/a|nan|null|none", re.IGNORECASE)
+_NO_VALUE = re.compile(r"[-.\s]*|n/?a|#.*|nan|null|none", re.IGNORECASE)
 _LEAST_CONFIDENCE_PCT = 80
+_UNIX_EPOCH_DAY = 25569
 
 
 def _name_and_unit(heading: str) -> tuple[str, str]:
@@ -57,6 +58,8 @@ class _Table:
         except csv.Error as error:
             raise InputError(f"{path}: is not a CSV table ({error}). Pass CSV, GPX or .tlog.") from error
         self.columns = max(tables, key=len)
+        if self.columns and (~self.columns["time"].cells.str.fullmatch(_NO_VALUE)).sum() < 2:
+            raise InputError(f"{path}: has no rows with a time under its heading. Export the log again.")
         if not self.columns:
             raise InputError(
                 f"{path}: has no heading row with a time and a position, depth or altitude. "
@@ -103,8 +106,10 @@ class _Table:
 
     def times(self, near_unix_s: float | None) -> Array:
         column = self.columns["time"]
-        if self._parse_numbers(column).notna().mean() > 0.5:
+        if column.cells.str.contains(":").mean() < 0.5:
             seconds = self.numbers("time")
+            if 30_000 < np.nanmin(seconds) < 70_000 and np.nanmax(seconds) - np.nanmin(seconds) < 1:
+                return (seconds - _UNIX_EPOCH_DAY) * 86400  # a spreadsheet's dates, saved as numbers
             # Unix times in milliseconds, microseconds or nanoseconds give themselves away by their size.
             thousands = max(0, round(np.log10(max(np.nanmedian(seconds), 1) / 1.5e9) / 3))
             return seconds * (1e-3**thousands if thousands else _SECONDS_IN.get(self.unit("time"), 1))

@@ -32,7 +32,9 @@ def sampling_interval(
     along = np.cumsum(weights) - weights / 2
     residuals = weights * (covers - weights @ covers)
     waves = np.sqrt(2) * np.cos(np.pi * np.arange(1, degrees + 1)[:, None] * along) @ residuals
-    margin = stdtrit(degrees, 0.975) * np.sqrt(np.mean(waves**2)) / 100
+    # Where the slowest waves are the strongest, patches are long for this transect, and only those tell its error.
+    powers = np.cumsum(waves**2) / np.arange(1, degrees + 1)
+    margin = stdtrit(degrees, 0.975) * np.sqrt(powers[(degrees - 1) // 3 :].max()) / 100
     if margin < 1e-9:
         return None
     # On the logit scale, so that the limits stay within 0 and 100% and lean away from the nearer of them.
