@@ -57,7 +57,9 @@ def main():
             width = photo.labels.shape[1]
             given = np.where(photo.labels == UNKNOWN, UNKNOWN, np.isin(photo.labels, CORAL)).astype(np.uint8)
             given[:, width // 2 :] = UNKNOWN
-            taught = Propagator(path).push_labelled(ArrayPicture(photo.rgb), given, teach=True).final[0].mask
+            propagator, picture = Propagator(path), ArrayPicture(photo.rgb)
+            propagator.teach([(0, picture, given)])
+            taught = (propagator.feed(picture, given) + propagator.finish())[0].mask
             right = np.s_[:, 2 * width // 3 :]
             right_alone.append(counts(mask[right], photo.labels[right]))
             right_taught.append(counts(taught[right], photo.labels[right]))

@@ -38,9 +38,9 @@ def chain(first: Array, second: Array) -> Array:
 
 
 def inside(positions: Array, size: Size, margin_px: float = 0) -> Array:
-    x, y = positions[..., 0], positions[..., 1]
     low = margin_px - 0.5
-    return np.asarray((x >= low) & (y >= low) & (x <= size[0] - 1 - low) & (y <= size[1] - 1 - low))
+    within = cv2.inRange(positions.reshape(1, -1, 2), (low, low), (size[0] - 1 - low, size[1] - 1 - low)) if positions.size else np.zeros(0)
+    return within.reshape(positions.shape[:-1]) > 0
 
 
 def project(homography: Array, points: Array) -> Array:

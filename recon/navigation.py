@@ -12,6 +12,7 @@ from recon.pictures import Array
 MOST_UNCERTAINTY_PCT = 20.0
 # A fit that puts the seabed nearer or farther than a camera can film it is of the wrong log, or in the wrong unit.
 PLAUSIBLE_RANGE_M = (0.1, 25.0)
+_LEAST_UNCERTAINTY_PCT = 0.5  # however well a log fits, it cannot vouch for its own scale
 _LONGEST_GAP_S = 20.0
 _WAVES = np.arange(2, 6)
 
@@ -97,7 +98,7 @@ def fit_track(path: Array, fixes_m: Array) -> TrackFit | None:
     # Errors as large as the track itself mean that the log is of something else, such as the boat.
     unrelated = scatter > 0.5 * abs(gain) * np.std(path)
     uncertainty = np.inf if unrelated or abs(gain) < 1e-9 else 100 * stdtrit(2 * len(_WAVES), 0.975) * error
-    return TrackFit(complex(gain), complex(offset), float(uncertainty), scatter)
+    return TrackFit(complex(gain), complex(offset), max(float(uncertainty), _LEAST_UNCERTAINTY_PCT), scatter)
 
 
 def fixes_for(path: Array, time_s: Array, navigation: Navigation) -> Array:

@@ -46,7 +46,7 @@ def segment(
         for frame in frames:
             times_s.append(frame.time_s)
             thumbnails.offer(frame)
-            for final in propagator.push_labelled(frame.picture, masks.get(frame.index), teach=False).final:
+            for final in propagator.feed(frame.picture, masks.get(frame.index)):
                 writer.append(times_s.popleft(), final)
             progress("Segmenting", frame.index + 1, recording.expected_frames)
         for final in propagator.finish():

@@ -81,16 +81,19 @@ class Carried:
 
 
 def carry(belief: Belief, source: View, target: View, to_source: Array) -> Carried:
-    change = target.tone - sample(source.tone, to_source)
-    in_view = inside(to_source, size_of(to_source))
+    size, half = size_of(to_source), size_of(target.tone)
+    to_half = cv2.resize(to_source, half) / 2 - 0.25
+    change, shown = target.tone - sample(source.tone, to_half), inside(to_half, half)
     # Exposure, white balance and the water's depth shift the whole picture's tone, which is no change of scene.
-    change = cv2.subtract(change, cv2.mean(change, in_view.view(np.uint8)))
+    change = cv2.subtract(change, cv2.mean(change, shown.view(np.uint8)))
     squared = cv2.transform(change * change, np.full((1, 3), _HIDDEN_TONE**-2, np.float32))
-    same = in_view / (1 + squared * squared * squared)
-    if np.count_nonzero(in_view & (same < 0.3)) > _LEAST_HIDDEN * same.size:
+    same = 1 / (1 + squared * squared * squared)
+    if np.count_nonzero(shown & (same < 0.3)) > _LEAST_HIDDEN * same.size:
         # A cloud or a lamp changes the tone too, but leaves the pattern as it was.
-        pattern = correlation(target.texture, sample(source.texture, to_source), 13)
-        same = np.maximum(same, in_view * ((pattern - 0.45) * 5).clip(0, 1))
+        ours, theirs = (resize(t, half) for t in (target.texture, sample(source.texture, to_source)))
+        same = np.maximum(same, ((correlation(ours, theirs, 7) - 0.55) * 5).clip(0, 1))
+    in_view = inside(to_source, size)
+    same = cv2.resize(same, size) * in_view
     if source.fixed.any():
         same *= sample(source.fixed.view(np.uint8), to_source, nearest=True) == 0
     coral, seabed, weight = (sample(layer, to_source) for layer in (belief.coral, belief.seabed, belief.weight))

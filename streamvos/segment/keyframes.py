@@ -1,13 +1,15 @@
 """The slow half of the propagator: settles each keyframe, and the frames that led up to it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
 
 from recon.flow import Flow, chain, identity_map
-from recon.pictures import Array, Picture, Size, size_of
+from recon.pictures import Array, Size, size_of
 from streamvos.segment.belief import LABEL_WEIGHT, Belief, Carried, blend, carry
 from streamvos.segment.landmarks import Landmarks, agreement
 from streamvos.segment.motion import View, invert, seabed_shift
@@ -66,52 +68,28 @@ class KeyframeSolver:
         self._landmarks = Landmarks()
         self._flow = Flow()
         self._last: Keyframe | None = None
-        self._taught: dict[int, Look] = {}
 
     def _recognise(self, look: Look, view: View) -> Keyframe:
         found = self._recogniser.recognise(look, size_of(view.rgb))
         return Keyframe(view, Belief.recognised(found.scores, found.classes), found.novelty)
 
-    def teach(self, view: View, picture: Picture, labels: Array) -> Look:
-        look = self._recogniser.look(picture)
+    def teach(self, view: View, looking: Future[Look], labels: Array) -> None:
+        look = looking.result()
         self._recogniser.teach(look, labels)
         size = size_of(view.rgb)
         seabed = cv2.resize(look.logits[0, 1].cpu().numpy() / LOGIT_SCALE, size)
         nothing = np.zeros_like(seabed)
         self._landmarks.add(view, Belief(nothing, seabed, nothing, np.ones(size[::-1], np.uint8)).labelled(labels))
-        return look
 
-    def teach_ahead(self, view: View, picture: Picture, labels: Array) -> None:
-        self._taught[view.frame] = self.teach(view, picture, labels)
-
-    def _maps_back(self, views: Sequence[View]) -> list[Array | None]:
-        """From each view to the last keyframe."""
-        maps: list[Array | None] = []
-        for view in views:
-            before = maps[-1] if maps else identity_map(size_of(view.rgb))
-            maps.append(
-                None
-                if view.back is None or before is None
-                else self._step(view, view.back, before, self._last.view if self._last else None)
-            )
+    def _chained(self, steps: Iterable[tuple[View, Array | None]], goal: View) -> list[Array | None]:
+        """From each view to the goal, given its map to the view before it in this order."""
+        maps: list[Array | None] = [identity_map(size_of(goal.rgb))]
+        for count, (view, step) in enumerate(steps, 1):
+            rough = None if step is None or maps[-1] is None else chain(step, maps[-1])
+            if rough is not None and count % _REFINE_EVERY == 0:
+                rough = self._flow.refine(view.texture, goal.texture, rough)
+            maps.append(rough)
         return maps
-
-    def _maps_ahead(self, views: Sequence[View]) -> list[Array | None]:
-        """From each view to the last of them."""
-        maps: list[Array | None] = [identity_map(size_of(views[-1].rgb))]
-        for view, after in zip(views[-2::-1], views[:0:-1], strict=True):
-            maps.append(
-                None
-                if after.back is None or maps[-1] is None
-                else self._step(view, invert(after.back), maps[-1], views[-1])
-            )
-        return maps[::-1]
-
-    def _step(self, view: View, step: Array, onward: Array, goal: View | None) -> Array:
-        rough = chain(step, onward)
-        if goal is None or (view.frame - goal.frame) % _REFINE_EVERY:
-            return rough
-        return self._flow.refine(view.texture, goal.texture, rough)
 
     def _settle(self, view: View, look: Look | None, to_last: Array | None) -> Keyframe:
         last = self._last
@@ -130,20 +108,18 @@ class KeyframeSolver:
         return replace(keyframe, belief=belief)
 
     def solve(
-        self, views: Sequence[View], picture: Picture, size: Size, labels: Array | None, due: bool, teach: bool
+        self, views: Sequence[View], looking: Future[Look] | None, size: Size, labels: Array | None
     ) -> tuple[Keyframe, list[FrameMask]]:
-        """`views` run from just after the last keyframe up to the new one, whose picture and labels are given.
+        """`views` run from just after the last keyframe up to the new one.
 
-        If the keyframe is not `due`, it is one only because it has labels, and the encoder is spared.
+        One that is a keyframe only because it has labels needs no look from the recogniser.
         """
-        view = views[-1]
-        look = self._taught.pop(view.frame, None)
-        maps_back, maps_ahead = self._maps_back(views), self._maps_ahead(views)
-        if look is None and labels is not None and teach:
-            look = self.teach(view, picture, labels)
-        if look is None and (due or maps_back[-1] is None):
-            look = self._recogniser.look(picture)
-        last, keyframe = self._last, self._settle(view, look, maps_back[-1])
+        last, view = self._last, views[-1]
+        maps_back = self._chained(((v, v.back) for v in views), last.view if last else view)[1:]
+        forwards = ((v, None if after.back is None else invert(after.back)) for after, v in pairwise(views[::-1]))
+        maps_ahead = self._chained(forwards, view)[::-1]
+        look = looking.result() if looking else None
+        keyframe = self._settle(view, look, maps_back[-1])
         if labels is not None:
             keyframe = replace(keyframe, belief=keyframe.belief.labelled(labels))
         masks = []

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Barrier
 
 import numpy as np
+import torch
 
 from recon.flow import chain, identity_map
 from recon.pictures import Array, ArrayPicture, Picture, Size, size_for, size_of
@@ -17,11 +19,11 @@ from streamvos.segment.encoder import Encoder, choose_device
 from streamvos.segment.keyframes import Keyframe, KeyframeSolver, frame_mask, in_between
 from streamvos.segment.model import Model
 from streamvos.segment.motion import MotionTracker, View, still_view
-from streamvos.segment.recogniser import Recogniser
+from streamvos.segment.recogniser import Look, Recogniser
 from streamvos.segment.records import FrameMask, Step
 from streamvos.settings import SegmentSettings, load_settings
 
-_MOST_WAITING = 2
+_MOST_WAITING = 3
 """Keyframes that may wait for the recogniser before `push` waits too. This bounds the memory."""
 
 
@@ -30,6 +32,20 @@ class _Job:
     result: Future[tuple[Keyframe, list[FrameMask]]]
     to_previous: Array | None
     """Map from its keyframe to the one before."""
+
+
+def _torch_workers(count: int, threads_each: int) -> ThreadPoolExecutor:
+    """torch keeps a thread count for each thread, but setting one also sets the default, which is put back."""
+    default, started, pool = torch.get_num_threads(), Barrier(count), ThreadPoolExecutor(count)
+
+    def start(_: int) -> None:
+        torch.get_num_threads()  # its first use in a thread applies the default
+        torch.set_num_threads(threads_each)
+        started.wait()
+
+    list(pool.map(start, range(count)))
+    torch.set_num_threads(default)
+    return pool
 
 
 def _as_picture(frame: Array | Picture) -> Picture:
@@ -63,8 +79,15 @@ class Propagator:
         self.settings = load_settings(preset).segment if isinstance(preset, str) else preset
         self.device = choose_device(device)
         self.model = model if isinstance(model, Model) else Model.load(model)
-        self._solver = KeyframeSolver(Recogniser(self.model, Encoder(self.device), self.settings))
-        self._worker = ThreadPoolExecutor(1)
+        self._recogniser = Recogniser(self.model, Encoder(self.device), self.settings)
+        self._solver = KeyframeSolver(self._recogniser)
+        # Two keyframes at once, each on half of the cores, beat one on all: no core waits for another that is busy
+        # decoding or storing.
+        lookers = 2 if self.device.type == "cpu" else 1
+        self._lookers = _torch_workers(lookers, max(1, torch.get_num_threads() // lookers))
+        self._worker = _torch_workers(1, max(1, torch.get_num_threads() // 4))
+        self._taught: dict[int, Future[Look]] = {}
+        self._teaching: list[Future[None]] = []
         self._size: Size | None = None
         self._tracker: MotionTracker | None = None
         self._next_frame = 0
@@ -81,18 +104,34 @@ class Propagator:
     def teach(self, examples: Iterable[tuple[int, Picture, Array]]) -> None:
         """Learns from labelled frames, given as frame number, picture and class ids, before they come up."""
         for frame, picture, labels in examples:
-            view = still_view(frame, self._grid_rgb(picture))
-            self._worker.submit(self._solver.teach_ahead, view, picture, labels).result()
+            self._taught[frame] = self._teach(still_view(frame, self._grid_rgb(picture)), picture, labels)
+
+    def _teach(self, view: View, picture: Picture, labels: Array) -> Future[Look]:
+        looking = self._lookers.submit(self._recogniser.look, picture)
+        self._teaching.append(self._worker.submit(self._solver.teach, view, looking, labels))
+        return looking
 
     def push(self, frame: Array | Picture, mask: Array | None = None) -> Step:
         """`frame` is uint8 RGB. `mask` holds booleans or class ids, with 255 for unlabelled beside other ids."""
         picture = _as_picture(frame)
-        return self.push_labelled(
-            picture, None if mask is None else _as_labels(np.asarray(mask), self._size or picture.size), teach=True
-        )
+        labels = None if mask is None else _as_labels(np.asarray(mask), self._size or picture.size)
+        view = self._advance(picture, labels, teach=True)
+        # A labelled frame must show its labels, and there is nothing to show before the first keyframe.
+        final = self._collect(0 if labels is not None or self._settled is None else _MOST_WAITING)
+        if final and final[-1].frame == view.frame:
+            return Step(final, lambda: final[-1])
+        maps = [self._tracker.to_keyframe] if self._tracker and self._views else []
+        maps += [job.to_previous for job in reversed(self._jobs)]
+        settled, size = self._settled, self._size
+        assert settled and size
+        return Step(final, lambda: _provisional(view, maps, settled, size))
 
-    def push_labelled(self, picture: Picture, labels: Array | None, teach: bool) -> Step:
-        """As `push`, for labels that have been checked. Without `teach` they only fix this frame and its neighbours."""
+    def feed(self, picture: Picture, labels: Array | None) -> list[FrameMask]:
+        """As `push`, for a file: its labels have been through `teach` already, and only final masks are wanted."""
+        self._advance(picture, labels, teach=False)
+        return self._collect(_MOST_WAITING)
+
+    def _advance(self, picture: Picture, labels: Array | None, teach: bool) -> View:
         rgb = self._grid_rgb(picture)
         self._tracker = self._tracker or MotionTracker(size_of(rgb), self.settings)
         view = self._tracker.look(self._next_frame, rgb)
@@ -102,15 +141,7 @@ class Propagator:
         due = self._tracker.keyframe_is_due()
         if due or labels is not None:
             self._submit(labels, due, teach)
-        # There is nothing to show before the first keyframe, and a labelled frame must show its labels.
-        final = self._collect(0 if self._settled is None or labels is not None else _MOST_WAITING)
-        if final and final[-1].frame == view.frame:
-            return Step(final, lambda: final[-1])
-        maps = [self._tracker.to_keyframe] if self._views else []
-        maps += [job.to_previous for job in reversed(self._jobs)]
-        settled, size = self._settled, self._size
-        assert settled and size
-        return Step(final, lambda: _provisional(view, maps, settled, size))
+        return view
 
     def finish(self) -> list[FrameMask]:
         """The remaining final masks."""
@@ -120,13 +151,21 @@ class Propagator:
 
     def _submit(self, labels: Array | None, due: bool, teach: bool) -> None:
         assert self._tracker and self._picture and self._size
-        result = self._worker.submit(self._solver.solve, self._views, self._picture, self._size, labels, due, teach)
-        self._jobs.append(_Job(result, self._tracker.to_keyframe))
-        self._tracker.mark_keyframe(recognised=due or teach)
+        view, to_keyframe = self._views[-1], self._tracker.to_keyframe
+        looking = self._taught.pop(view.frame, None)
+        if labels is not None and teach:
+            looking = self._teach(view, self._picture, labels)
+        elif looking is None and (due or to_keyframe is None):
+            looking = self._lookers.submit(self._recogniser.look, self._picture)
+        result = self._worker.submit(self._solver.solve, self._views, looking, self._size, labels)
+        self._jobs.append(_Job(result, to_keyframe))
+        self._tracker.mark_keyframe(recognised=looking is not None)
         self._views = []
 
     def _collect(self, most_waiting: int) -> list[FrameMask]:
         final = []
+        while self._teaching and self._teaching[0].done():
+            self._teaching.pop(0).result()
         while self._jobs and (len(self._jobs) > most_waiting or self._jobs[0].result.done()):
             self._settled, masks = self._jobs.popleft().result.result()
             final += masks
