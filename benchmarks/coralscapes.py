@@ -4,12 +4,17 @@ import numpy as np
 import torch
 from common import DATA, WORK, show
 
-from recon.pictures import ArrayPicture
+from recon.pictures import ArrayPicture, resize, size_for, size_of
 from streamvos.classes import UNKNOWN
 from streamvos.learn.coral import FOLDS, ROLES, fit_model, read_photos, sample_folds
+from streamvos.segment.belief import Belief
 from streamvos.segment.decoder import Role
 from streamvos.segment.encoder import Encoder, choose_device
-from streamvos.segment.propagator import Propagator
+from streamvos.segment.keyframes import frame_mask
+from streamvos.segment.model import Model
+from streamvos.segment.motion import still_view
+from streamvos.segment.recogniser import Recogniser
+from streamvos.settings import load_settings
 
 CORAL = [index for index, role in enumerate(ROLES.values()) if role is Role.CORAL]
 
@@ -46,21 +51,31 @@ def report(title, rows, targets=(None, None, None)):
         show(f"{title}: {name}", value, target and relation, target)
 
 
+def mask_of(recogniser, look, photo, given):
+    """As the propagator draws a keyframe, but sharing one look at the photo."""
+    if given is not None:
+        recogniser.teach(look, given)
+    size = size_of(photo.rgb)
+    view = still_view(0, resize(photo.rgb, size_for(size, load_settings().segment.motion_pixels, 8)))
+    found = recogniser.recognise(look, size_of(view.rgb))
+    return frame_mask(view, Belief.recognised(found.scores, found.classes), size, found.novelty).mask
+
+
 def main():
+    encoder, settings = Encoder(choose_device()), load_settings().segment
     photos = read_photos(DATA / "coralscapes")
     alone, right_alone, right_taught = [], [], []
     for fold, path in enumerate(train_folds(photos)):
+        model = Model.load(path)
         for photo in photos[fold::FOLDS]:
-            mask = Propagator(path).push(photo.rgb).final[0].mask
-            alone.append(counts(mask, photo.labels))
+            look = Recogniser(model, encoder, settings).look(ArrayPicture(photo.rgb))
             # Real footage with a user's mask: the left half is labelled, and the right third is scored.
             width = photo.labels.shape[1]
             given = np.where(photo.labels == UNKNOWN, UNKNOWN, np.isin(photo.labels, CORAL)).astype(np.uint8)
             given[:, width // 2 :] = UNKNOWN
-            propagator, picture = Propagator(path), ArrayPicture(photo.rgb)
-            propagator.teach([(0, picture, given)])
-            taught = (propagator.feed(picture, given) + propagator.finish())[0].mask
+            mask, taught = (mask_of(Recogniser(model, encoder, settings), look, photo, g) for g in (None, given))
             right = np.s_[:, 2 * width // 3 :]
+            alone.append(counts(mask, photo.labels))
             right_alone.append(counts(mask[right], photo.labels[right]))
             right_taught.append(counts(taught[right], photo.labels[right]))
     report("No mask", alone, (0.76, 3.5, 1.5))

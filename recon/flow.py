@@ -38,8 +38,10 @@ def chain(first: Array, second: Array) -> Array:
 
 
 def inside(positions: Array, size: Size, margin_px: float = 0) -> Array:
+    if not positions.size:
+        return np.zeros(positions.shape[:-1], bool)
     low = margin_px - 0.5
-    within = cv2.inRange(positions.reshape(1, -1, 2), (low, low), (size[0] - 1 - low, size[1] - 1 - low)) if positions.size else np.zeros(0)
+    within = cv2.inRange(positions.reshape(1, -1, 2), (low, low), (size[0] - 1 - low, size[1] - 1 - low))
     return within.reshape(positions.shape[:-1]) > 0
 
 

@@ -6,7 +6,7 @@ from recon.route import Route
 from streamvos.measure.interval import sampling_interval
 from streamvos.measure.plan import HALO_CELLS, Block
 from streamvos.measure.rugosity import rugosity, rugosity_sums
-from streamvos.measure.travel import travel
+from streamvos.measure.travel import frames_to_label, travel
 
 
 def travel_for(down):
@@ -18,6 +18,12 @@ def test_only_new_seabed_counts_as_travel():
     way = travel_for(np.concatenate([ahead, jitter, -ahead[:50], ahead[:50], ahead]))
     assert way.onward_views.sum() == pytest.approx(4, abs=0.08)
     assert way.new_views[102:598].sum() < 0.08
+
+
+def test_frames_to_label_are_spread_over_unlabelled_seabed_not_over_time():
+    way = travel_for(np.concatenate([np.full(100, 0.02), np.zeros(900), np.full(275, 0.02)]))
+    chosen = frames_to_label(way, np.arange(1275) == 0)
+    np.testing.assert_allclose(np.cumsum(way.onward_views)[chosen], [2, 4, 6], atol=0.1)
 
 
 @pytest.mark.parametrize("views", [5, 20, 100])

@@ -15,7 +15,7 @@ from streamvos.measure import tables
 from streamvos.measure.area import AreaMeasures, measure_area
 from streamvos.measure.course import WHOLE, Course, from_model, from_navigation, from_travel, measured_segments
 from streamvos.measure.interval import sampling_interval
-from streamvos.measure.travel import Travel, travel
+from streamvos.measure.travel import Travel, frames_to_label, travel
 from streamvos.measure.warnings import footage_warnings, model_warnings
 from streamvos.store.masks import MaskStore
 
@@ -108,6 +108,7 @@ def measure(store: MaskStore, model_folder: Path, navigation: Callable[[], Navig
         "cover_by_class_pct": {c.name: _number(tables.percent(amounts[:, c.id].sum(), amounts.sum())) for c in classes},
         "coral_means": attributes.model.coral_means,
         "labelled_frames": int(series.labelled.sum()),
+        "frames_to_label": frames_to_label(way, series.labelled),
         "scale_source": scale.scale_source,
         "scale_uncertainty_pct": _number(scale.uncertainty_pct),
         "length_m": _number(course.length, 3) if course.scale_source else None,

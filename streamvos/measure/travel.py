@@ -90,3 +90,19 @@ def travel(motion: Array, size: Size, has_seabed: Array) -> Travel:
     onward[breaks] += has_seabed[breaks] & has_seabed[breaks - 1]
     swept = np.cumsum(abs(np.diff(centre, prepend=0)) + lost + 1e-9)
     return Travel(onward, new_views, centre.conj(), swept, np.cumsum(lost))
+
+
+def frames_to_label(way: Travel, labelled: Array, count: int = 3) -> list[int]:
+    """The frames farthest over the seabed from any label. This beats choosing those of least confidence."""
+    position, open_frames = np.cumsum(way.onward_views), way.new_views > 0
+    # Each end is as good as a label half a view beyond it, or the last frame would always be chosen.
+    known, chosen = [*np.unique(position[labelled]), -0.5, position[-1] + 0.5], []
+    for _ in range(count):
+        marks = np.sort(known)
+        after = np.searchsorted(marks, position)
+        gaps = np.minimum(marks[after] - position, position - marks[after - 1]) * open_frames
+        if gaps.max() < 0.4:
+            break
+        chosen.append(int(gaps.argmax()))
+        known.append(position[chosen[-1]])
+    return sorted(chosen)

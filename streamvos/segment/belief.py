@@ -17,7 +17,6 @@ LABEL_WEIGHT = 30.0
 """A user's label outweighs this many looks by the recogniser."""
 # A change of tone this large means that something else is in the way. Lower catches more fish, and more flicker.
 _HIDDEN_TONE = 0.095
-_LEAST_HIDDEN = 0.001
 _SPECK_SHARE = 0.0008
 _FLOOR = 1e-4
 
@@ -78,6 +77,8 @@ class Carried:
     """bool: the source's picture holds this place."""
     same: Array
     """From 0 to 1: it also looks the same there, so nothing has come between."""
+    sure: Array
+    """From 0 to 1: and its fine pattern lines up, so the flow has not slipped."""
 
 
 def carry(belief: Belief, source: View, target: View, to_source: Array) -> Carried:
@@ -87,18 +88,17 @@ def carry(belief: Belief, source: View, target: View, to_source: Array) -> Carri
     # Exposure, white balance and the water's depth shift the whole picture's tone, which is no change of scene.
     change = cv2.subtract(change, cv2.mean(change, shown.view(np.uint8)))
     squared = cv2.transform(change * change, np.full((1, 3), _HIDDEN_TONE**-2, np.float32))
-    same = 1 / (1 + squared * squared * squared)
-    if np.count_nonzero(shown & (same < 0.3)) > _LEAST_HIDDEN * same.size:
-        # A cloud or a lamp changes the tone too, but leaves the pattern as it was.
-        ours, theirs = (resize(t, half) for t in (target.texture, sample(source.texture, to_source)))
-        same = np.maximum(same, ((correlation(ours, theirs, 7) - 0.55) * 5).clip(0, 1))
+    pattern = correlation(*(resize(t, half) for t in (target.texture, sample(source.texture, to_source))), 11)
+    # A cloud or a lamp changes the tone too, but leaves the pattern as it was.
+    same = np.maximum(1 / (1 + squared * squared * squared), ((pattern - 0.6) * 5).clip(0, 1))
     in_view = inside(to_source, size)
     same = cv2.resize(same, size) * in_view
     if source.fixed.any():
         same *= sample(source.fixed.view(np.uint8), to_source, nearest=True) == 0
     coral, seabed, weight = (sample(layer, to_source) for layer in (belief.coral, belief.seabed, belief.weight))
     classes = sample(belief.classes, to_source, nearest=True) if belief.classes.max() > 1 else belief.classes
-    return Carried(Belief(coral, seabed, weight, classes), in_view, same)
+    sure = same * cv2.resize(((pattern - 0.28) / 0.3).clip(0, 1), size)
+    return Carried(Belief(coral, seabed, weight, classes), in_view, same, sure)
 
 
 def blend(first: Belief, second: Belief, shares: Sequence[Array | float]) -> Belief:

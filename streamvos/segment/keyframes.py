@@ -11,7 +11,7 @@ import numpy as np
 from recon.flow import Flow, chain, identity_map
 from recon.pictures import Array, Size, size_of
 from streamvos.segment.belief import LABEL_WEIGHT, Belief, Carried, blend, carry
-from streamvos.segment.landmarks import Landmarks, agreement
+from streamvos.segment.landmarks import Landmarks
 from streamvos.segment.motion import View, invert, seabed_shift
 from streamvos.segment.recogniser import LOGIT_SCALE, Look, Recogniser
 from streamvos.segment.records import FrameMask
@@ -50,7 +50,7 @@ def in_between(sides: Sequence[tuple[Carried, float]]) -> Belief:
     """From one or two keyframes, each with a share that says how near it is."""
     belief = sides[0][0].belief
     if len(sides) > 1:
-        shares = [(carried.same + np.float32(0.01) * carried.in_view) * np.float32(share) for carried, share in sides]
+        shares = [(c.sure + 0.03 * c.same + np.float32(0.002) * c.in_view) * share for c, share in sides]
         belief = blend(belief, sides[1][0].belief, shares)
     # Something that no keyframe shows at this place of the seabed is crossing it.
     hidden = np.logical_and.reduce([carried.same < 0.3 for carried, _ in sides])
@@ -100,10 +100,10 @@ class KeyframeSolver:
         keyframe = self._recognise(look, view)
         belief = keyframe.belief
         earlier = list(self._landmarks.seen_from(view, belief))
-        if last and carried and to_last is not None:
-            earlier.append(replace(carried, same=_MEMORY * carried.same * agreement(view, last.view, to_last)))
+        if carried:
+            earlier.append(replace(carried, sure=_MEMORY * carried.sure))
         for other in earlier:
-            merged = blend(belief, other.belief, (1.0, other.same))
+            merged = blend(belief, other.belief, (1.0, other.sure))
             belief = replace(merged, weight=np.minimum(merged.weight, LABEL_WEIGHT))
         return replace(keyframe, belief=belief)
 

@@ -1,13 +1,13 @@
 """Finds the user's labelled frames again, whenever the camera is over the same seabed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from recon.flow import Flow, correlation, sample
-from recon.pictures import Array, size_of
+from recon.flow import Flow
+from recon.pictures import size_of
 from recon.rematch import Description, match_homography
 from streamvos.segment.belief import Belief, Carried, carry
 from streamvos.segment.motion import View
@@ -21,11 +21,6 @@ class _Landmark:
     view: View
     description: Description
     belief: Belief
-
-
-def agreement(target: View, source: View, to_source: Array) -> Array:
-    """From 0 to 1: how sure it is that the map joins the same pieces of seabed."""
-    return np.clip((correlation(target.texture, sample(source.texture, to_source), 15) - 0.15) / 0.25, 0, 1)
 
 
 def _describe(view: View, belief: Belief) -> Description:
@@ -53,7 +48,6 @@ class Landmarks:
             if homography is not None:
                 to_landmark = self._flow.along_homography(view.texture, landmark.view.texture, homography)
                 carried = carry(landmark.belief, landmark.view, view, to_landmark)
-                sure = agreement(view, landmark.view, to_landmark)
                 # Flow can bend any two pictures into some likeness here and there, but not nearly everywhere.
-                if carried.in_view.any() and sure[carried.in_view].mean() > _LEAST_AGREEMENT:
-                    yield replace(carried, same=carried.same * sure)
+                if carried.in_view.any() and carried.sure[carried.in_view].mean() > _LEAST_AGREEMENT:
+                    yield carried

@@ -35,9 +35,7 @@ class View:
     def tone(self) -> Array:
         """At half size: log red/green, log blue/green and, at less weight since ripple light changes it, brightness."""
         half = cv2.blur(resize(self.rgb, (self.rgb.shape[1] // 2, self.rgb.shape[0] // 2)), (3, 3))
-        logs = cv2.LUT(
-            half, np.log(np.arange(256, dtype=np.float32) + 80)
-        )  # deep down, red is mostly noise
+        logs = cv2.LUT(half, np.log(np.arange(256, dtype=np.float32) + 80))  # deep down, red is mostly noise
         return cv2.transform(logs, np.array([[1, -1, 0], [0, -1, 1], [0.1, 0.1, 0.1]], np.float32))
 
 

@@ -19,13 +19,14 @@ MOST_LESSONS = 16
 LOGIT_SCALE = 4.0
 """A score of 1 stands for log odds of about this."""
 
+# The masks' share of the answer where they are fully informative. The model has the rest.
 _USER_SAY = 0.66
+# How far the model, not one frame's masks, sets a keyframe's amount of coral. More masks lessen it.
 _ANCHOR = 0.7
 # Masks that show this much of both coral and the rest, in frames, get half of their say.
 _HALF_SAY_FRAMES = 0.02
 # Likeness to the nearest place in the user's frames, from where their masks say nothing to where they have full say.
 _STRANGE, _FAMILIAR = 0.45, 0.65
-_SHARPEN, _SHARPEN_SIGMA = 0.8, 4.0
 _TOO_DARK = 14
 
 
@@ -47,6 +48,15 @@ class Look:
     """(1, 2, height, width): log odds of coral, and of seabed with or without coral."""
     dark: Array
     mirrored: "Look | None" = None
+
+
+def _sharpened(scores: Tensor, limit: float) -> Tensor:
+    """Features smear each place over its neighbours, which closes gaps and erases small colonies. This undoes some.
+
+    Scores take part only up to `limit`, or the certainty of open water would raise a halo of coral round itself.
+    """
+    doubtful = scores.clamp(-limit, limit)
+    return scores + 0.9 * (doubtful - blur(doubtful, 5.0))
 
 
 class Recogniser:
@@ -91,6 +101,7 @@ class Recogniser:
             )
 
         coral, seabed = (look.logits / LOGIT_SCALE).split(1, 1)
+        coral = _sharpened(coral, limit=0.45)
         novel = likeness(self._prototypes) < self.model.card.familiar_similarity
         if self._lessons and self._adaptation is None:
             self._adaptation = Adaptation(self._lessons)
@@ -106,7 +117,7 @@ class Recogniser:
         on_seabed = (seabed > 0) * familiar
         level = ((coral - taught[:, :1]) * on_seabed).sum() / (on_seabed.sum() + 1)
         taught[:, :1] += _ANCHOR * relevance * level / len(self._lessons) ** 0.5
-        coral = say * taught[:, :1] + (1 - say) * (relevance * coral + relevance - 1)
+        coral = say * _sharpened(taught[:, :1], limit=1.5) + (1 - say) * (relevance * coral + relevance - 1)
         seabed = seabed + familiar * min(adaptation.seabed_shift, 6) / LOGIT_SCALE
         return torch.cat([coral, seabed, novel * (1 - familiar), taught[:, 1:]], 1)
 
@@ -114,9 +125,6 @@ class Recogniser:
         maps = self._scores(look)
         if look.mirrored:
             maps = (maps + self._scores(look.mirrored).flip(3)) / 2
-        # Features smear each place over its neighbours, which closes gaps and erases small colonies. This undoes some.
-        coral = maps[:, :1]
-        maps[:, :1] = coral + _SHARPEN * (coral - blur(coral, _SHARPEN_SIGMA))
         maps[0, 1][torch.as_tensor(look.dark)] = -1
         maps = F.interpolate(maps, size[::-1], mode="bilinear")[0]
         on_seabed = maps[1] > 0
