@@ -20,7 +20,7 @@ _WIDTHS = [len(TAPS) * TOKEN_WIDTH, *MobileNet.CHANNELS, 12]
 _LINEAR_PENALTY, _COLOUR_PENALTY = 3e-4, 5e-5
 _COLOUR_CENTRES, _COLOUR_GAMMA = 160, 0.5
 _COLOUR_SAY = 0.3
-_MOST_SAMPLES = 30_000
+_SAMPLES = 8000  # of one labelled frame; more frames get more, by their root. Each thousand costs 40 ms.
 _REMEMBERED_TOKENS = 2500
 
 
@@ -84,8 +84,8 @@ class Lesson:
 
 def _ridge(rows: Tensor, targets: Tensor, weights: Tensor, penalty: float) -> tuple[Tensor, Tensor]:
     weights = weights[:, None] / weights.sum()
-    row_mean, target_mean = (weights * rows).sum(0), (weights * targets).sum(0)
-    scaled = (rows - row_mean) * weights.sqrt()
+    row_mean, target_mean = weights[:, 0] @ rows, weights[:, 0] @ targets
+    scaled = (rows - row_mean).mul_(weights.sqrt())
     gram = scaled.T @ scaled + penalty * torch.eye(rows.shape[1], device=rows.device)
     slopes = torch.linalg.solve(gram, scaled.T @ ((targets - target_mean) * weights.sqrt()))
     return slopes, target_mean - row_mean @ slopes
@@ -99,7 +99,7 @@ class Adaptation:
     """Two ridge regressions: a linear one on all features, and a kernel one on colour, which no line can split."""
 
     def __init__(self, lessons: Sequence[Lesson]) -> None:
-        picked = _evenly(sum(len(lesson.rows) for lesson in lessons), _MOST_SAMPLES)
+        picked = _evenly(sum(len(lesson.rows) for lesson in lessons), round(_SAMPLES * len(lessons) ** 0.5))
         rows, coral, classes, weights, logits = (
             torch.cat([getattr(lesson, name) for lesson in lessons])[picked]
             for name in ("rows", "coral", "classes", "weights", "model_logits")
@@ -118,7 +118,7 @@ class Adaptation:
         """What the model's odds of seabed lack for it to see the user's coral as seabed."""
 
         rows = rows.float()
-        spreads = rows.std(0, correction=0).split(_WIDTHS)
+        spreads = rows[:1500].std(0, correction=0).split(_WIDTHS)
         gains = torch.cat(
             [(w / len(s)) ** 0.5 / (s + 0.3 * s.mean() + 1e-4) for s, w in zip(spreads, _SHARES, strict=True)]
         )

@@ -23,7 +23,7 @@ from streamvos.segment.recogniser import Look, Recogniser
 from streamvos.segment.records import FrameMask, Step
 from streamvos.settings import SegmentSettings, load_settings
 
-_MOST_WAITING = 3
+_MOST_WAITING = 4
 """Keyframes that may wait for the recogniser before `push` waits too. This bounds the memory."""
 
 
