@@ -48,7 +48,7 @@ def from_first_mask(clip):
 
 
 def from_true_masks(clip):
-    options = ["--mask", TRANSECTS / "masks" / clip, "--nav", TRANSECTS / f"{clip}.nav.csv"]
+    options = ["--mask", TRANSECTS / "masks" / clip, "--nav", TRANSECTS / f"{clip}.nav.csv", "--preset", "fast"]
     out, summary = run(TRANSECTS / f"{clip}.mp4", f"{clip}-true", *options)
     truth, title = json.loads((TRANSECTS / f"{clip}.truth.json").read_bytes()), f"{clip}, true masks"
     show(f"{title}: share of coral.ply on coral", surface_scores(out, clip)["on_coral"], ">=", 0.97)
@@ -71,7 +71,7 @@ def with_hover(clip, plain):
     log = pd.read_csv(TRANSECTS / f"{clip}.nav.csv")
     moved = pd.DataFrame({name: np.interp(np.divide(order, 25), log["time_s"], log[name]) for name in log})
     moved.assign(time_s=np.arange(len(order)) / 25)[::5].to_csv(folder / "nav.csv")
-    _, summary = run(folder / "hover.mp4", "hover", "--nav", folder / "nav.csv")
+    _, summary = run(folder / "hover.mp4", "hover", "--nav", folder / "nav.csv", "--preset", "fast")
     for key, relation in (("cover_pct", "<="), ("cover_by_travel_pct", "<="), ("cover_by_frame_pct", None)):
         show(f"{clip}: change in {key} from a 10 s hover", abs(summary[key] - plain[key]), relation, 0.5)
 

@@ -83,6 +83,10 @@ def _reconstruct(
         store.attributes.no_model_reason = str(error)
     except ImportError as error:
         store.attributes.no_model_reason = f"a 3D library did not load ({error}); `make install` adds what it needs"
+    except (RuntimeError, ValueError, IndexError) as error:
+        # How COLMAP, Open3D and linear algebra give up on degenerate geometry. The cover is still worth reporting.
+        folder.clear_model(keep="work")
+        store.attributes.no_model_reason = f"the 3D stage failed ({type(error).__name__}: {error})"
     store.attributes.timings_s["reconstruct"] = time.perf_counter() - start
     store.save_attributes()
 
@@ -122,7 +126,7 @@ def run(
     """
     start = time.perf_counter()
     recording = Recording(_paths(video))
-    source = recording.paths[0].resolve()
+    source = recording.paths[0].absolute()
     folder = ResultsFolder(Path(out or f"{source.name if recording.photos else source.stem}.streamvos"))
     folder.check_free(overwrite)
     settings = _with_camera(load_settings(preset, Path(config) if config else None), intrinsics, recording)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import open3d as o3d
 import pandas as pd
@@ -96,6 +97,22 @@ def test_a_camera_that_never_moves_keeps_masks_and_cover(cli, tmp_path):
     assert summary["cover_pct"] == pytest.approx(100 * still.mask(0).mean(), abs=1)
     assert summary["cover_by_area_pct"] is summary["cover_sampling_ci95_pct"] is summary["length_m"] is None
     assert (tmp_path / "out" / "report.html").exists()
+
+
+def test_a_camera_that_only_turns_gives_no_model(cli, dive, tmp_path):
+    lens = np.array([[576, 0, 320], [0, 576, 180], [0, 0, 1]])
+    turns = Rotation.from_euler("y", np.linspace(-11, 11, 30)[:, None], degrees=True).as_matrix()
+    crop = np.array([[1, 0, -160], [0, 1, -90], [0, 0, 1]]) @ lens
+    views = (cv2.warpPerspective(dive.rgb(50), crop @ turn @ np.linalg.inv(lens), (320, 180)) for turn in turns)
+    write_video(tmp_path / "pan.mp4", ((i / 25, rgb) for i, rgb in enumerate(views)), (320, 180), 25)
+    outcome = cli("run", tmp_path / "pan.mp4", "--out", tmp_path / "out", "--preset", "fast")
+    assert (outcome.exit_code, "only turns" in outcome.stderr) == (3, True)
+
+
+def test_the_mask_beside_a_linked_video_is_the_one_beside_the_link(cli, short_video, tmp_path):
+    (tmp_path / "link.mp4").symlink_to(short_video)
+    Image.new("L", (320, 180)).save(tmp_path / "link.mask.png")
+    assert "link.mask.png" in cli("run", tmp_path / "link.mp4", "--out", tmp_path / "out", "--no-3d").stderr
 
 
 @pytest.mark.parametrize("colour", [(20, 90, 160), (0, 0, 0)])

@@ -16,7 +16,7 @@ _ASPECT_TOLERANCE = 0.015
 
 
 def masks_beside(video: Path) -> Path | None:
-    candidates = (video.resolve().with_name(video.resolve().stem + suffix) for suffix in (".mask.png", ".masks"))
+    candidates = (video.with_name(video.stem + suffix) for suffix in (".mask.png", ".masks"))
     found = [path for path in candidates if path.exists()]
     if len(found) > 1:
         raise InputError(f"{video}: both {found[0].name} and {found[1].name} lie beside it. Choose one with --mask.")

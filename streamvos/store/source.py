@@ -19,7 +19,7 @@ def _size_bytes(path: Path) -> int:
 
 
 def describe_source(recording: Recording, folder: Path) -> Source:
-    paths, folder = [path.resolve() for path in recording.paths], folder.resolve()
+    paths, folder = [path.absolute() for path in recording.paths], folder.resolve()
     return Source(
         paths=paths,
         relative_paths=[
