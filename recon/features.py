@@ -16,6 +16,7 @@ from recon.settings import NOT_SEABED, Masking
 from recon.tracks import Features, TrackingImage, follow, new_corners
 
 _DESCRIBE_EVERY = 3
+_SHARE_FOLLOWED = 0.5
 # Dead reckoning in the picture is trusted to this share of the way travelled, when it vets a return to old seabed.
 _RECKONING_DRIFT = 0.3
 
@@ -113,9 +114,11 @@ class _GraphBuilder:
                 image,
                 np.linalg.inv(rescale_homography(keyframe.to_previous, flow_size(size), size)),
             )
-        if not found:
+        # Few survivors mean that the rough motion was wrong, as it can be when the vehicle is fast.
+        if len(found) < _SHARE_FOLLOWED * len(before):
             homography = self._match(self._describe(last, last_image), self._describe(frame, image))
-            found = found if homography is None else follow(before, last_image, image, homography)
+            if homography is not None:
+                found = max(found, follow(before, last_image, image, homography), key=len)
         if found:
             starts = before.points_px[np.isin(before.tracks, found.tracks)]
             self._reckonings[frame] = self._reckonings[last].moved(starts, found.points_px, size)

@@ -3,6 +3,7 @@
 A map from picture A to picture B is float32 (height, width, 2): for each pixel of A, its x and y in B.
 """
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import cv2
@@ -102,6 +103,12 @@ class Flow:
         # What the target does not show is copied from the source, where it pulls the flow nowhere.
         np.copyto(warped, source, where=~inside(guess, size_of(target)))
         return chain(self.between(source, warped), guess)
+
+    def attempts(self, source: Array, target: Array) -> Iterator[Array]:
+        """Plain flow and, if the caller rejects that, flow on top of the whole picture's shift, for a fast camera."""
+        yield self.between(source, target)
+        shift, _ = cv2.phaseCorrelate(source.astype(np.float32), target.astype(np.float32))
+        yield self.refine(source, target, identity_map(size_of(source)) + np.array(shift, np.float32))
 
     def along_homography(self, source: Array, target: Array, homography: Array) -> Array:
         return self.refine(source, target, project(homography, identity_map(size_of(source))))

@@ -93,11 +93,11 @@ class _Chooser:
         candidate, before = _Candidate(shot, texture(small), sharpness, None), self._previous
         if before is None or before.to_keyframe is None or self._seabed is None:
             return candidate
-        step = self._flow.between(candidate.texture, before.texture)
-        match = lattice(correlation(candidate.texture, sample(before.texture, step), 15))
-        if np.mean(match > 0.6) < _LEAST_MATCH * self._seabed.mean():
-            return candidate
-        return self._measured(candidate, chain(step, before.to_keyframe))
+        for step in self._flow.attempts(candidate.texture, before.texture):
+            match = lattice(correlation(candidate.texture, sample(before.texture, step), 15))
+            if np.mean(match > 0.6) >= _LEAST_MATCH * self._seabed.mean():
+                return self._measured(candidate, chain(step, before.to_keyframe))
+        return candidate
 
     def _take(self, chosen: _Candidate, newest: _Candidate) -> Iterator[Keyframe]:
         homography = None

@@ -9,6 +9,7 @@ import pycolmap
 
 from recon.features import FeatureGraph
 from recon.keyframes import KeyframeFolder
+from recon.parallax import has_parallax
 from recon.pictures import Array, Size
 from recon.settings import Intrinsics, NoModelError
 from recon.tracks import Features
@@ -74,6 +75,7 @@ def _options(hold_lens: bool) -> pycolmap.IncrementalPipelineOptions:
         extract_colors=False,
         min_model_size=_LEAST_KEYFRAMES,
         max_num_models=1000,
+        max_model_overlap=1,  # keyframes in two segments would be seabed counted twice
         ba_refine_focal_length=not hold_lens,
         ba_refine_extra_params=not hold_lens,
         ba_local_max_refinements=1,
@@ -166,6 +168,7 @@ def solve_poses(graph: FeatureGraph, intrinsics: Intrinsics | None) -> list[pyco
     long = len(graph.features) >= 2 * _WINDOW_KEYFRAMES
     lens = _camera(graph.size, intrinsics) if intrinsics else _lens_from_windows(graph) if long else None
     models = _map(graph, lens or _camera(graph.size, None), hold_lens=lens is not None, calibrated=bool(intrinsics))
+    models = [model for model in models if has_parallax(model)]
     if not models:
         raise NoModelError("the camera only turns or zooms, or the seabed has too little detail to be followed")
     return sorted(models, key=lambda model: min(model.image(i).name for i in model.reg_image_ids()))

@@ -19,6 +19,7 @@ from streamvos import pipeline
 from streamvos.classes import MaskClass
 from streamvos.demo.dive import START_M, Dive
 from streamvos.demo.reef import CELL_M, make_reef
+from streamvos.store.masks import MaskStore
 from streamvos.video.writer import write_video
 
 FORMS = [MaskClass(1, "brain"), MaskClass(2, "knobbly")]
@@ -180,6 +181,12 @@ def spliced(tmp_path, shots):
     write_video(tmp_path / "a.mp4", ((i / 25, rgb) for i, rgb in enumerate(frames)), SIZE, 25)
     labels = [np.full(SIZE[::-1], 255, np.uint8) if dive is None else dive.forms(frame) for dive, frame in shots]
     return store_true_masks(tmp_path / "a.mp4", labels.__getitem__, tmp_path / "out", FORMS)
+
+
+def test_a_fast_vehicle_is_followed_and_makes_one_segment(dive, tmp_path):
+    results = pipeline.reconstruct(spliced(tmp_path, [(dive, frame) for frame in range(0, 100, 3)]))
+    assert results.summary["segments"] == 1
+    assert np.isfinite(MaskStore.open(results.path / "masks.zarr").series.motion[1:]).all()
 
 
 def test_a_blackout_is_bridged_by_matching(dive, tmp_path):

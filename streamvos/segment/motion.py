@@ -108,16 +108,16 @@ class MotionTracker:
         now, before = (
             np.where(self._fixed, np.uint8(128), t) if self._fixed.any() else t for t in (detail, last.texture)
         )
-        here = identity_map(self._grid)
-        back = here + _without_movers(self._flow.between(now, before) - here)
-        half = (self._grid[0] // 2, self._grid[1] // 2)
-        small, warped = resize(now, half), resize(sample(before, back), half)
-        textured = lattice(cv2.blur(np.maximum(cv2.absdiff(small, 128), cv2.absdiff(warped, 128)), (9, 9))) > 10
-        agrees = lattice(correlation(small, warped, 9)) > 0.6
-        if textured.mean() > 0.1 and agrees[textured].mean() < 0.4:
-            return None
-        self._update_fixed(detail, back)
-        return np.asarray(back)
+        here, half = identity_map(self._grid), (self._grid[0] // 2, self._grid[1] // 2)
+        for attempt in self._flow.attempts(now, before):
+            back = here + _without_movers(attempt - here)
+            small, warped = resize(now, half), resize(sample(before, back), half)
+            textured = lattice(cv2.blur(np.maximum(cv2.absdiff(small, 128), cv2.absdiff(warped, 128)), (9, 9))) > 10
+            agrees = lattice(correlation(small, warped, 9)) > 0.6
+            if textured.mean() <= 0.1 or agrees[textured].mean() >= 0.4:
+                self._update_fixed(detail, back)
+                return back
+        return None
 
     def look(self, frame: int, rgb: Array) -> View:
         detail = texture(grey(rgb))
