@@ -88,7 +88,7 @@ def carry(belief: Belief, source: View, target: View, to_source: Array) -> Carri
     # Exposure, white balance and the water's depth shift the whole picture's tone, which is no change of scene.
     change = cv2.subtract(change, cv2.mean(change, shown.view(np.uint8)))
     squared = cv2.transform(change * change, np.full((1, 3), _HIDDEN_TONE**-2, np.float32))
-    pattern = correlation(*(resize(t, half) for t in (target.texture, sample(source.texture, to_source))), 11)
+    pattern = correlation(resize(target.texture, half), resize(sample(source.texture, to_source), half), 11)
     # A cloud or a lamp changes the tone too, but leaves the pattern as it was.
     same = np.maximum(1 / (1 + squared * squared * squared), ((pattern - 0.6) * 5).clip(0, 1))
     in_view = inside(to_source, size)
