@@ -54,7 +54,7 @@ def test_parts_make_one_timeline(tmp_path):
     ],
 )
 def test_colours_are_a_players(tmp_path, how):
-    frame = next(Recording([encode(tmp_path / "a.mp4", [0, 40], **how)]).frames())
+    frame = next(Recording([encode(tmp_path / "a.mp4", **how)]).frames())
     np.testing.assert_allclose(frame.picture.rgb()[-8, -8], COLOUR, atol=5)
 
 
