@@ -25,8 +25,10 @@ from recon.workspace import Progress, Workspace, no_progress
 class Reconstructor:
     """`find_poses`, then `build`. Between them, the caller can see what the segments hold and choose its hints."""
 
-    def __init__(self, work: Workspace, settings: ReconSettings, progress: Progress = no_progress) -> None:
-        self._work, self._settings, self._progress = work, settings, progress
+    def __init__(
+        self, work: Workspace, settings: ReconSettings, progress: Progress = no_progress, device: str = "auto"
+    ) -> None:
+        self._work, self._settings, self._progress, self._device = work, settings, progress, device
         self.timings_s: dict[str, float] = {}
 
     @contextmanager
@@ -64,7 +66,8 @@ class Reconstructor:
         navigation = hints.navigation if any(segment.located for segment in segments) else None
         origin, epsg = (navigation.origin, navigation.epsg) if navigation else ((0.0, 0.0), None)
         with self._timed("depth"):
-            views = [v for i, s in enumerate(segments) for v in depth_views(s, i, work, settings, self._progress)]
+            measured = (depth_views(s, i, work, settings, self._device, self._progress) for i, s in enumerate(segments))
+            views = [view for of_segment in measured for view in of_segment]
         with self._timed("fusion"):
             tiles = fuse(views, float(f"{near_range / settings.voxels_per_range:.2g}"), legend, work, self._progress)
         with self._timed("writing"):

@@ -1,7 +1,6 @@
 """From placed segments to the clouds, meshes and rasters."""
 
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from recon.devices import choose_device, torch_workers
 from recon.fusion import DepthView, Surface, Tile, fuse_tile, views_by_tile
 from recon.meshes import join, span_for, write_cloud, write_mesh
 from recon.pictures import Array, resize_labels, size_within
@@ -46,14 +46,15 @@ class Tiles:
 
 
 def depth_views(
-    segment: Segment, number: int, work: Workspace, settings: ReconSettings, progress: Progress
+    segment: Segment, number: int, work: Workspace, settings: ReconSettings, device_name: str, progress: Progress
 ) -> list[DepthView]:
+    device = choose_device(device_name)
     views, usual_range = posed_views(segment, work.keyframes), segment.usual_range()
 
     @lru_cache(maxsize=32)
     def image_of(index: int) -> StereoImage:
         size = size_within(views[index].lens.size, settings.depth_pixels)
-        return StereoImage.of(views[index], size, masked=settings.masking is not Masking.NONE)
+        return StereoImage.of(views[index], size, masked=settings.masking is not Masking.NONE, device=device)
 
     def measure(index: int) -> DepthView:
         view = views[index]
@@ -66,7 +67,7 @@ def depth_views(
         return DepthView(view, path, max_depth)
 
     measured = []
-    pool = ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), 8))
+    pool = torch_workers(min(cv2.getNumberOfCPUs(), 8), 1)
     try:
         for done, found in enumerate(pool.map(measure, range(len(views))), 1):
             progress("Measuring depth", done, len(views))

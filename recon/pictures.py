@@ -51,6 +51,10 @@ def size_within(size: Size, pixels: int) -> Size:
     return size if size[0] * size[1] <= pixels else size_for(size, pixels, 2)
 
 
+def same_aspect(first: tuple[float, float], second: Size) -> bool:
+    return abs(first[0] * second[1] / (first[1] * second[0]) - 1) <= 0.015
+
+
 def resize(image: Array, size: Size) -> Array:
     if size_of(image) == size:
         return image

@@ -1,34 +1,47 @@
-"""A depth map for each keyframe, by triangulating dense flow to its neighbours."""
+"""A depth map for each keyframe, by a coarse-to-fine search along each pixel's ray, on any torch device."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
 
-from recon.flow import Flow, correlation, identity_map, inside, sample, texture
+from recon.flow import identity_map, texture
 from recon.pictures import Array, Size, grey, resize, resize_labels, size_of
 from recon.settings import NOT_SEABED
 from recon.views import PosedView
 
-# Baselines over depth. The short pair is easy to match and guides the long one, which is precise.
+# Baselines over depth. The short pair is easy to match, and the long one is precise.
 _BASELINES = (0.06, 0.15)
 _GRAIN_PX = 5  # only detail finer than ripple light is matched
 _SEARCH_KEYFRAMES = 12
-_EPIPOLAR_PX = 0.8
-_AGREEMENT = 0.02
+# For each level: how many times smaller, the steps each way from the guess, their size in pixels, and the window.
+_LEVELS = ((4, 5, 0.8, 11), (2, 3, 0.8, 11), (1, 1, 0.7, 9))
+_SMOOTH_PX = 5  # less keeps finer relief, and more of the noise that rugosity would count as relief
+_WORST_COST = 1.5  # a view in which a place is hidden pulls its depth no harder than this
+_LEAST_LIKENESS, _LEAST_SUPPORT = 0.45, 0.45
 _LEAST_PARALLAX_PX = 4.0
 
 
 @dataclass(frozen=True)
 class StereoImage:
-    texture: Array
-    usable: Array
+    textures: dict[int, Tensor]
+    """By how many times smaller each is. Of about unit spread, and 0 on what is not usable."""
+    usable: Tensor
 
     @classmethod
-    def of(cls, view: PosedView, size: Size, masked: bool) -> "StereoImage":
+    def of(cls, view: PosedView, size: Size, masked: bool, device: torch.device) -> Self:
         usable = view.labels() != NOT_SEABED if masked else ~view.lens.outside
-        return cls(texture(resize(grey(view.rgb()), size), _GRAIN_PX), resize_labels(usable, size))
+        textures, picture = {}, grey(view.rgb())
+        for shrink, *_ in reversed(_LEVELS):
+            picture = resize(picture, (size[0] // shrink, size[1] // shrink))
+            detail = (texture(picture, _GRAIN_PX) - np.float32(128)) / 45 * resize_labels(usable, size_of(picture))
+            textures[shrink] = torch.as_tensor(detail, device=device)
+        return cls(textures, torch.as_tensor(resize_labels(usable, size), device=device))
 
 
 def neighbours(views: Sequence[PosedView], index: int) -> list[list[int]]:
@@ -66,29 +79,100 @@ def sparse_guess(view: PosedView, size: Size) -> Array:
     return cv2.resize(guess.clip(inverse.min() / 2, inverse.max() * 2).astype(np.float32), size)
 
 
-def _match(
-    view: PosedView, other: PosedView, ours: StereoImage, theirs: StereoImage, guess: Array, flow: Flow
-) -> tuple[Array, Array, Array]:
-    """Inverse depth, its weight (0 where there is no match), and how alike the two pictures are there."""
-    size = size_of(guess)
-    matrix, relative = view.lens.matrix(size), other.camera_from_world @ np.linalg.inv(view.camera_from_world)
-    # A pixel at inverse depth d appears in the other view at far + d * shift, in homogeneous coordinates.
-    far_x, far_y, far_z = cv2.split(
-        cv2.transform(identity_map(size), matrix @ relative[:3, :3] @ np.linalg.inv(matrix))
+def _box(maps: Tensor, window: int) -> Tensor:
+    """The mean over a square, along the last two axes. Adding shifted copies is far quicker than pooling on a CPU."""
+    total = F.pad(maps, (window // 2,) * 4)
+    for axis in (-2, -1):
+        source, length = total, maps.shape[axis]
+        total = source.narrow(axis, 0, length) + source.narrow(axis, 1, length)
+        for offset in range(2, window):
+            total += source.narrow(axis, offset, length)
+    return total.mul_(window**-2)
+
+
+def _spread(plane: Tensor) -> Tensor:
+    """The largest less the smallest of each pixel's 3x3 neighbours."""
+    both = F.pad(torch.stack([plane, -plane]), (1,) * 4, mode="replicate")
+    both = both[:, 2:].maximum(both[:, 1:-1]).maximum(both[:, :-2])
+    return both[..., 2:].maximum(both[..., 1:-1]).maximum(both[..., :-2]).sum(0)
+
+
+class _Pair:
+    """A pixel at inverse depth d appears in the other view at far + d * shift, in homogeneous coordinates."""
+
+    def __init__(self, view: PosedView, other: PosedView, image: StereoImage) -> None:
+        # Both views' pictures run from -1 to 1, which holds at every level and is what grid_sample takes.
+        matrix = view.lens.matrix((2, 2))
+        matrix[:2, 2] = 0
+        relative = other.camera_from_world @ np.linalg.inv(view.camera_from_world)
+        self._turn = (matrix @ relative[:3, :3] @ np.linalg.inv(matrix)).tolist()
+        self._shift = (matrix @ relative[:3, 3]).tolist()
+        self.image = image
+
+    def places(self, inverse: Tensor) -> tuple[Tensor, Tensor]:
+        """(2, height, width) each: where every pixel appears, and how that moves with the log of its inverse depth."""
+        y, x = ((torch.arange(side, device=inverse.device) + 0.5) * 2 / side - 1 for side in inverse.shape)
+        rows = zip(self._turn, self._shift, strict=True)
+        *flat, z = ((a * x + (b * y + c)[:, None]).add_(inverse, alpha=shift) for (a, b, c), shift in rows)
+        scale = z.clamp_(min=0.05).reciprocal_()
+        places = torch.stack(flat).mul_(scale)
+        shift = inverse.new_tensor(self._shift[:2])[:, None, None]
+        return places, torch.add(shift, places, alpha=-self._shift[2]).mul_(scale.mul_(inverse))
+
+    def seen(self, shrink: int, places: Tensor) -> Tensor:
+        grid = places.permute(1, 2, 0)[None]
+        return F.grid_sample(self.image.textures[shrink][None, None], grid, align_corners=False)[0, 0]
+
+
+def _pixels(motion: Tensor) -> Tensor:
+    height, width = motion.shape[1:]
+    return torch.hypot(motion[0] * (width / 2), motion[1] * (height / 2))
+
+
+def _refined(inverse: Tensor, ours: StereoImage, pairs: Sequence[_Pair], level: tuple[int, int, float, int]) -> Tensor:
+    """The inverse depth near this guess at which the other views look most like ours."""
+    shrink, reach, step_px, window = level
+    own = ours.textures[shrink]
+    inverse = F.interpolate(inverse[None, None], own.shape, mode="bilinear")[0, 0]
+    rays = [pair.places(inverse) for pair in pairs]
+    fastest = max(float(_pixels(motion[:, ::8, ::8]).median()) * 8 for _, motion in rays)
+    step = min(step_px / max(fastest, 1e-3), 0.08)
+    costs = torch.zeros(2 * reach + 1, *own.shape, device=own.device)
+    for pair, (places, motion) in zip(pairs, rays, strict=True):
+        shown = (places.abs().amax(0) < 1).float()
+        for cost, offset in zip(costs, range(-reach, reach + 1), strict=True):
+            gap = pair.seen(shrink, torch.add(places, motion, alpha=offset * step)).sub_(own)
+            cost.addcmul_(gap.square_().clamp_(max=_WORST_COST**2), shown)
+    costs = _box(costs, window)
+    best = (
+        torch.ones_like(own, dtype=torch.long)[None]
+        if reach == 1
+        else costs.min(0, True).indices.clamp(1, 2 * reach - 1)
     )
-    shift_x, shift_y, shift_z = (matrix @ relative[:3, 3]).tolist()
-    scale = 1 / np.maximum(far_z + guess * shift_z, 0.05)
-    expected = cv2.merge([(far_x + guess * shift_x) * scale, (far_y + guess * shift_y) * scale])
-    found = flow.refine(ours.texture, theirs.texture, expected)
-    x, y = cv2.split(found)
-    along_x, along_y, gap_x, gap_y = x * shift_z - shift_x, y * shift_z - shift_y, far_x - x * far_z, far_y - y * far_z
-    leverage = along_x * along_x + along_y * along_y + 1e-12
-    inverse = (along_x * gap_x + along_y * gap_y) / leverage
-    likeness = correlation(ours.texture, sample(theirs.texture, found), 9)
-    good = np.square(along_x * gap_y - along_y * gap_x) < _EPIPOLAR_PX**2 * leverage
-    good &= (inverse > 0) & (inverse * inverse * leverage > _LEAST_PARALLAX_PX**2) & (likeness > 0.2)
-    good &= inside(found, size, 1) & sample(theirs.usable.view(np.uint8), found, nearest=True).view(bool)
-    return inverse, good * leverage * likeness * likeness, likeness * good
+    before, at, after = costs if reach == 1 else (costs.gather(0, best + side)[0] for side in (-1, 0, 1))
+    between = ((before - after) / (2 * (before + after - 2 * at).clamp(min=0.01))).clamp(-1, 1)
+    change = torch.where(at > 0, best[0] - reach + between, 0)
+    if shrink > 1:  # a lone wrong match would lead the next level astray
+        change = F.pad(change[None], (1,) * 4, mode="replicate")[0].unfold(0, 3, 1).unfold(1, 3, 1)
+        first, second, third = change.unbind(2)
+        first, second, third = first.minimum(second).maximum(first.maximum(second).minimum(third)).unbind(2)
+        change = first.minimum(second).maximum(first.maximum(second).minimum(third))
+    inverse = inverse * (1 + step * change)
+    return _box(inverse, _SMOOTH_PX) / _box(torch.ones_like(inverse), _SMOOTH_PX)
+
+
+def _support(inverse: Tensor, ours: StereoImage, pairs: Sequence[_Pair]) -> Tensor:
+    """The summed square of the local correlation of the views that agree with ours at this depth."""
+    own, support = ours.textures[1], torch.zeros_like(inverse)
+    own_power = _box(own * own, 9)
+    for pair in pairs:
+        places, motion = pair.places(inverse)
+        theirs = pair.seen(1, places)
+        likeness = _box(own * theirs, 9) / (_box(theirs * theirs, 9) * own_power).sqrt_().add_(0.01)
+        support += likeness.square() * (
+            (likeness > _LEAST_LIKENESS) & (theirs != 0) & (_pixels(motion) > _LEAST_PARALLAX_PX)
+        )
+    return support
 
 
 def depth_map(
@@ -96,24 +180,13 @@ def depth_map(
 ) -> Array:
     """float32, 0 where unknown."""
     view, ours = views[index], image_of(index)
-    flow = Flow(stride_px=3, smoothing=5)
-    guess = sparse_guess(view, size_of(ours.texture))
-    matches: list[tuple[Array, Array, Array]] = []
-    for chosen in neighbours(views, index):
-        matches += [_match(view, views[i], ours, image_of(i), guess, flow) for i in chosen]
-        if not matches:
-            return np.zeros_like(guess)
-        total = sum(weight for _, weight, _ in matches) + np.float32(1e-9)
-        mean = sum(inverse * weight for inverse, weight, _ in matches) / total
-        known = (total > 1e-6).astype(np.float32)
-        guess = (cv2.blur(mean * known, (5, 5)) + 0.01 * guess) / (cv2.blur(known, (5, 5)) + 0.01)
-    agreeing = [np.abs(inverse - mean) < _AGREEMENT * mean for inverse, _, _ in matches]
-    support = sum(agrees * likeness for agrees, (_, _, likeness) in zip(agreeing, matches, strict=True))
-    inverse = sum(agrees * inverse * weight for agrees, (inverse, weight, _) in zip(agreeing, matches, strict=True))
-    weight = sum(agrees * weight for agrees, (_, weight, _) in zip(agreeing, matches, strict=True))
-    depth = weight / (inverse + 1e-12)
+    height, width = ours.usable.shape
+    pairs = [_Pair(view, views[i], image_of(i)) for chosen in neighbours(views, index) for i in chosen]
+    if not pairs:
+        return np.zeros((height, width), np.float32)
+    inverse = torch.as_tensor(sparse_guess(view, (width, height)), device=ours.usable.device)
+    for level in _LEVELS:
+        inverse = _refined(inverse, ours, pairs, level)
     # A surface seen edge on is most often a false bridge between something near and what lies behind it.
-    steep = (
-        cv2.morphologyEx(mean, cv2.MORPH_GRADIENT, np.ones((3, 3))) * cv2.erode(known, np.ones((3, 3))) > 0.04 * mean
-    )
-    return np.where((support > 0.6) & ours.usable & ~steep & (depth < max_depth), depth, 0).astype(np.float32)
+    good = (_support(inverse, ours, pairs) > _LEAST_SUPPORT) & ours.usable & (_spread(inverse) < 0.04 * inverse)
+    return torch.where(good & (inverse > 1 / max_depth), 1 / inverse, 0).cpu().numpy()

@@ -1,10 +1,10 @@
 """Where a reconstruction keeps finished steps, so that an interrupted one goes on from there."""
 
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
+from recon.files import remove, whole
 from recon.keyframes import KeyframeFolder
 
 
@@ -30,11 +30,10 @@ class Workspace:
         """The file or folder of this name, made now unless it is there. It only ever appears whole."""
         path = self.path / name
         if not path.exists():
-            partial = path.with_name(f"partial-{name}")
-            make(partial)
-            partial.replace(path)
+            with whole(path) as partial:
+                make(partial)
         return path
 
     def remove(self) -> None:
-        if self.path.exists():
-            shutil.rmtree(self.path)
+        (self.path / "fingerprint.txt").unlink(missing_ok=True)  # first, so that what a kill leaves is never trusted
+        remove(self.path)
