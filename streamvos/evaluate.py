@@ -9,18 +9,16 @@ from typing import Any
 import cv2
 import numpy as np
 
-from recon.pictures import Array, resize_labels, size_of
+from recon.pictures import Array, resize_labels, same_aspect, size_of
 from streamvos.classes import UNKNOWN
 from streamvos.errors import InputError
 from streamvos.formats.mask_image import read_mask_image
-from streamvos.formats.user_masks import number_in, numbered_masks
+from streamvos.formats.mask_layouts import masks_root
+from streamvos.formats.user_masks import by_frame, number_in
 from streamvos.measure.accuracy import Accuracy, accuracy
 from streamvos.store.folder import ResultsFolder
 from streamvos.store.masks import MaskStore
-from streamvos.video.recording import pictures_in
-
-_MASK_FOLDERS = ("Annotations", "masks")
-_DAVIS_RESOLUTIONS = ("480p", "1080p", "Full-Resolution")
+from streamvos.video.pictures import pictures_in
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,7 @@ class _Video:
     frames: Mapping[int, Any]
     read: Callable[[Any], Array]
     """From an entry of `frames` to class ids."""
+    trimmed: bool = False
 
 
 def _is_results(folder: Path) -> bool:
@@ -38,13 +37,13 @@ def _is_results(folder: Path) -> bool:
 def _open_video(folder: Path) -> tuple[str, _Video]:
     if not _is_results(folder):
         name = folder.resolve().name.removesuffix(".masks")
-        return name, _Video(folder, numbered_masks(folder), lambda path: read_mask_image(path).values)
+        return name, _Video(folder, by_frame(pictures_in(folder)), lambda path: read_mask_image(path).values)
     store = MaskStore.open(ResultsFolder(folder).store)
     store.require_complete()
     source = store.attributes.source
     numbers = [number_in(name) for name in source.frame_names]
-    frames = {n: i for i, n in enumerate(numbers or range(store.attributes.frames_done)) if n is not None}
-    return source.name, _Video(folder, frames, store.mask)
+    frames = {numbers[frame] if numbers else frame: frame for frame in store.frames.tolist()}
+    return source.name, _Video(folder, {n: f for n, f in frames.items() if n is not None}, store.mask, source.trim.cuts)
 
 
 def _video_folders(root: Path) -> list[Path]:
@@ -52,9 +51,8 @@ def _video_folders(root: Path) -> list[Path]:
         raise InputError(f"{root}: is not a folder. Pass a results folder, or a folder of masks.")
     if _is_results(root):
         return [root]
-    for name in (*_MASK_FOLDERS, *_DAVIS_RESOLUTIONS):
-        if (root / name).is_dir():
-            return _video_folders(root / name)
+    if masks := masks_root(root):
+        return _video_folders(masks)
     folders = [path for path in sorted(root.iterdir()) if path.is_dir() and (_is_results(path) or pictures_in(path))]
     if not folders and not pictures_in(root):
         raise InputError(f"{root}: holds no masks. Pass a results folder, or masks laid out as VIDEO/00000.png.")
@@ -72,7 +70,7 @@ def _videos(root: Path) -> dict[str, _Video]:
 
 def _score_frame(predicted: _Video, truth: _Video, frame: int) -> tuple[Accuracy, dict[int, Accuracy]]:
     ours, theirs = predicted.read(predicted.frames[frame]), truth.read(truth.frames[frame])
-    if abs(ours.shape[1] * theirs.shape[0] / (ours.shape[0] * theirs.shape[1]) - 1) > 0.015:
+    if not same_aspect(size_of(ours), size_of(theirs)):
         raise InputError(
             f"{predicted.path}: frame {frame} is {ours.shape[1]}x{ours.shape[0]} and its truth "
             f"{theirs.shape[1]}x{theirs.shape[0]}, a different aspect ratio. Check that they are of one video."
@@ -100,6 +98,7 @@ def _score_video(predicted: _Video, truth: _Video) -> dict[str, Any]:
     sparse = max(truth.frames) - min(truth.frames) >= len(truth.frames)
     last = max(*truth.frames, *predicted.frames) if sparse or len(truth.frames) < 3 else max(truth.frames)
     frames = [frame for frame in truth.frames if frame not in (first, last)]
+    frames = [frame for frame in frames if frame in predicted.frames or not predicted.trimmed]
     if not frames:
         raise InputError(f"{truth.path}: has no masks but the first and last, which are never scored. Add more.")
     if missing := [frame for frame in frames if frame not in predicted.frames]:

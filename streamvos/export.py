@@ -10,9 +10,10 @@ from PIL import Image
 from recon.keyframes import choose_keyframes
 from recon.pictures import Array
 from recon.workspace import Progress, no_progress
-from streamvos.classes import UNKNOWN
+from streamvos.classes import UNKNOWN, coral_ids
 from streamvos.errors import InputError
 from streamvos.formats.mask_image import write_mask
+from streamvos.points import Sampling, export_points
 from streamvos.report.overlay import overlay
 from streamvos.settings import with_config
 from streamvos.store.folder import ResultsFolder
@@ -32,10 +33,10 @@ def _overlay(store: MaskStore, out: Path, progress: Progress) -> None:
 
     def drawn() -> Iterator[tuple[float, Array]]:
         with closing(recording.frames()) as frames:
-            for frame in frames:
-                at_s = frame.index / _PHOTOS_A_SECOND if recording.photos else time_s[frame.index]
+            for row, frame in enumerate(frames):
+                at_s = row / _PHOTOS_A_SECOND if recording.photos else time_s[row] - time_s[0]
                 yield at_s, overlay(frame.picture.rgb(recording.square_size), store.labels(frame.index))
-                progress("Drawing the overlay", frame.index + 1, len(time_s))
+                progress("Drawing the overlay", row + 1, len(time_s))
 
     out.parent.mkdir(parents=True, exist_ok=True)
     with closing(read_ahead(drawn(), 4)) as pictures:
@@ -43,9 +44,9 @@ def _overlay(store: MaskStore, out: Path, progress: Progress) -> None:
 
 
 def _davis(store: MaskStore, folder: Path, progress: Progress) -> None:
-    names = store.attributes.source.frame_names or [f"{frame:05d}" for frame in range(store.attributes.frames_done)]
+    names = store.attributes.source.frame_names or [f"{frame:05d}" for frame in store.frames]
     folder.mkdir(parents=True, exist_ok=True)
-    with closing(read_ahead(map(store.mask, range(len(names))), 4)) as masks:
+    with closing(read_ahead(map(store.mask, store.frames), 4)) as masks:
         for done, (name, mask) in enumerate(zip(names, masks, strict=True), 1):
             write_mask(folder / f"{name}.png", mask)
             progress("Writing masks", done, len(names))
@@ -54,14 +55,15 @@ def _davis(store: MaskStore, folder: Path, progress: Progress) -> None:
 def _photogrammetry(store: MaskStore, out: Path, mask_name: str, coral_only: bool, progress: Progress) -> None:
     """Both tools ignore what is black."""
     recording, size = reopen_source(store), store.size
-    coral_ids = [c.id for c in store.attributes.classes if c.coral]
     shift = with_config(store.attributes.settings, None).recon.keyframe_shift
     for name in ("images", "masks"):
         (out / name).mkdir(parents=True, exist_ok=True)
     for keyframe in choose_keyframes(shots(recording, store, progress), size, shift):
         stem = f"{keyframe.shot.frame:06d}"
         Image.fromarray(keyframe.shot.picture.rgb(size)).save(out / "images" / f"{stem}.jpg", quality=95)
-        kept = np.isin(keyframe.labels, coral_ids) if coral_only else keyframe.labels != UNKNOWN
+        kept = (
+            np.isin(keyframe.labels, coral_ids(store.attributes.classes)) if coral_only else keyframe.labels != UNKNOWN
+        )
         Image.fromarray(kept * np.uint8(255)).save(out / "masks" / mask_name.format(stem), compress_level=1)
 
 
@@ -71,6 +73,7 @@ def export(
     out: Path,
     coral_only: bool = False,
     overwrite: bool = False,
+    sampling: Sampling = Sampling(),  # noqa: B008 (it is frozen)
     progress: Progress = no_progress,
 ) -> Path:
     """Returns the file or folder that was written."""
@@ -79,6 +82,9 @@ def export(
     if kind == "overlay" and out.suffix.lower() not in _VIDEO_SUFFIXES:
         raise InputError(f"{out}: is not a video's name. End it in {' or '.join(_VIDEO_SUFFIXES)}.")
     target = out / store.attributes.source.name if kind == "davis" else out
+    if kind in ("coralnet", "cpce"):
+        export_points(store, out, kind, sampling, progress)
+        return out
     written = [target] if kind in ("overlay", "davis") else [out / "images", out / "masks"]
     if not overwrite and any(place.is_file() or (place.is_dir() and any(place.iterdir())) for place in written):
         raise InputError(f"{target}: already holds an export. Choose another --out, or pass --overwrite.")

@@ -4,103 +4,72 @@ Each stage imports its own heavy libraries, so that a command loads only those t
 """
 
 import logging
-import time
-from collections.abc import Sequence
-from importlib.metadata import version
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from pydantic import ValidationError
-
-from recon.navigation import Navigation
-from recon.settings import NoModelError
 from recon.workspace import Progress, no_progress
 from streamvos import results
 from streamvos.errors import InputError
-from streamvos.formats.camera import check_intrinsics, read_intrinsics
-from streamvos.formats.navigation import read_navigation
-from streamvos.formats.user_masks import UserMasks, masks_beside
-from streamvos.settings import Settings, describe_invalid, load_settings, with_config
+from streamvos.formats.camera import check_intrinsics
+from streamvos.job import Job, check_navigation
+from streamvos.modelling import make_model
+from streamvos.options import RunOptions, with_camera
+from streamvos.segmenting import segment
+from streamvos.settings import with_config
+from streamvos.store.digests import digest_of_files
 from streamvos.store.folder import ResultsFolder
 from streamvos.store.masks import MaskStore
-from streamvos.store.schema import Attributes, ModelNote
-from streamvos.store.source import describe_source, reopen_source
-from streamvos.survey import Survey
-from streamvos.video.recording import Recording
+from streamvos.store.source import reopen_source
 
 PathArg = str | PathLike[str]
 log = logging.getLogger("streamvos")
 
 
-def _paths(given: PathArg | Sequence[PathArg]) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | PathLike) else [Path(path) for path in given]
-
-
-def _survey(known: Survey, given: dict[str, Any]) -> Survey:
-    given = {name: value for name, value in given.items() if value is not None}
-    if nav := given.pop("nav", ()):
-        given["nav"] = [path.resolve() for path in _paths(nav)]
-    try:
-        return Survey.model_validate(known.model_dump() | given)
-    except ValidationError as error:
-        raise InputError(f"{describe_invalid(error)}.") from error
-
-
-def _with_camera(settings: Settings, intrinsics: PathArg | None, recording: Recording) -> Settings:
-    if intrinsics:
-        recon = settings.recon.model_copy(update={"intrinsics": read_intrinsics(Path(intrinsics))})
-        settings = settings.model_copy(update={"recon": recon})
-    check_intrinsics(settings.recon.intrinsics, recording.square_size)
-    return settings
-
-
-def _navigation(store: MaskStore) -> Navigation | None:
-    survey, source = store.attributes.survey, store.attributes.source
-    return read_navigation(survey, source.filmed, float(np.nanmax(store.series.time_s))) if survey.nav else None
-
-
-def _check_navigation(survey: Survey, recording: Recording) -> None:
-    """Before the long stages, so that a wrong log costs seconds."""
-    if survey.nav and recording.photos:
-        raise InputError(f"{recording.paths[0]}: a folder of pictures has no clock to match --nav to. Use --length.")
-    if survey.nav:
-        read_navigation(survey, recording.filmed, recording.duration_s())
-
-
-def _reconstruct(
-    folder: ResultsFolder, store: MaskStore, recording: Recording, settings: Settings, progress: Progress
-) -> None:
-    start = time.perf_counter()
-    try:
-        from streamvos.modelling import build_model
-
-        build_model(folder, store, recording, settings.recon, _navigation(store), progress)
-        store.attributes.no_model_reason = None
-    except NoModelError as error:
-        folder.clear_model()
-        store.attributes.no_model_reason = str(error)
-    except ImportError as error:
-        store.attributes.no_model_reason = f"a 3D library did not load ({error}); `make install` adds what it needs"
-    except (RuntimeError, ValueError, IndexError) as error:
-        # How COLMAP, Open3D and linear algebra give up on degenerate geometry. The cover is still worth reporting.
-        folder.clear_model(keep="work")
-        store.attributes.no_model_reason = f"the 3D stage failed ({type(error).__name__}: {error})"
-    store.attributes.timings_s["reconstruct"] = time.perf_counter() - start
-    store.save_attributes()
-
-
-def _report(folder: ResultsFolder, store: MaskStore, progress: Progress) -> results.Results:
+def _report(folder: ResultsFolder, store: MaskStore, progress: Progress) -> None:
     from streamvos.measure.figures import measure
-    from streamvos.report.files import write_files
+    from streamvos.report.files import write_summary, write_tables
     from streamvos.report.page import write_page
 
     progress("Writing the report", 0, None)
-    figures = measure(store, folder.model, lambda: _navigation(store))
+    figures = measure(store, folder)
     folder.clear_derived()
-    write_files(folder, figures)
+    store.save_attributes()
+    write_tables(folder, figures)
     write_page(folder, store, figures)
+    write_summary(folder, figures)
+
+
+def _earlier_run(job: Job, folder: ResultsFolder, overwrite: bool) -> MaskStore | None:
+    """The store of this same run, if the folder has one."""
+    store = MaskStore.open(folder.store) if folder.store.exists() and not overwrite else None
+    if store is None or not store.attributes.inputs:
+        folder.check_free(overwrite)
+        return None
+    if changed := job.differences(store.attributes):
+        raise InputError(
+            f"{folder.path}: already holds results, and these have changed since: {', '.join(changed)}. "
+            "Choose another --out, or pass --overwrite."
+        )
+    return store
+
+
+def carry_out(
+    job: Job, folder: ResultsFolder, overwrite: bool, progress: Progress, live: Sequence[MaskStore] = ()
+) -> results.Results:
+    """Does the stages that the folder lacks. The caller holds its lock."""
+    earlier = _earlier_run(job, folder, overwrite)
+    if earlier is None or not earlier.attributes.complete:
+        segment(job, folder, progress, resume=earlier is not None, live=live)
+    else:
+        log.info("%s has its masks already. Pass --overwrite to make them again.", folder.path)
+    store = MaskStore.open(folder.store)
+    if not job.options.no_3d and not (folder.model / "model.json").exists():
+        make_model(folder, store, job.recording, job.settings.recon, progress, job.options.device)
+    if not folder.summary.exists():
+        _report(folder, store, progress)
     return results.open(folder.path)
 
 
@@ -109,95 +78,58 @@ def run(
     mask: PathArg | None = None,
     out: PathArg | None = None,
     *,
-    no_3d: bool = False,
-    model: PathArg = "coral",
-    preset: str = "default",
-    config: PathArg | None = None,
-    device: str = "auto",
-    intrinsics: PathArg | None = None,
     overwrite: bool = False,
     progress: Progress = no_progress,
-    **survey: Any,
+    **options: Any,
 ) -> results.Results:
-    """Turns one recording into a results folder. `survey` takes the fields of `streamvos.survey.Survey`.
+    """Turns one recording into a results folder. `options` are the fields of `streamvos.options.RunOptions`.
 
-    Bad input raises InputError before anything is written. If no 3D model can be made, the rest is still returned,
-    and the summary's `no_model_reason` says why.
+    Bad input raises InputError before anything is written. A run that was cut short goes on where it stopped. If no
+    3D model can be made, the rest is still returned, and the summary's `no_model_reason` says why.
     """
-    start = time.perf_counter()
-    recording = Recording(_paths(video))
-    source = recording.paths[0].absolute()
-    folder = ResultsFolder(Path(out or f"{source.name if recording.photos else source.stem}.streamvos"))
-    folder.check_free(overwrite)
-    settings = _with_camera(load_settings(preset, Path(config) if config else None), intrinsics, recording)
-    known = _survey(Survey(), survey)
-    _check_navigation(known, recording)
-    mask_path = Path(mask) if mask else masks_beside(source)
-    masks = UserMasks(mask_path, recording.size, [photo.stem for photo in recording.photos])
-    checked = time.perf_counter()
-
-    from streamvos.segment.propagator import Propagator
-    from streamvos.segmenting import lessons, segment
-
-    propagator = Propagator(Path(model), settings.segment, device)
-    loaded, card = time.perf_counter(), propagator.model.card
-    if masks:
-        log.info("Learning from %s (%d labelled frame%s).", mask_path, len(masks), "s" * (len(masks) > 1))
-    else:
-        log.info("No mask was given or found beside the video, so the %r model works alone.", card.name)
-    propagator.teach(lessons(recording, masks))
-    folder.clear()
-    means = "whatever the user's masks mark, in any class" if masks.mark_anything else card.coral_means
-    attributes = Attributes(
-        streamvos_version=version("streamvos"),
-        classes=list(masks.classes),
-        settings=settings.model_dump(mode="json"),
-        survey=known,
-        model=ModelNote(name=card.name, coral_means=means, credit=card.credit, user_masks=mask_path),
-        source=describe_source(recording, folder.path),
-    )
-    segment(recording, masks, propagator, folder, attributes, progress)
-    del propagator
-    store = MaskStore.open(folder.store)
-    store.attributes.timings_s = {
-        "startup": loaded - checked,
-        "segment": time.perf_counter() - loaded + checked - start,
-    }
-    store.save_attributes()
-    if not no_3d:
-        _reconstruct(folder, store, recording, settings, progress)
-    return _report(folder, store, progress)
+    videos = [Path(video)] if isinstance(video, str | PathLike) else [Path(path) for path in video]
+    job = Job.prepare(videos, RunOptions.of(mask=mask, **options))
+    source = job.recording.paths[0].absolute()
+    folder = ResultsFolder(Path(out or f"{source.name if job.recording.photos else source.stem}.streamvos"))
+    with folder.locked():
+        return carry_out(job, folder, overwrite, progress)
 
 
-def _open_finished(path: PathArg) -> tuple[ResultsFolder, MaskStore]:
+@contextmanager
+def _finished(path: PathArg) -> Iterator[tuple[ResultsFolder, MaskStore]]:
     folder = ResultsFolder(Path(path))
-    store = MaskStore.open(folder.store)
-    store.require_complete()
-    return folder, store
+    MaskStore.open(folder.store).require_complete()
+    with folder.locked():
+        yield folder, MaskStore.open(folder.store)
 
 
 def reconstruct(
     path: PathArg,
     config: PathArg | None = None,
     intrinsics: PathArg | None = None,
+    device: str = "auto",
     progress: Progress = no_progress,
     **survey: Any,
 ) -> results.Results:
     """The 3D stage alone, then the report. Options that are not given keep the values that the folder has."""
-    folder, store = _open_finished(path)
-    attributes, recording = store.attributes, reopen_source(store)
-    settings = _with_camera(with_config(attributes.settings, Path(config) if config else None), intrinsics, recording)
-    attributes.settings["recon"] = settings.recon.model_dump(mode="json")
-    attributes.survey = _survey(attributes.survey, survey)
-    _check_navigation(attributes.survey, recording)
-    _reconstruct(folder, store, recording, settings, progress)
-    return _report(folder, store, progress)
+    with _finished(path) as (folder, store):
+        attributes, recording = store.attributes, reopen_source(store)
+        settings = with_config(attributes.settings, Path(config) if config else None)
+        recon = with_camera(settings, Path(intrinsics) if intrinsics else None).recon
+        check_intrinsics(recon.intrinsics, recording.square_size)
+        attributes.settings["recon"] = recon.model_dump(mode="json")
+        attributes.survey = attributes.survey.updated(**survey)
+        check_navigation(attributes.survey, recording)
+        if attributes.inputs:
+            attributes.inputs["navigation"] = digest_of_files(attributes.survey.nav)
+        make_model(folder, store, recording, recon, progress, device)
+        _report(folder, store, progress)
+    return results.open(path)
 
 
 def report(path: PathArg, progress: Progress = no_progress, **survey: Any) -> results.Results:
     """The tables, figures and report alone, from the stored masks and model."""
-    folder, store = _open_finished(path)
-    store.attributes.survey = _survey(store.attributes.survey, survey)
-    made = _report(folder, store, progress)
-    store.save_attributes()
-    return made
+    with _finished(path) as (folder, store):
+        store.attributes.survey = store.attributes.survey.updated(**survey)
+        _report(folder, store, progress)
+    return results.open(path)

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 import zarr
 
+from recon.pictures import Array
 from streamvos.errors import InputError
 from streamvos.store.folder import ResultsFolder
 from streamvos.store.masks import MaskStore
@@ -25,8 +26,13 @@ class Results:
 
     @property
     def complete(self) -> bool:
-        """False if the run stopped before its last frame."""
-        return self._store.attributes.complete
+        """False if the run stopped at any stage."""
+        return self._store.attributes.complete and ResultsFolder(self.path).summary.exists()
+
+    @property
+    def frames(self) -> Array:
+        """The source's number for each row of `masks`, `seabed` and `coverage`. They differ if the run was trimmed."""
+        return self._store.frames
 
     @property
     def masks(self) -> zarr.Array[Any]:
@@ -39,8 +45,8 @@ class Results:
 
     def _file(self, name: str) -> Path:
         self._store.require_complete()
-        if not (self.path / name).exists():
-            raise InputError(f"{self.path}: has no {name}. Run `streamvos report` on the folder.")
+        if not self.complete or not (self.path / name).exists():
+            raise InputError(f"{self.path}: is not finished. Give the same command again, or `streamvos report`.")
         return self.path / name
 
     @cached_property

@@ -1,54 +1,140 @@
 """The first stage: decode, propagate and store."""
 
-from collections import deque
-from collections.abc import Iterator
+import logging
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from recon.pictures import Array, Picture
+from recon.pictures import Array, Picture, resize_labels
 from recon.workspace import Progress
+from streamvos.classes import UNKNOWN, describe_coral
 from streamvos.errors import InputError
-from streamvos.formats.user_masks import UserMasks
-from streamvos.segment.propagator import Propagator
-from streamvos.segment.recogniser import MOST_LESSONS
+from streamvos.formats.dataset import evenly
+from streamvos.formats.mask_set import name_of
+from streamvos.job import Job, describe_run, load_propagator
+from streamvos.store.earlier import EarlierMasks
 from streamvos.store.folder import ResultsFolder
-from streamvos.store.masks import MaskWriter
-from streamvos.store.schema import Attributes
+from streamvos.store.masks import MaskStore
+from streamvos.store.source import describe_source
 from streamvos.store.thumbnails import ThumbnailWriter
-from streamvos.video.recording import Recording
+from streamvos.store.writer import Masked, MaskWriter, read_checkpoint
+from streamvos.video.files import faster_decoder
+from streamvos.video.pictures import Frame
 
+if TYPE_CHECKING:
+    from streamvos.segment.propagator import Propagator
+
+log = logging.getLogger("streamvos")
 _THUMBNAIL_EVERY = 8
 
 
-def lessons(recording: Recording, masks: UserMasks) -> Iterator[tuple[int, Picture, Array]]:
+def _labels(job: Job, frame: int) -> Array | None:
+    if frame not in job.masks or job.ignored is None:
+        return job.masks.get(frame)
+    return np.where(resize_labels(job.ignored, job.recording.size), np.uint8(UNKNOWN), job.masks[frame])
+
+
+def _lessons(job: Job) -> Iterator[tuple[int, Picture, Array]]:
     """Labelled frames spread over the recording. The last is always among them, which shows that all of them exist."""
-    frames = np.array(list(masks), int)
-    wanted = set(frames[np.linspace(0, len(frames) - 1, min(len(frames), MOST_LESSONS)).round().astype(int)].tolist())
-    for frame in recording.frames_at(wanted):
+    from streamvos.segment.recogniser import MOST_LESSONS
+
+    wanted = set(evenly(list(job.masks), MOST_LESSONS))
+    for frame in job.recording.frames_at(wanted):
         wanted.remove(frame.index)
-        yield frame.index, frame.picture, masks[frame.index]
+        labels = _labels(job, frame.index)
+        assert labels is not None
+        yield frame.index, frame.picture, labels
     if wanted:
-        raise InputError(f"{masks.paths[max(wanted)]}: the video ends before frame {max(wanted)}. Frames count from 0.")
+        source = name_of(job.masks.sources[max(wanted)])
+        raise InputError(f"{source}: the video ends before frame {max(wanted)}. Frames count from 0.")
+
+
+def _announce(job: Job, propagator: "Propagator") -> None:
+    if len(job.masks) == 1:
+        log.info("Learning from %s (frame %d).", job.masks.path, *job.masks)
+    elif job.masks:
+        log.info("Learning from %s (%d labelled frames).", job.masks.path, len(job.masks))
+    else:
+        log.info(
+            "No mask was given or found beside the video, so the %r model works alone.", propagator.model.card.name
+        )
+    if not all(c.coral for c in propagator.classes):
+        log.info("Live coral is %s.", describe_coral(propagator.classes))
+
+
+def _results(
+    job: Job, frames: Iterable[Frame], propagator: "Propagator", earlier: EarlierMasks
+) -> Iterator[tuple[float, Masked]]:
+    """Each frame's time and final mask, in order."""
+    times_s: dict[int, float] = {}
+    before, before_was_fed = None, True
+
+    def timed(finals: Iterable[Masked]) -> Iterator[tuple[float, Masked]]:
+        return ((times_s.pop(final.frame), final) for final in finals if final.frame in times_s)
+
+    for frame in frames:
+        labels, follows = _labels(job, frame.index), before if before and before.index == frame.index - 1 else None
+        # After a break there is no motion to be had from the earlier masks: theirs is from a frame that is left out.
+        usable = labels is None and (follows or frame.index == 0)
+        found = earlier.find(frame.index, frame.time_s, follows and follows.time_s) if usable else None
+        if found:
+            yield from timed(propagator.finish())
+            yield frame.time_s, found
+        else:
+            if follows and not before_was_fed:  # only for the motion from it to this frame
+                yield from timed(propagator.feed(follows.index, follows.picture, None))
+            times_s[frame.index] = frame.time_s
+            yield from timed(propagator.feed(frame.index, frame.picture, labels))
+        before, before_was_fed = frame, not found
+    yield from timed(propagator.finish())
 
 
 def segment(
-    recording: Recording,
-    masks: UserMasks,
-    propagator: Propagator,
-    folder: ResultsFolder,
-    attributes: Attributes,
-    progress: Progress,
+    job: Job, folder: ResultsFolder, progress: Progress, resume: bool = False, live: Sequence[MaskStore] = ()
 ) -> None:
+    """Without `resume`, earlier results are removed, but only once all the input has proved good.
+
+    Frames that have a mask in one of the `live` stores keep it.
+    """
+    recording, start = job.recording, time.perf_counter()
+    propagator = load_propagator(job.options, job.settings, job.masks, job.ignored)
+    loaded, propagator.size = time.perf_counter(), recording.size
+    _announce(job, propagator)
+    if propagator.device.type == "cuda" and not recording.photos:
+        recording.hardware = faster_decoder(recording.paths[0], "cuda")
+    propagator.teach(_lessons(job))
+    if recording.trim.cuts:
+        recording.first_kept()
+    checkpoint = read_checkpoint(folder) if resume and not live else None
+    if resume:
+        attributes = MaskStore.open(folder.store).attributes
+        log.info("Going on after %d stored frames.", attributes.frames_done)
+    else:
+        folder.clear()
+        attributes = describe_run(
+            job.options, job.settings, job.masks, propagator, describe_source(recording, folder.path)
+        )
+        attributes.inputs = job.inputs
+    if checkpoint:
+        propagator.restore(checkpoint)
     thumbnails = ThumbnailWriter(folder.thumbnails, 1 if recording.photos else _THUMBNAIL_EVERY)
-    times_s: deque[float] = deque()
-    with MaskWriter(folder.store, recording.size, attributes) as writer, closing(recording.frames()) as frames:
-        for frame in frames:
-            times_s.append(frame.time_s)
+    earlier = EarlierMasks(live, recording.size, propagator.classes)
+
+    def shown(frames: Iterable[Frame], done: int) -> Iterator[Frame]:
+        for count, frame in enumerate(frames, done + 1):
             thumbnails.offer(frame)
-            for final in propagator.feed(frame.picture, masks.get(frame.index)):
-                writer.append(times_s.popleft(), final)
-            progress("Segmenting", frame.index + 1, recording.expected_frames)
-        for final in propagator.finish():
-            writer.append(times_s.popleft(), final)
+            progress("Segmenting", count, recording.expected_kept)
+            yield frame
+
+    after, done = (checkpoint.frame, MaskStore.open(folder.store).row(checkpoint.frame) + 1) if checkpoint else (-1, 0)
+    with MaskWriter(folder, recording.size, attributes) as writer, closing(recording.frames(after)) as frames:
+        for time_s, final in _results(job, shown(frames, done), propagator, earlier):
+            writer.append(time_s, final)
         attributes.source.damaged_packets = recording.damaged_packets
+    if not resume and not live:  # the time of a part would pass for a rate
+        store = MaskStore.open(folder.store)
+        store.attributes.timings_s = {"startup": loaded - start, "segment": time.perf_counter() - loaded}
+        store.save_attributes()

@@ -8,9 +8,9 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from recon.settings import ReconSettings
-from streamvos.errors import InputError
+from streamvos.errors import InputError, describe_invalid
 
-PRESETS = ("fast", "default", "accurate")
+PRESETS = ("fast", "default", "accurate", "live")
 
 
 class SegmentSettings(BaseModel):
@@ -32,15 +32,6 @@ class Settings(BaseModel):
     preset: str
     segment: SegmentSettings
     recon: ReconSettings = ReconSettings()
-
-
-def describe_invalid(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    if not problem["loc"]:
-        return problem["msg"]
-    given = "" if problem["type"] in ("missing", "extra_forbidden") else f" = {problem['input']!r}"
-    reason = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
-    return f"{'.'.join(map(str, problem['loc']))}{given}: {reason}"
 
 
 def _read(path: Path) -> dict[str, Any]:

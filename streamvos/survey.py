@@ -1,10 +1,13 @@
 """What the user knows about a survey that the video does not show."""
 
 from datetime import datetime
+from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat
+from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
+
+from streamvos.errors import InputError, describe_invalid
 
 
 class Survey(BaseModel):
@@ -20,6 +23,16 @@ class Survey(BaseModel):
     laser_spacing_m: PositiveFloat | None = None
     belt_width_m: PositiveFloat | None = None
     min_patch_cm2: PositiveFloat = 10.0
+
+    def updated(self, **given: Any) -> Self:
+        """With each of the values that is not None."""
+        given = {name: value for name, value in given.items() if value is not None}
+        if (nav := given.get("nav")) is not None:
+            given["nav"] = [Path(path).resolve() for path in ([nav] if isinstance(nav, str | PathLike) else nav)]
+        try:
+            return self.model_validate(self.model_dump() | given)
+        except ValidationError as error:
+            raise InputError(f"{describe_invalid(error)}.") from error
 
     @property
     def may_give_scale(self) -> bool:

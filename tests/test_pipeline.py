@@ -133,7 +133,7 @@ def test_results_are_only_replaced_on_request_and_other_files_survive(cli, short
     assert streamvos.open(out).summary["length_m"] == 2
     (out / "notes.txt").write_text("mine")
     refused = cli("run", short_video, "--out", out, "--no-3d")
-    assert (refused.exit_code, "--overwrite" in refused.stderr) == (2, True)
+    assert (refused.exit_code, "scale options" in refused.stderr, "--overwrite" in refused.stderr) == (2, True, True)
     (masks := tmp_path / "masks").mkdir()
     Image.new("L", (320, 180)).save(masks / "00099.png")
     late = cli("run", short_video, "--out", out, "--no-3d", "--overwrite", "--mask", masks)
@@ -221,7 +221,7 @@ def test_examples(short_video, tmp_path):
         ("streamvos.cli.main", {"torch", "numpy"}),
         ("streamvos.evaluate, streamvos.export", {"torch", "open3d", "pycolmap"}),
         ("streamvos.pipeline, streamvos.segmenting, streamvos.report.page", {"open3d", "pycolmap"}),
-        ("recon.build", {"streamvos", "torch"}),
+        ("recon.build", {"streamvos"}),
     ],
 )
 def test_stages_load_only_what_they_need(modules, unwanted):

@@ -10,7 +10,8 @@ from streamvos import InputError, Propagator
 from streamvos.demo.dive import Dive
 from streamvos.demo.reef import make_reef
 from streamvos.segment.backbones import Dino
-from streamvos.segment.encoder import DINO, pretrained
+from streamvos.segment.encoder import pretrained
+from streamvos.segment.model_files import DINO
 
 
 def propagate(frames, masks=None):

@@ -5,7 +5,9 @@ from helpers import attributes_for, exact_mask
 
 import streamvos
 from streamvos.classes import MaskClass
-from streamvos.store.masks import MaskStore, MaskWriter
+from streamvos.store.folder import ResultsFolder
+from streamvos.store.masks import MaskStore
+from streamvos.store.writer import MaskWriter
 from streamvos.video.recording import Recording
 
 LABELS = np.random.default_rng(0).choice(np.array([0, 1, 2, 255], np.uint8), (120, 18, 32))
@@ -14,7 +16,7 @@ LABELS = np.random.default_rng(0).choice(np.array([0, 1, 2, 255], np.uint8), (12
 @pytest.fixture
 def writer(tmp_path, short_video):
     attributes = attributes_for(Recording([short_video]), tmp_path, [MaskClass(1, "a"), MaskClass(2, "b")])
-    return MaskWriter(tmp_path / "masks.zarr", (32, 18), attributes)
+    return MaskWriter(ResultsFolder(tmp_path), (32, 18), attributes)
 
 
 def test_round_trip_in_few_files(writer, tmp_path):
@@ -44,6 +46,6 @@ def test_frames_that_were_never_written_do_not_read_as_no_coral(writer, tmp_path
 
 
 def test_a_newer_format_is_refused(writer, tmp_path):
-    zarr.open_group(tmp_path / "masks.zarr").attrs["format_version"] = 2
+    zarr.open_group(tmp_path / "masks.zarr").attrs["format_version"] = 3
     with pytest.raises(streamvos.InputError, match="Upgrade"):
         streamvos.open(tmp_path)

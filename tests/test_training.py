@@ -5,7 +5,7 @@ from helpers import overlap
 from PIL import Image
 
 from streamvos import Propagator
-from streamvos.learn.augment import Photo
+from streamvos.formats.dataset import Photo
 from streamvos.learn.coral import ROLES, fit_model, read_photos, sample_folds
 from streamvos.segment.encoder import Encoder, choose_device
 

@@ -1,50 +1,107 @@
-"""Options that several commands share."""
+"""Options that several commands share, in groups whose fields are the Python API's keywords."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
-_SCALE = "Scale and position"
+Command = TypeVar("Command", bound=Callable[..., None])
 
+Videos = Annotated[list[Path], Argument(metavar="VIDEO...", help="A video, its parts in order, or a folder of frames.")]
 ResultsDir = Annotated[Path, Argument(metavar="DIR", help="A results folder.")]
+Out = Annotated[Path, Option(metavar="DIR", help="Where the results go.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in the same place.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="TOML settings to lay over the preset.")]
-Intrinsics = Annotated[Path | None, Option(metavar="FILE", help="JSON calibration of the camera, if it is known.")]
-Preset = Annotated[str, Option(metavar="NAME", help="fast, default or accurate.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, or another torch device.")]
-Nav = Annotated[
-    list[Path] | None, Option(metavar="FILE", help="CSV, GPX or .tlog. Repeat for several.", rich_help_panel=_SCALE)
+Preset = Annotated[str, Option(metavar="NAME", help="fast, default, accurate or live.")]
+Classes = Annotated[
+    str | None, Option(metavar="NAME_OR_FILE", help="A class list: coral, benthic, imageclef or a JSON file.")
 ]
-NavOffset = Annotated[
-    float | None,
-    Option(metavar="SECONDS", help="How far the log's clock is ahead of the video's.", rich_help_panel=_SCALE),
+Host = Annotated[str, Option(metavar="ADDRESS", help="Any but loopback needs the token.", rich_help_panel="Page")]
+Port = Annotated[int | None, Option(min=0, max=65535, help="Default: 8765, or any free one.", rich_help_panel="Page")]
+Token = Annotated[
+    str | None, Option(envvar="STREAMVOS_TOKEN", help="Default: a new one each time.", rich_help_panel="Page")
 ]
-NavUnits = Annotated[
-    str | None, Option(metavar="m|ft", help="For lengths whose heading names no unit.", rich_help_panel=_SCALE)
-]
-VideoStart = Annotated[
-    datetime | None,
-    Option(
-        metavar="TIME",
-        parser=datetime.fromisoformat,
-        help="When the video starts, like 2024-08-15T14:03:22+02:00.",
-        rich_help_panel=_SCALE,
-    ),
-]
-Length = Annotated[
-    float | None, Option(metavar="METRES", help="The transect's length, end to end.", rich_help_panel=_SCALE)
-]
-Altitude = Annotated[
-    float | None, Option(metavar="METRES", help="The camera's usual height above the seabed.", rich_help_panel=_SCALE)
-]
-Lasers = Annotated[
-    float | None, Option(metavar="METRES", help="The distance between two parallel laser dots.", rich_help_panel=_SCALE)
-]
-BeltWidth = Annotated[
-    float | None, Option(metavar="METRES", help="Measure only a strip this wide.", rich_help_panel=_SCALE)
-]
-MinPatch = Annotated[
-    float | None, Option(metavar="CM2", help="The smallest patch that is listed. Default 10.", rich_help_panel=_SCALE)
-]
+
+
+def _scale(name: str, metavar: str, text: str, **more: Any) -> Any:
+    return Option(name, metavar=metavar, help=text, rich_help_panel="Scale and position", **more)
+
+
+def _trim(name: str, metavar: str, text: str) -> Any:
+    return Option(name, metavar=metavar, help=text, rich_help_panel="What to leave out")
+
+
+@dataclass
+class Recogniser:
+    model: Annotated[
+        str, Option(metavar="NAME_OR_PATH", help="coral, benthic, a model file, or a Hugging Face id or folder.")
+    ] = "coral"
+    preset: Preset = "default"
+    config: Config = None
+    device: Device = "auto"
+
+
+@dataclass
+class Masks:
+    mask: Annotated[Path | None, Option(help="The first frame's mask, or a folder of masks named by frame number.")] = (
+        None
+    )
+    no_3d: Annotated[bool, Option("--no-3d", help="Masks and cover only.")] = False
+    start: Annotated[str | None, _trim("--start", "TIME", "Where the transect starts, like 90 or 1:30.")] = None
+    end: Annotated[str | None, _trim("--end", "TIME", "Where it ends.")] = None
+    skip: Annotated[list[str] | None, _trim("--skip", "TIME-TIME", "A stretch, like 2:10-2:45. Repeat for more.")] = (
+        None
+    )
+    ignore: Annotated[Path | None, _trim("--ignore", "MASK", "White on what is fixed in view, like a gripper.")] = None
+
+
+@dataclass
+class Scale:
+    nav: Annotated[list[Path] | None, _scale("--nav", "FILE", "CSV, GPX or .tlog. Repeat for several.")] = None
+    nav_offset_s: Annotated[
+        float | None, _scale("--nav-offset", "SECONDS", "How far the log's clock is ahead of the video's.")
+    ] = None
+    nav_units: Annotated[str | None, _scale("--nav-units", "m|ft", "For lengths whose heading names no unit.")] = None
+    video_start: Annotated[
+        datetime | None,
+        _scale("--video-start", "TIME", "Like 2024-08-15T14:03:22+02:00.", parser=datetime.fromisoformat),
+    ] = None
+    length_m: Annotated[float | None, _scale("--length", "METRES", "The transect's length, end to end.")] = None
+    altitude_m: Annotated[
+        float | None, _scale("--altitude", "METRES", "The camera's usual height above the seabed.")
+    ] = None
+    laser_spacing_m: Annotated[float | None, _scale("--lasers", "METRES", "The distance between two laser dots.")] = (
+        None
+    )
+    intrinsics: Annotated[Path | None, _scale("--intrinsics", "FILE", "JSON calibration of the camera.")] = None
+
+
+@dataclass
+class Measures:
+    belt_width_m: Annotated[float | None, _scale("--belt-width", "METRES", "Measure only a strip this wide.")] = None
+    min_patch_cm2: Annotated[float | None, _scale("--min-patch", "CM2", "The smallest patch listed. Default 10.")] = (
+        None
+    )
+
+
+RUN = (Masks, Recogniser, Scale, Measures)
+
+
+def taking(*groups: type, **defaults: Any) -> Callable[[Command], Command]:
+    """Gives a command the groups' options, which it receives as `**options`."""
+
+    def extend(command: Command) -> Command:
+        own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
+        fields = (p for group in groups for p in inspect.signature(group).parameters.values())
+        shared = [p.replace(kind=p.KEYWORD_ONLY, default=defaults.get(p.name, p.default)) for p in fields]
+        command.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+        command.__annotations__ |= {p.name: p.annotation for p in shared}
+        return command
+
+    return extend

@@ -1,20 +1,24 @@
 """What the commands show: progress, outcomes and errors."""
 
 import logging
+import os
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 import typer
 
-from streamvos.errors import InputError
+from streamvos.errors import InputError, one_line
 
 if TYPE_CHECKING:
     from recon.workspace import Progress
     from streamvos.results import Results
+    from streamvos.web.server import Site
 
 BAD_INPUT, PARTLY_DONE, INTERRUPTED = 2, 3, 130
+_MOST_STAGES = 7
 
 
 class _Notes(logging.Handler):
@@ -27,50 +31,73 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
-        if isinstance(error, OSError) and error.strerror:
-            error = InputError(
-                f"{error.filename or 'A file'}: {error.strerror}. Check the path, its permissions and the free space."
-            )
-        typer.echo("Error: " + " ".join(str(error).split()), err=True)
+        typer.echo(f"Error: {one_line(error)}", err=True)
         raise typer.Exit(BAD_INPUT) from None
     except KeyboardInterrupt:
-        typer.echo("Interrupted. What was stored so far is kept.", err=True)
+        typer.echo("Interrupted. What was stored so far is kept, and the same command goes on from there.", err=True)
         raise typer.Exit(INTERRUPTED) from None
 
 
 @contextmanager
+def notes() -> Iterator[None]:
+    log = logging.getLogger("streamvos")
+    log.setLevel(logging.INFO)
+    earlier, log.handlers = log.handlers, [_Notes()]
+    try:
+        yield
+    finally:
+        log.handlers = earlier
+
+
+@contextmanager
 def progress_bar() -> Iterator["Progress"]:
+    """Shows the last few stages."""
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
     console = Console(stderr=True)
     columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TextColumn("{task.fields[rate]}"))
     bar = Progress(*columns, TimeRemainingColumn(elapsed_when_finished=True), console=console, refresh_per_second=3)
-    tasks: dict[str, TaskID] = {}
 
     def end_stage() -> None:
         for task in bar.tasks[-1:]:
             bar.update(task.id, total=task.completed, visible=task.completed > 0)
+        for task in bar.tasks[:-_MOST_STAGES]:
+            bar.remove_task(task.id)
 
     def show(stage: str, done: int, total: int | None) -> None:
-        if stage not in tasks:
+        if not bar.tasks or bar.tasks[-1].description != stage:
             bar.start()
             end_stage()
-            tasks[stage] = bar.add_task(stage, total=total, rate="")
-        elapsed = bar.tasks[tasks[stage]].elapsed or 0
-        rate = f"{done / elapsed:.1f}/s" if elapsed > 0.2 and done else ""
-        bar.update(tasks[stage], completed=done, total=total and max(total, done), rate=rate)
+            bar.add_task(stage, total=total, rate="", first=done)
+        task = bar.tasks[-1]
+        elapsed, made = task.elapsed or 0, done - task.fields["first"]
+        rate = f"{made / elapsed:.1f}/s" if elapsed > 0.2 and made else ""
+        bar.update(task.id, completed=done, total=total and max(total, done), rate=rate)
 
-    log, notes = logging.getLogger("streamvos"), _Notes()
-    log.setLevel(logging.INFO)
-    log.addHandler(notes)
     try:
-        yield show
+        with notes():
+            yield show
         end_stage()
     finally:
-        log.removeHandler(notes)
-        if tasks:
+        if bar.tasks:
             bar.stop()
+
+
+def announce(site: "Site", how_to_end: str) -> None:
+    """At a terminal, the page also opens by itself."""
+    import webbrowser
+
+    typer.echo(f"The page is at {site.url}\n{how_to_end}")
+    if sys.stdout.isatty() and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)):
+        webbrowser.open(site.url)
+
+
+def serve_until_interrupted(site: "Site") -> None:
+    with site, suppress(KeyboardInterrupt):
+        announce(site, "Everything is saved as you go. Ctrl-C ends.")
+        while True:
+            time.sleep(1)
 
 
 def show_outcome(results: "Results", wanted_model: bool) -> None:
@@ -81,18 +108,12 @@ def show_outcome(results: "Results", wanted_model: bool) -> None:
         interval = summary["cover_sampling_ci95_pct"]
         limits = " (95% sampling interval {:.1f} to {:.1f}%)".format(*interval) if interval else ""
         typer.echo(f"Coral cover: {summary['cover_pct']:.1f}% by {summary['cover_basis']}{limits}")
+    if audit := summary.get("audit"):
+        typer.echo(
+            "Audited: {:.1f}% (95% interval {:.1f} to {:.1f}%, with model error)".format(
+                audit["cover_pct"], *audit["ci95_pct"]
+            )
+        )
     typer.echo(f"Report: {results.path / 'report.html'}")
     if wanted_model and summary["no_model_reason"]:
         raise typer.Exit(PARTLY_DONE)
-
-
-def show_scores(scores: dict[str, Any]) -> None:
-    rows = []
-    for name, video in scores["videos"].items():
-        rows += [(name, video), *((f"  class {i}", values) for i, values in video.get("classes", {}).items())]
-    width = max(len(name) for name, _ in [*rows, ("overall", None)])
-    typer.echo(f"{'video':{width}}      J      F    J&F  cover error")
-    for name, row in [*rows, ("overall", scores)]:
-        typer.echo(f"{name:{width}} {row['J']:6.1f} {row['F']:6.1f} {row['J&F']:6.1f} {row['cover_error_pct']:12.1f}")
-    if skipped := scores["not_predicted"]:
-        typer.echo(f"Left out, with truth but no prediction: {', '.join(skipped)}", err=True)

@@ -6,10 +6,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from recon.pictures import Size
+from recon.pictures import Size, same_aspect
 from recon.settings import Intrinsics
-from streamvos.errors import InputError
-from streamvos.settings import describe_invalid
+from streamvos.errors import InputError, describe_invalid
 
 
 def _from_deepreefmap(profile: dict[str, Any]) -> dict[str, Any]:
@@ -33,7 +32,7 @@ def read_intrinsics(path: Path) -> Intrinsics:
 
 
 def check_intrinsics(intrinsics: Intrinsics | None, size: Size) -> None:
-    if intrinsics and abs(intrinsics.width * size[1] / (intrinsics.height * size[0]) - 1) > 0.01:
+    if intrinsics and not same_aspect((intrinsics.width, intrinsics.height), size):
         raise InputError(
             f"The intrinsics are for {intrinsics.width}x{intrinsics.height} and the video is {size[0]}x{size[1]}, "
             "a different aspect ratio. Calibrate in the mode that was filmed, or leave them out."

@@ -1,30 +1,38 @@
 """The Coralscapes data set, as images/NAME.jpg, labels/NAME.png and classes.json."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
+import cv2
 import numpy as np
-from PIL import Image
 
 from recon.pictures import Array
 from streamvos.classes import UNKNOWN
-from streamvos.video.recording import pictures_in
+from streamvos.video.pictures import open_image
 
 CREDIT = (
     "Trained on frames of Coralscapes (Sauder, Domazetoski, Banc-Prandi, Perna, Meibom and Tuia; arXiv 2503.20000), "
     "labelled by its authors' team. The data set is Apache-2.0; the frames came from its CC BY-SA 4.0 web page."
 )
+NOT_SEABED_LABELS = frozenset(("background", "dark", "fish", "human", "trash", "transect tools", "transect line"))
+CREVICE = "crevice"
 
 
-def read_coralscapes(folder: Path, groups: Mapping[str, Sequence[str]]) -> list[tuple[Array, Array]]:
-    """Each frame's RGB and the index in `groups` of each pixel. `groups` lists the data set's class names."""
+def is_coralscapes(folder: Path) -> bool:
+    return (folder / "classes.json").is_file() and b"live_coral_ids" in (folder / "classes.json").read_bytes()
+
+
+def read_labels(folder: Path, stem: str, id_of: Callable[[str], int]) -> Array:
+    """`id_of` gives the value for each of the data set's class names, and for CREVICE."""
     classes = json.loads((folder / "classes.json").read_bytes())["classes"]
-    ids = {entry["name"].replace(" ", ""): int(key) for key, entry in classes.items()}
-    grouped = np.full(256, UNKNOWN, np.uint8)
-    for index, names in enumerate(groups.values()):
-        grouped[[ids[name.replace(" ", "")] for name in names]] = index
-    return [
-        (np.array(Image.open(path).convert("RGB")), grouped[np.array(Image.open(folder / f"labels/{path.stem}.png"))])
-        for path in pictures_in(folder / "images")
-    ]
+    values = np.full(256, UNKNOWN, np.uint8)
+    for key, entry in classes.items():
+        values[int(key)] = id_of(entry["name"]) if int(key) else UNKNOWN
+    with open_image(folder / "labels" / f"{stem}.png") as image:
+        ids = np.array(image)
+    # A narrow shadow between colonies is seabed without coral. Leaving it out would raise the cover.
+    dark = np.isin(ids, [int(key) for key, entry in classes.items() if entry["name"] == "dark"])
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (ids.shape[1] // 16 | 1,) * 2)
+    wide = cv2.dilate(cv2.morphologyEx(dark.view(np.uint8), cv2.MORPH_OPEN, disc), disc)
+    return np.where(dark & (wide == 0), np.uint8(id_of(CREVICE)), values[ids])

@@ -10,10 +10,11 @@ from PIL import Image, ImageOps
 from recon.pictures import Array
 from streamvos.classes import UNKNOWN, class_colour
 from streamvos.errors import InputError
+from streamvos.limits import MOST_CLASSES
+from streamvos.video.pictures import open_image
 
 Colour = tuple[int, int, int]
 
-MAX_CLASSES = 64
 SAME_COLOUR = 24
 """Paints closer than this on every channel are one paint, shifted by JPEG or a colour profile."""
 _BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
@@ -36,13 +37,8 @@ def write_mask(path: Path, labels: Array) -> None:
 
 
 def read_mask_image(path: Path) -> MaskImage:
-    try:
-        with Image.open(path) as opened:
-            lossy, image = opened.format in ("JPEG", "MPO"), ImageOps.exif_transpose(opened)
-    except FileNotFoundError as error:
-        raise InputError(f"{path}: there is no such mask. Check the path.") from error
-    except (OSError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: cannot be read as an image. Save the mask as PNG.") from error
+    with open_image(path) as opened:
+        lossy, image = opened.format in ("JPEG", "MPO"), ImageOps.exif_transpose(opened)
     if image.mode == "P" and _has_class_palette(image):
         return MaskImage(np.asarray(image))
     if image.has_transparency_data:
@@ -54,13 +50,13 @@ def read_mask_image(path: Path) -> MaskImage:
         scale = 1 if levels.max() <= 255 and not (levels % 1).any() else 255 / levels.max()
         image = Image.fromarray(np.rint(levels * scale).clip(0, 255).astype(np.uint8))
     image = image.convert("L" if image.mode in ("1", "L", "LA") else "RGB")
-    counted = image.getcolors(MAX_CLASSES + 2) or []
+    counted = image.getcolors(MOST_CLASSES + 2) or []
     colours = {colour if isinstance(colour, tuple) else (colour,) * 3 for _, colour in counted}
     if colours and not lossy and all(len(set(colour)) == 1 for colour in colours):
         greys, levels = {colour[0] for colour in colours}, np.asarray(image.getchannel(0))
         if greys <= {0, 255}:
             return MaskImage((levels > 0).view(np.uint8), (_WHITE,) if 255 in greys else ())
-        if max(greys - {UNKNOWN}) <= SAME_COLOUR or max(greys) <= MAX_CLASSES:
+        if max(greys - {UNKNOWN}) <= SAME_COLOUR or max(greys) <= MOST_CLASSES:
             return MaskImage(levels)
     return _from_paint(path, np.asarray(image.convert("RGB")))
 
@@ -72,7 +68,7 @@ def _has_class_palette(image: Image.Image) -> bool:
     entries = np.reshape(image.getpalette() or [], (-1, 3))
     palette[: len(entries)] = entries
     all_grey = not np.ptp(palette[used], axis=1).any()
-    numbered = max(set(used) - {UNKNOWN}, default=0) <= MAX_CLASSES
+    numbered = max(set(used) - {UNKNOWN}, default=0) <= MOST_CLASSES
     return numbered and not palette[0].any() and not all_grey and image.info.get("transparency", 0) == 0
 
 
@@ -97,7 +93,7 @@ def _from_paint(path: Path, rgb: Array) -> MaskImage:
         if all(colour_distance(colour, paint) > SAME_COLOUR for paint in paints):
             paints.append(colour)
         exact_px += count * any(colour_distance(colour, paint) <= 2 for paint in paints)
-    if exact_px < 0.25 * flat.size or len(paints) > MAX_CLASSES + 1:
+    if exact_px < 0.25 * flat.size or len(paints) > MOST_CLASSES + 1:
         raise InputError(
             f"{path}: looks like a photo, not a mask. Paint each class in one flat colour on black, and save as PNG."
         )

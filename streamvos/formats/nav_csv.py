@@ -1,7 +1,5 @@
 """Navigation tables, as topside software and spreadsheets write them."""
 
-import csv
-import io
 import re
 import warnings
 from dataclasses import dataclass
@@ -13,6 +11,7 @@ import pandas as pd
 from recon.pictures import Array
 from streamvos.errors import InputError
 from streamvos.formats.nav_log import NavLog
+from streamvos.formats.table import read_table
 
 METRES_IN = {"m": 1.0, "ft": 0.3048, "cm": 0.01, "mm": 0.001}
 _SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "min": 60.0}
@@ -49,39 +48,34 @@ class _Column:
     """Text, indexed by line number."""
 
 
+def _places(headings: list[str]) -> dict[str, int]:
+    """Each known quantity's column. Empty unless there is a time and something else."""
+    names = [_name_and_unit(heading)[0] for heading in headings]
+    found = {key: [names.index(n) for n in known.split() if n in names] for key, known in _NAMES.items()}
+    places = {key: indices[0] for key, indices in found.items() if indices}
+    if "time" not in places and "date" in places:
+        places["time"] = places.pop("date")
+    return places if "time" in places and set(places) - {"time", "date"} else {}
+
+
 class _Table:
     def __init__(self, path: Path) -> None:
         self.path = path
-        text = path.read_text("utf-8-sig", "replace")
-        try:
-            tables = [self._columns(text, delimiter) for delimiter in ",;\t|"]
-        except csv.Error as error:
-            raise InputError(f"{path}: is not a CSV table ({error}). Pass CSV, GPX or .tlog.") from error
-        self.columns = max(tables, key=len)
-        if self.columns and (~self.columns["time"].cells.str.fullmatch(_NO_VALUE)).sum() < 2:
-            raise InputError(f"{path}: has no rows with a time under its heading. Export the log again.")
-        if not self.columns:
+        found = read_table(path, lambda row: bool(_places(row)))
+        if found is None:
             raise InputError(
                 f"{path}: has no heading row with a time and a position, depth or altitude. "
                 "Name the columns like time, lat, lon, depth, and save it as UTF-8 CSV."
             )
-
-    def _columns(self, text: str, delimiter: str) -> dict[str, _Column]:
-        rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        for _, headings in zip(range(50), rows, strict=False):
-            names = [_name_and_unit(heading)[0] for heading in headings]
-            found = {key: [names.index(n) for n in known.split() if n in names] for key, known in _NAMES.items()}
-            places = {key: indices[0] for key, indices in found.items() if indices}
-            if "time" not in places and "date" in places:
-                places["time"] = places.pop("date")
-            if "time" in places and set(places) - {"time", "date"}:
-                numbered = ((rows.line_num, row) for row in rows)
-                body = {line: row for line, row in numbered if row != headings and any(row) and row[0][:1] != "#"}
-                if long := [line for line, row in body.items() if any(cell.strip() for cell in row[len(headings) :])]:
-                    raise InputError(f"{self.path}: line {long[0]} has more cells than the heading. Check its commas.")
-                cells = pd.DataFrame.from_dict(body, orient="index").reindex(columns=range(len(headings))).fillna("")
-                return {key: _Column(headings[i], cells[i].astype(str).str.strip()) for key, i in places.items()}
-        return {}
+        headings, body = found[0], {line: row for line, row in found[1].items() if row[0][:1] != "#"}
+        self.columns = {
+            key: _Column(
+                headings[i], pd.Series(["".join(r[i : i + 1]).strip() for r in body.values()], list(body), str)
+            )
+            for key, i in _places(headings).items()
+        }
+        if (~self.columns["time"].cells.str.fullmatch(_NO_VALUE)).sum() < 2:
+            raise InputError(f"{path}: has no rows with a time under its heading. Export the log again.")
 
     def _refuse_bad(self, column: _Column, parsed: pd.Series, wanted: str) -> None:
         # A logger that was cut off leaves half of its last line.

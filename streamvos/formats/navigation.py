@@ -12,6 +12,7 @@ from recon.pictures import Array
 from streamvos.errors import InputError
 from streamvos.formats.nav_csv import read_nav_csv
 from streamvos.formats.nav_log import NavLog, read_gpx, read_tlog, unix_time
+from streamvos.limits import check_table
 from streamvos.survey import Survey
 
 _UNIX_TIMES_FROM = 1e8
@@ -23,6 +24,7 @@ def read_log(path: Path, units: str | None = None, near_unix_s: float | None = N
     if not path.is_file():
         raise InputError(f"{path}: there is no such navigation file. Check the path.")
     reader = {".gpx": read_gpx, ".tlog": read_tlog}.get(path.suffix.lower())
+    check_table(path, by_lines=False)
     log = reader(path) if reader else read_nav_csv(path, units, near_unix_s)
     if not log.quantities:
         raise InputError(f"{path}: holds no timed positions, depths or altitudes. Check that the log has a fix.")

@@ -1,22 +1,21 @@
 """The masks that a user gives for a recording: where they are, which frames they label, and their classes."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
-from recon.pictures import Array, Size, resize_labels, size_of
-from streamvos.classes import CORAL, UNKNOWN, MaskClass
+from recon.pictures import Array, Size, resize_labels, same_aspect
 from streamvos.errors import InputError
-from streamvos.formats.mask_image import MAX_CLASSES, SAME_COLOUR, Colour, colour_distance, read_mask_image
-from streamvos.video.recording import pictures_in
+from streamvos.formats.class_list import FILE_NAME, ClassList
+from streamvos.formats.mask_set import MaskSet, MaskSource, name_of
+from streamvos.formats.outlines import outline_files, read_drawings
+from streamvos.video.pictures import pictures_in
 
-_ASPECT_TOLERANCE = 0.015
+FIRST_MASK, MASK_FOLDER = ".mask.png", ".masks"
 
 
 def masks_beside(video: Path) -> Path | None:
-    candidates = (video.with_name(video.stem + suffix) for suffix in (".mask.png", ".masks"))
+    candidates = (video.with_name(video.stem + suffix) for suffix in (FIRST_MASK, MASK_FOLDER))
     found = [path for path in candidates if path.exists()]
     if len(found) > 1:
         raise InputError(f"{video}: both {found[0].name} and {found[1].name} lie beside it. Choose one with --mask.")
@@ -29,12 +28,13 @@ def number_in(name: str) -> int | None:
     return int(numbers[-1]) if numbers else None
 
 
-def numbered_masks(folder: Path, frame_names: Sequence[str] = ()) -> dict[int, Path]:
-    """Masks by frame number. For a folder of frames, a mask belongs to the frame with its name or its number."""
+def by_frame(sources: Iterable[MaskSource], frame_names: Sequence[str] = ()) -> dict[int, MaskSource]:
+    """For a folder of frames, a mask belongs to the frame with its name or its number."""
     by_name = {name: index for index, name in enumerate(frame_names)}
     by_number = {number_in(name): index for name, index in by_name.items()}
-    masks: dict[int, Path] = {}
-    for path in pictures_in(folder):
+    masks: dict[int, MaskSource] = {}
+    for source in sources:
+        path = name_of(source)
         number = number_in(path.stem)
         if frame_names:
             number = by_name.get(path.stem, None if number is None else by_number.get(number))
@@ -42,59 +42,72 @@ def numbered_masks(folder: Path, frame_names: Sequence[str] = ()) -> dict[int, P
             example = frame_names[0] if frame_names else "00120"
             raise InputError(f"{path}: its name matches no frame. Name each mask after its frame, like {example}.png.")
         if number in masks:
-            raise InputError(f"{path}: labels the same frame as {masks[number].name}. Remove one of them.")
-        masks[number] = path
-    if not masks:
-        raise InputError(f"{folder}: holds no mask images. Add some, named by frame number, like 00120.png.")
+            raise InputError(f"{path}: labels the same frame as {name_of(masks[number]).name}. Remove one of them.")
+        masks[number] = source
     return dict(sorted(masks.items()))
+
+
+def mask_files(path: Path) -> list[Path]:
+    """LabelMe saves beside the frames themselves, so where there is JSON, the pictures are not masks."""
+    return (outline_files(path) or pictures_in(path)) if path.is_dir() else [path]
+
+
+def read_sources(files: Iterable[Path]) -> list[MaskSource]:
+    return [s for file in files for s in (read_drawings(file) if file.suffix.lower() == ".json" else [file])]
 
 
 class UserMasks(Mapping[int, Array]):
     """Frame number to uint8 class ids at the video's size. All are checked at once, then read again on demand."""
 
-    def __init__(self, path: Path | None, size: Size, frame_names: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        path: Path | None,
+        size: Size | None,
+        frame_names: Sequence[str] = (),
+        square_size: Size | None = None,
+        lone_frame: int = 0,
+        most: int | None = None,
+    ) -> None:
+        """`lone_frame` is the one that a single mask is for. With `most`, only the first so many are read."""
+        self.path = path
+        self.files = mask_files(path)[:most] if path else []
+        sources = read_sources(self.files)
+        lone = len(sources) == 1 and path and not path.is_dir()
+        self.sources = {lone_frame: sources[0]} if lone else by_frame(sources, frame_names)
+        listed = ClassList.beside(path if path.is_dir() else path.parent) if path and self._may_list(path) else None
+        if path and listed:
+            self.files.append((path if path.is_dir() else path.parent) / FILE_NAME)
+        elif path and not sources:
+            raise InputError(f"{path}: holds no masks. Add some, named by frame number, like 00120.png.")
+        self._set = MaskSet(sources, path or "", listed)
+        self.classes, self.named, self.mark_anything = self._set.classes, self._set.named, self._set.marks_anything
+        self._sizes = list(zip(sources, self._set.sizes, strict=True))
+        if size:
+            self.fit(size, square_size)
+
+    def fit(self, size: Size, square_size: Size | None = None) -> None:
+        """Sets the video's size, once it is known. A mask may have the shape of either."""
         self.size = size
-        self.paths = {} if path is None else numbered_masks(path, frame_names) if path.is_dir() else {0: path}
-        ids: set[int] = set()
-        paints: list[Colour] = []
-        for mask_path in self.paths.values():
-            image = read_mask_image(mask_path)
-            self._check_shape(mask_path, size_of(image.values))
-            paints += [c for c in image.colours if all(colour_distance(c, paint) > SAME_COLOUR for paint in paints)]
-            if not image.colours:
-                ids.update(np.flatnonzero(np.bincount(image.values.ravel())[:UNKNOWN]).tolist())
-        self._paints = sorted(paints, reverse=True)
-        ids.discard(0)
-        if ids and paints and (ids != {1} or len(paints) > 1):
-            raise InputError(f"{path}: some masks number their classes and others paint them. Save them all one way.")
-        if len(paints) > MAX_CLASSES:
-            raise InputError(f"{path}: the masks hold {len(paints)} colours. Use at most {MAX_CLASSES} classes.")
-        count = max(ids | {len(paints)})
-        self.mark_anything = count > 0
-        self.classes = CORAL if count <= 1 else tuple(MaskClass(i, self._name(i)) for i in range(1, count + 1))
+        for source, found in self._sizes:
+            if found and not (same_aspect(found, size) or same_aspect(found, square_size or size)):
+                raise InputError(
+                    f"{name_of(source)}: the mask is {found[0]}x{found[1]} and the video {size[0]}x{size[1]}, "
+                    "a different aspect ratio. Draw the mask on a whole, upright frame."
+                )
 
-    def _name(self, class_id: int) -> str:
-        return f"class_{bytes(self._paints[class_id - 1]).hex() if self._paints else class_id}"
-
-    def _check_shape(self, path: Path, size: Size) -> None:
-        if abs(size[0] * self.size[1] / (size[1] * self.size[0]) - 1) > _ASPECT_TOLERANCE:
-            raise InputError(
-                f"{path}: the mask is {size[0]}x{size[1]} and the video {self.size[0]}x{self.size[1]}, "
-                "a different aspect ratio. Draw the mask on a whole, upright frame."
-            )
+    @staticmethod
+    def _may_list(path: Path) -> bool:
+        """A class list belongs to a folder of masks, and to a mask that is picked out of one."""
+        return path.is_dir() or path.parent.name.endswith(MASK_FOLDER)
 
     def __getitem__(self, frame: int) -> Array:
-        image = read_mask_image(self.paths[frame])
-        ids = np.arange(256, dtype=np.uint8)
-        for value, colour in enumerate(image.colours, 1):
-            ids[value] = 1 + np.argmin([colour_distance(colour, paint) for paint in self._paints])
-        return resize_labels(ids[image.values], self.size)
+        return resize_labels(self._set.labels(self.sources[frame], self.size), self.size)
 
     def __contains__(self, frame: object) -> bool:
-        return frame in self.paths
+        return frame in self.sources
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self.paths)
+        return iter(self.sources)
 
     def __len__(self) -> int:
-        return len(self.paths)
+        return len(self.sources)

@@ -9,17 +9,12 @@ import numpy as np
 from numpy.random import Generator
 
 from recon.pictures import Array, resize_labels
+from streamvos.classes import UNKNOWN
+from streamvos.formats.dataset import Photo
 
 VIEW_SIZE = (512, 288)
 # A view stands for half of the frame's width, so a zoom of 2 shows things at their size in the whole photo.
-_ZOOM_RANGE = (1.1, 4.0)
-
-
-@dataclass(frozen=True)
-class Photo:
-    rgb: Array
-    labels: Array
-    """Index of each pixel's class, or UNKNOWN."""
+_ZOOM_RANGE, _OWN_ZOOM_RANGE = (1.1, 4.0), (1.5, 3.2)
 
 
 @dataclass(frozen=True)
@@ -50,10 +45,12 @@ def _blotches(rng: Generator, cells: int) -> Array:
     return np.asarray(np.sum(octaves, 0), np.float32)
 
 
-def _crop(photo: Photo, rng: Generator, centred_on: Sequence[int] = ()) -> tuple[Array, Array]:
+def _crop(
+    photo: Photo, rng: Generator, centred_on: Sequence[int] = (), zooms: tuple[float, float] = _ZOOM_RANGE
+) -> tuple[Array, Array]:
     """With `centred_on`, the view is downward: it has no up, so it is turned freely, and it seeks those classes."""
     height, width = photo.labels.shape
-    scale = _log_uniform(rng, *_ZOOM_RANGE) * VIEW_SIZE[0] / width
+    scale = _log_uniform(rng, *zooms) * VIEW_SIZE[0] / width
     half = np.minimum(np.array(VIEW_SIZE) / scale, (width, height)) / 2 * 0.7
     centres = rng.uniform(half, (width, height) - half, (16, 2))
     centre = next((c for c in centres if photo.labels[int(c[1]), int(c[0])] in centred_on), centres[0])
@@ -157,6 +154,15 @@ def training_view(photo: Photo, donors: Sequence[Photo], palette: Palette, rng: 
     if rng.random() < 0.12:
         _burn_in_text(view, labels, palette.overlay, rng)
     return Photo(view, labels)
+
+
+def own_view(photo: Photo, rng: Generator) -> Photo:
+    """For fine-tuning, where later footage is like the labelled: colours are evidence, so they change little."""
+    present = np.unique(photo.labels[::4, ::4])
+    sought = [int(rng.choice(present[present != UNKNOWN] if len(present) > 1 else present))] * (rng.random() < 0.5)
+    rgb, labels = _crop(photo, rng, sought, _OWN_ZOOM_RANGE)
+    rgb = _relight(rgb, rng) if rng.random() < 0.25 else rgb * np.exp(rng.normal(0, 0.08) + rng.normal(0, 0.03, 3))
+    return Photo(_degrade(rgb.astype(np.float32), rng), labels)
 
 
 def plain_view(photo: Photo, rng: Generator) -> Photo:

@@ -1,18 +1,22 @@
-"""Makes the built-in model: python -m streamvos.learn.coral CORALSCAPES_FOLDER"""
+"""Makes the built-in coral model, which every other starts from: python -m streamvos.learn.coral CORALSCAPES_FOLDER"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 import typer
 
-from streamvos.formats.coralscapes import CREDIT, read_coralscapes
-from streamvos.learn.augment import Palette, Photo
-from streamvos.learn.train import Sample, fit_decoder, make_samples, summarise_tokens
-from streamvos.segment.decoder import Role
+from streamvos.formats.class_list import label_key
+from streamvos.formats.coralscapes import CREDIT, CREVICE, read_labels
+from streamvos.formats.dataset import Photo
+from streamvos.learn.augment import Palette, plain_view, training_view
+from streamvos.learn.fitting import Recipe, fit_decoder, new_decoder
+from streamvos.learn.samples import PLAIN_EVERY, Sample, encode_views, summarise_tokens
+from streamvos.segment.card import ModelCard, Role
 from streamvos.segment.encoder import Encoder, choose_device
-from streamvos.segment.model import BUILT_IN, Model, ModelCard
+from streamvos.segment.model import Model
+from streamvos.segment.model_files import BUILT_IN
+from streamvos.video.pictures import PhotoPicture, pictures_in
 
 ROUNDS, STEPS = 48, 3000
 FOLDS = 5
@@ -28,7 +32,7 @@ _GROUPS: dict[Role, dict[str, tuple[str, ...]]] = {
             *("table acropora dead", "meandering dead", "dead clam"),
         ),
         "other life": ("other animal", "clam", "sea cucumber", "sponge", "anemone", "sea urchin", "crown of thorn"),
-        "crevice": (),
+        "crevice": (CREVICE,),
     },
     Role.CORAL: {
         "massive": (
@@ -65,20 +69,23 @@ _PALETTE = Palette(
 
 
 def read_photos(folder: Path) -> list[Photo]:
-    photos = [Photo(*pair) for pair in read_coralscapes(folder, {k: v for g in _GROUPS.values() for k, v in g.items()})]
-    for photo in photos:
-        # A narrow shadow between colonies is seabed without coral. Leaving it out would raise the cover.
-        dark = photo.labels == _INDEX["dark"]
-        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (photo.labels.shape[1] // 16 | 1,) * 2)
-        wide = cv2.dilate(cv2.morphologyEx(dark.view(np.uint8), cv2.MORPH_OPEN, disc), disc)
-        photo.labels[dark & (wide == 0)] = _INDEX["crevice"]
-    return photos
+    ids = {label_key(label): _INDEX[name] for g in _GROUPS.values() for name, labels in g.items() for label in labels}
+    return [
+        Photo(PhotoPicture(path).rgb(), read_labels(folder, path.stem, lambda label: ids[label_key(label)]))
+        for path in pictures_in(folder / "images")
+    ]
 
 
 def sample_folds(photos: Sequence[Photo], encoder: Encoder, rounds: int = ROUNDS) -> list[list[Sample]]:
     """Collages never mix folds, so that cross-validation can train on the very views that the shipped model does."""
     rng = np.random.default_rng(0)
-    return [list(make_samples(photos[fold::FOLDS], _PALETTE, encoder, rounds, rng)) for fold in range(FOLDS)]
+
+    def views(fold: Sequence[Photo]) -> Iterator[tuple[int, Photo]]:
+        for turn in range(rounds):
+            for photo in fold:
+                yield turn, training_view(photo, fold, _PALETTE, rng) if turn % PLAIN_EVERY else plain_view(photo, rng)
+
+    return [list(encode_views(views(photos[fold::FOLDS]), encoder)) for fold in range(FOLDS)]
 
 
 def fit_model(samples: Sequence[Sample], encoder: Encoder, steps: int = STEPS) -> Model:
@@ -90,7 +97,7 @@ def fit_model(samples: Sequence[Sample], encoder: Encoder, steps: int = STEPS) -
         credit=CREDIT,
         familiar_similarity=familiar,
     )
-    return Model(card, fit_decoder(samples, list(ROLES.values()), encoder, steps), prototypes)
+    return Model(card, fit_decoder(new_decoder(list(ROLES.values())), samples, encoder, Recipe(steps)), prototypes)
 
 
 def main(coralscapes: Path, out: Path = BUILT_IN["coral"], rounds: int = ROUNDS, steps: int = STEPS) -> None:

@@ -1,96 +1,83 @@
-"""Trains a decoder. DINOv2 is frozen and dear, so each training view goes through it once and is used many times."""
+"""Fits a decoder to samples, from scratch or from another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from numpy.random import Generator
-from rich.progress import track
 from torch import Tensor
 
-from recon.pictures import resize, size_for, size_of
+from recon.workspace import Progress, no_progress
 from streamvos.classes import UNKNOWN
-from streamvos.learn.augment import Palette, Photo, plain_view, training_view
-from streamvos.segment.backbones import PATCH_PX
-from streamvos.segment.decoder import Decoder, Role
-from streamvos.segment.encoder import TOKEN_WIDTH, Encoder
+from streamvos.learn.samples import Sample
+from streamvos.segment.card import Role
+from streamvos.segment.decoder import Decoder
+from streamvos.segment.encoder import Encoder
 
-# DINOv2's pixels over the CNN's. One decoder serves every preset because it has seen all of these.
-_MEANING_SHARES = (0.33, 0.5, 0.75)
-_PLAIN_EVERY = 12
 _BATCH_PIXELS = 8 * 512 * 288
-_PROTOTYPES = 256
 
 
 @dataclass(frozen=True)
-class Sample:
-    rgb: Tensor
-    labels: Tensor
-    """At stride 4."""
-    tokens: Tensor
-    """(height, width, channels)."""
-    plain: bool
+class Recipe:
+    steps: int
+    rate: float = 3e-3
+    class_weight: float = 0.4
+    """Of telling the classes apart, beside telling coral, other seabed and the rest apart."""
+    balance: float = 0.0
+    """From 0, where each pixel counts alike, to 1, where each class does."""
 
 
-def make_samples(
-    photos: Sequence[Photo], palette: Palette, encoder: Encoder, rounds: int, rng: Generator
-) -> Iterator[Sample]:
-    for turn in track(range(rounds), "Encoding views"):
-        plain = turn % _PLAIN_EVERY == 0
-        for photo in photos:
-            view = plain_view(photo, rng) if plain else training_view(photo, photos, palette, rng)
-            share = _MEANING_SHARES[1 if plain else turn % len(_MEANING_SHARES)]
-            small = resize(view.rgb, size_for(size_of(view.rgb), int(view.labels.size * share), PATCH_PX))
-            tokens = encoder.tokens(small[None])[0].permute(1, 2, 0).to("cpu", torch.float16)
-            yield Sample(torch.from_numpy(view.rgb), torch.from_numpy(view.labels[2::4, 2::4].copy()), tokens, plain)
+def new_decoder(roles: Sequence[Role], start: Decoder | None = None) -> Decoder:
+    """With `start`, each new output begins as the mean of its outputs that have the same role."""
+    torch.manual_seed(0)
+    decoder = Decoder(roles, dropout=0.15)
+    if start:
+        weights = {name: w.cpu() for name, w in start.state_dict().items()}
+        members = (torch.tensor(roles)[:, None] == torch.tensor(start.roles)).float()
+        for name in (name for name in weights if name.split(".")[0] in ("classes", "token_classes")):
+            weights[name] = torch.tensordot(F.normalize(members, 1), weights[name], 1)
+        decoder.load_state_dict(weights)
+    return decoder
 
 
-def _loss(decoder: Decoder, encoder: Encoder, batch: Sequence[Sample], role_of: Tensor) -> Tensor:
+def _loss(decoder: Decoder, encoder: Encoder, batch: Sequence[Sample], weights: Tensor, share: float) -> Tensor:
     tokens = torch.stack([s.tokens for s in batch]).to(encoder.device, encoder.dtype).permute(0, 3, 1, 2)
     labels = torch.stack([s.labels for s in batch]).to(encoder.device).long()
     features = encoder.with_detail(tokens, torch.stack([s.rgb for s in batch]))
     with encoder.precision():
         roles, *classes = decoder(features)
+    role_of = labels.new_tensor([*decoder.roles, *[UNKNOWN] * (256 - len(decoder.roles))])
     loss = F.cross_entropy(roles, role_of[labels], ignore_index=UNKNOWN)
     # Telling sand from rubble, or one growth form from another, makes for better features than three roles alone.
-    for logits, weight in zip(classes, (0.4, 0.2), strict=True):
+    for logits, weight in zip(classes, (share, share / 2), strict=True):
         target = F.interpolate(labels[:, None].float(), logits.shape[2:], mode="nearest-exact")[:, 0].long()
-        loss = loss + weight * F.cross_entropy(logits, target, ignore_index=UNKNOWN, label_smoothing=0.03)
+        if (target != UNKNOWN).any():  # points can fall between the cells of a coarse grid
+            loss = loss + weight * F.cross_entropy(logits, target, weights, ignore_index=UNKNOWN, label_smoothing=0.03)
     return loss
 
 
 def fit_decoder(
-    samples: Sequence[Sample], roles: Sequence[Role], encoder: Encoder, steps: int, seed: int = 0
+    decoder: Decoder, samples: Sequence[Sample], encoder: Encoder, recipe: Recipe, progress: Progress = no_progress
 ) -> Decoder:
-    torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
-    decoder = Decoder(roles, dropout=0.15).to(encoder.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    rng, samples = np.random.default_rng(0), [s for s in samples if (s.labels != UNKNOWN).any()]
+    decoder.to(encoder.device, memory_format=torch.channels_last).train().requires_grad_()  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(decoder.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps, pct_start=0.1)
-    role_of = torch.tensor([*roles, *[UNKNOWN] * (256 - len(roles))], device=encoder.device)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.rate, total_steps=recipe.steps + 20, pct_start=0.1)
+    scaler = torch.GradScaler(encoder.device.type, enabled=encoder.dtype == torch.float16)
+    counts = torch.stack([s.labels.flatten().bincount(minlength=256) for s in samples]).sum(0)[: len(decoder.roles)]
+    weights = torch.where(counts > 0, (counts / counts.sum() + 0.005) ** -recipe.balance, 1).to(encoder.device)
     by_shape: dict[torch.Size, list[Sample]] = {}
     for sample in samples:
         by_shape.setdefault(sample.tokens.shape, []).append(sample)
-    for _ in track(range(steps), "Training"):
+    for step in range(recipe.steps):
         group = by_shape[samples[int(rng.integers(len(samples)))].tokens.shape]
         size = max(4, _BATCH_PIXELS // group[0].rgb[..., 0].numel())
-        loss = _loss(decoder, encoder, [group[i] for i in rng.integers(len(group), size=size)], role_of)
+        batch = [group[i] for i in rng.integers(len(group), size=size)]
         optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
+        scaler.scale(_loss(decoder, encoder, batch, weights, recipe.class_weight)).backward()
+        scaler.step(optimiser)
+        scaler.update()
         schedule.step()
+        progress("Training", step + 1, recipe.steps)
     return decoder.eval().requires_grad_(False)
-
-
-def summarise_tokens(samples: Sequence[Sample], seed: int = 0) -> tuple[Tensor, float]:
-    """Prototypes of the unaltered views, by spherical k-means, and how like them the least typical 2% are."""
-    torch.manual_seed(seed)
-    tokens = [s.tokens[::2, ::2, -TOKEN_WIDTH:].flatten(0, 1) for s in samples if s.plain]
-    units = F.normalize(torch.cat(tokens).float(), dim=1)
-    prototypes = units[torch.randperm(len(units))[:_PROTOTYPES]]
-    for _ in range(10):
-        similarity, nearest = (units @ prototypes.T).max(1)
-        prototypes = F.normalize(prototypes.index_add(0, nearest, units), dim=1)
-    return prototypes, float(similarity.quantile(0.02))

@@ -1,5 +1,6 @@
 """What the 3D model measures: planar area by class along the transect, patches and rugosity."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from recon.info import ModelInfo
 from recon.pictures import Array
 from recon.settings import NOT_SEABED
+from streamvos.classes import MaskClass
 from streamvos.measure.course import Course
 from streamvos.measure.patches import Patch, PatchFinder
 from streamvos.measure.plan import Plan, inner
@@ -32,17 +34,17 @@ class AreaMeasures:
 
 
 def measure_area(
-    folder: Path, info: ModelInfo, course: Course, edges: Array, class_count: int, survey: Survey
+    folder: Path, info: ModelInfo, course: Course, edges: Array, classes: Sequence[MaskClass], survey: Survey
 ) -> AreaMeasures:
     metric = info.scale_source is not None
     plan, finder = Plan(folder, info, course.legs, survey.belt_width_m if metric else None), PatchFinder()
-    counts = np.zeros((len(edges) - 1, 1 + class_count), int)
+    counts = np.zeros((len(edges) - 1, 1 + len(classes)), int)
     by_step, by_leg = np.zeros((len(counts), 13)), np.zeros((len(course.legs), 13))
     for block in plan.blocks():
-        classes = inner(block.classes)
-        held = classes != NOT_SEABED
+        ids = inner(block.classes)
+        held = ids != NOT_SEABED
         steps = np.searchsorted(edges[1:-1], inner(block.along)[held], "right")
-        counts += np.bincount(steps * counts.shape[1] + classes[held], minlength=counts.size).reshape(counts.shape)
+        counts += np.bincount(steps * counts.shape[1] + ids[held], minlength=counts.size).reshape(counts.shape)
         finder.add(block)
         if metric and plan.cell <= COARSEST_CELL_M:
             step_sums, leg_sums = rugosity_sums(block, plan.cell, edges, len(course.legs))
@@ -50,7 +52,7 @@ def measure_area(
     least_cells = (
         max(survey.min_patch_cm2 * 1e-4 / plan.cell**2, _LEAST_PATCH_CELLS) if metric else _LEAST_RELATIVE_PATCH_CELLS
     )
-    patches = list(finder.patches(plan.to_model, least_cells))
+    patches = list(finder.patches(plan.to_model, least_cells, classes))
     distances = plan.locate(np.array([patch.outline.centroid.coords[0] for patch in patches]).reshape(-1, 2))[0]
     order = np.argsort(distances, kind="stable")
     return AreaMeasures(

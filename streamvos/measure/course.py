@@ -65,9 +65,10 @@ def from_model(info: ModelInfo, travel: Travel) -> Course:
         frames, centres, looks_at = frames[order], centres[order], looks_at[order]
         route = Route.of(centres, info.usual_range)
         along, held = route.locate(centres), np.flatnonzero(travel.held_by(frames))
+        rows = travel.rows(frames)
         # Between keyframes the camera's progress follows the picture's motion, not the clock: it may have stopped.
-        distance[held] = start + np.interp(travel.swept[held], travel.swept[frames], along)
-        heights[held] = np.interp(held, frames, centres[:, 2])
+        distance[held] = start + np.interp(travel.swept[held], travel.swept[rows], along)
+        heights[held] = np.interp(held, rows, centres[:, 2])
         reach = 3 * info.usual_range
         lead = float(np.median(route.extended(reach).locate(looks_at) - reach - along))
         legs.append(Leg(route, start, lead, group[0].located))

@@ -1,8 +1,7 @@
 """Every figure of a survey, from its stored masks and its model."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,16 @@ import pandas as pd
 from recon.info import ModelInfo
 from recon.navigation import Navigation
 from recon.pictures import Array
+from streamvos.classes import MaskClass, leading_ids
+from streamvos.formats.navigation import read_navigation
 from streamvos.measure import tables
 from streamvos.measure.area import AreaMeasures, measure_area
+from streamvos.measure.audit import audit_of
 from streamvos.measure.course import WHOLE, Course, from_model, from_navigation, from_travel, measured_segments
 from streamvos.measure.interval import sampling_interval
 from streamvos.measure.travel import Travel, frames_to_label, travel
-from streamvos.measure.warnings import footage_warnings, model_warnings
+from streamvos.measure.warnings import footage_warnings, frames_lost, gaps_s, model_warnings
+from streamvos.store.folder import ResultsFolder
 from streamvos.store.masks import MaskStore
 
 
@@ -33,16 +36,25 @@ class Figures:
 
 
 def travel_of(store: MaskStore) -> Travel:
-    return travel(store.series.motion, store.size, store.series.seabed_px > 0)
+    return travel(store.series.motion, store.size, store.series.seabed_px > 0, store.frames)
+
+
+def navigation_of(store: MaskStore) -> Navigation | None:
+    survey, source = store.attributes.survey, store.attributes.source
+    return read_navigation(survey, source.filmed, float(np.nanmax(store.series.time_s))) if survey.nav else None
 
 
 def _number(value: float | Array | None, digits: int = 2) -> float | None:
     return round(float(value), digits) if value is not None and np.isfinite(value) else None
 
 
-def _course_without_model(store: MaskStore, way: Travel, read_navigation: Callable[[], Navigation | None]) -> Course:
+def _by_class(amounts: Array, classes: Sequence[MaskClass]) -> dict[str, float | None]:
+    return {c.name: _number(tables.percent(amounts[:, c.id].sum(), amounts.sum())) for c in classes}
+
+
+def _course_without_model(store: MaskStore, way: Travel) -> Course:
     length_m = store.attributes.survey.length_m
-    navigation = None if length_m else read_navigation()
+    navigation = None if length_m else navigation_of(store)
     if not navigation or not len(navigation.position_m.time_s):
         return from_travel(way, length_m)
     doubt = (
@@ -52,14 +64,17 @@ def _course_without_model(store: MaskStore, way: Travel, read_navigation: Callab
     return from_navigation(way, store.series.time_s, navigation) or from_travel(way, warnings=[doubt])
 
 
-def _model_summary(info: ModelInfo | None, area: AreaMeasures | None, share: float) -> dict[str, Any]:
+def _model_summary(
+    info: ModelInfo | None, area: AreaMeasures | None, share: float, classes: Sequence[MaskClass]
+) -> dict[str, Any]:
+    patches = [patch for patch in area.patches if patch.class_id in leading_ids(classes)] if area else []
     metric = bool(info and info.scale_source)
     total = area.areas.sum() if area else np.nan
     # A patch on the edge is shared with the seabed outside, so it counts as half.
-    counted = sum(0.5 if patch.cut else 1 for patch in area.patches) if area else np.nan
+    counted = sum(0.5 if patch.cut else 1 for patch in patches) if area else np.nan
     return {
         "area_m2": _number(total, 3) if metric else None,
-        "patches": len(area.patches) if area else None,
+        "patches": len(patches) if area else None,
         "patches_per_m2": _number(counted / total) if metric and total else None,
         "min_patch_cm2": _number(area.least_patch_area * 1e4, 1) if area and metric else None,
         "rugosity": _number(area.rugosity, 3) if area else None,
@@ -70,32 +85,39 @@ def _model_summary(info: ModelInfo | None, area: AreaMeasures | None, share: flo
     }
 
 
-def measure(store: MaskStore, model_folder: Path, navigation: Callable[[], Navigation | None]) -> Figures:
+def measure(store: MaskStore, folder: ResultsFolder) -> Figures:
     """The navigation is read only if no model says where the frames are."""
     attributes, series, way = store.attributes, store.series, travel_of(store)
-    classes, survey, info = attributes.classes, attributes.survey, ModelInfo.read(model_folder)
+    classes, survey, info = attributes.classes, attributes.survey, ModelInfo.read(folder.model)
     area, model_course, share, spanned = None, None, 0.0, 0.0
     if info:
         spanned = way.share_held_by(np.unique(np.concatenate([s.frames for s in measured_segments(info)])))
         model_course, share = from_model(info, way), spanned * info.seabed_held
-        area = measure_area(model_folder, info, model_course, tables.step_edges(model_course), len(classes), survey)
-    course = model_course if model_course and spanned >= WHOLE else _course_without_model(store, way, navigation)
+        area = measure_area(folder.model, info, model_course, tables.step_edges(model_course), classes, survey)
+    course = model_course if model_course and spanned >= WHOLE else _course_without_model(store, way)
     edges = tables.step_edges(course)
     by_travel = tables.travel_amounts(series, way.new_views, np.zeros(len(series.time_s)), np.array([0, 1]))
     covers = {"travel": tables.percent(tables.coral_part(by_travel, classes), by_travel.sum(1))[0], "area": np.nan}
     if area:
         covers["area"] = tables.percent(tables.coral_part(area.areas, classes).sum(), area.areas.sum())
     basis = "area" if share >= WHOLE and np.isfinite(covers["area"]) else "travel"
-    amounts = (
-        area.areas if area and basis == "area" else tables.travel_amounts(series, way.new_views, course.distance, edges)
-    )
+    along = tables.travel_amounts(series, way.new_views, course.distance, edges)
+    amounts = area.areas if area and basis == "area" else along
     coverage = tables.coverage_table(series, classes, course)
     transect = tables.transect_table(amounts, edges, classes, course, area if course is model_course else None)
     cover_pct = float(covers[basis])
-    interval = sampling_interval(
-        cover_pct, edges[:-1], np.asarray(transect["cover_pct"]), amounts.sum(1), course.view_length
+    interval, travel_interval = (
+        sampling_interval(
+            float(cover),
+            edges[:-1],
+            tables.percent(tables.coral_part(a, classes), a.sum(1)),
+            a.sum(1),
+            course.view_length,
+        )
+        for cover, a in ((cover_pct, amounts), (covers["travel"], along))
     )
     scale = course if course.scale_source or not model_course else model_course
+    audit, audit_warnings = audit_of(store, way, folder.audit)
     summary = {
         "frames": len(coverage),
         "duration_s": _number(series.time_s[-1] - series.time_s[0], 3),
@@ -105,7 +127,11 @@ def measure(store: MaskStore, model_folder: Path, navigation: Callable[[], Navig
         "cover_by_frame_pct": _number(coverage["cover_pct"].mean()),
         "cover_by_travel_pct": _number(covers["travel"]),
         "cover_by_area_pct": _number(covers["area"]),
-        "cover_by_class_pct": {c.name: _number(tables.percent(amounts[:, c.id].sum(), amounts.sum())) for c in classes},
+        "cover_by_class_pct": _by_class(amounts, classes),
+        "cover_by_travel_ci95_pct": travel_interval and [_number(limit) for limit in travel_interval],
+        "cover_by_travel_class_pct": _by_class(along, classes),
+        "bleached_share_pct": _number(tables.bleached_pct(amounts.sum(0), classes)),
+        "audit": audit and audit.summary(interval, cover_pct),
         "coral_means": attributes.model.coral_means,
         "labelled_frames": int(series.labelled.sum()),
         "frames_to_label": frames_to_label(way, series.labelled),
@@ -113,13 +139,17 @@ def measure(store: MaskStore, model_folder: Path, navigation: Callable[[], Navig
         "scale_uncertainty_pct": _number(scale.uncertainty_pct),
         "length_m": _number(course.length, 3) if course.scale_source else None,
         "belt_width_m": survey.belt_width_m if info and info.scale_source else None,
-        **_model_summary(info, area, share),
+        **_model_summary(info, area, share, classes),
         "no_model_reason": attributes.no_model_reason,
         "damaged_packets": attributes.source.damaged_packets,
+        "frames_lost": frames_lost(attributes, series),
+        "gaps_s": gaps_s(series),
+        "trim": attributes.source.trim.model_dump(mode="json") if attributes.source.trim.cuts else None,
         "warnings": [
             *footage_warnings(attributes, series, way),
             *model_warnings(attributes, info, share, scale),
             *course.warnings,
+            *audit_warnings,
         ],
         "timings_s": {
             name: _number(attributes.timings_s.get(name), 3) for name in ("startup", "segment", "reconstruct")

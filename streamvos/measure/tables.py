@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from recon.pictures import Array
-from streamvos.classes import MaskClass
+from streamvos.classes import MaskClass, coral_ids
 from streamvos.formats.navigation import to_degrees
 from streamvos.measure.area import AreaMeasures
 from streamvos.measure.course import Course
@@ -21,26 +21,35 @@ def percent(part: Array, whole: Array) -> Array:
 
 
 def coral_part(amounts: Array, classes: Sequence[MaskClass]) -> Array:
-    """From (rows, 1 + classes)."""
-    return np.asarray(amounts[..., [c.id for c in classes if c.coral]].sum(-1))
+    """From (rows, 1 + classes). NaN if no class is coral, since 0 would say that the reef has none."""
+    ids = coral_ids(classes)
+    return np.asarray(amounts[..., ids].sum(-1)) if ids else np.full(amounts.shape[:-1], np.nan)
 
 
-def _class_columns(amounts: Array, seabed: Array, classes: Sequence[MaskClass]) -> dict[str, Array]:
-    return {f"{c.name}_pct": percent(amounts[:, c.id], seabed) for c in classes}
+def bleached_pct(amounts: Array, classes: Sequence[MaskClass]) -> Array | None:
+    """Of the live coral. None if no class is of bleached coral."""
+    ids = [c.id for c in classes if c.bleached]
+    return percent(amounts[..., ids].sum(-1), coral_part(amounts, classes)) if ids else None
+
+
+def class_columns(amounts: Array, seabed: Array, classes: Sequence[MaskClass]) -> dict[str, Array]:
+    bleached = bleached_pct(amounts, classes)
+    columns = {f"{c.name}_pct": percent(amounts[..., c.id], seabed) for c in classes}
+    return columns if bleached is None else {"bleached_share_pct": bleached} | columns
 
 
 def coverage_table(series: Series, classes: Sequence[MaskClass], course: Course) -> pd.DataFrame:
     coral_px, all_px = coral_part(series.class_px, classes), series.class_px.sum(1)
     return pd.DataFrame(
         {
-            "frame": np.arange(len(coral_px)),
+            "frame": series.frame,
             "time_s": series.time_s,
             "cover_pct": percent(coral_px, series.seabed_px),
             "frame_cover_pct": percent(coral_px, all_px),
             "distance_m": course.distance if course.scale_source else np.nan,
             "seabed_pct": percent(series.seabed_px, all_px),
             "confidence": series.confidence,
-            **_class_columns(series.class_px, series.seabed_px, classes),
+            **class_columns(series.class_px, series.seabed_px, classes),
         }
     )
 
@@ -101,7 +110,7 @@ def transect_table(
         columns["depth_m"] = np.interp(middles, course.distance[known][order], course.depth_m[known][order])
     if area and course.scale_source:
         columns |= {"area_m2": area.areas.sum(1), "rugosity": area.step_rugosity}
-    return _on_located_legs(pd.DataFrame(columns | _class_columns(amounts, seabed, classes)), middles, course)
+    return _on_located_legs(pd.DataFrame(columns | class_columns(amounts, seabed, classes)), middles, course)
 
 
 def patch_table(area: AreaMeasures, classes: Sequence[MaskClass], course: Course) -> pd.DataFrame:
@@ -117,4 +126,6 @@ def patch_table(area: AreaMeasures, classes: Sequence[MaskClass], course: Course
         f"diameter_{length}": [patch.diameter for patch in area.patches],
         "cut_by_edge": [patch.cut for patch in area.patches],
     }
+    if any(c.bleached for c in classes):
+        columns["bleached_pct"] = [100 * patch.bleached for patch in area.patches]
     return _on_located_legs(pd.DataFrame(columns), area.patch_distances, course)

@@ -29,9 +29,15 @@ class Travel:
     """The length of that path so far."""
     stretch: Array
     """Counts the times that the motion was lost."""
+    frames: Array
+    """Each entry's number in the source."""
+
+    def rows(self, frames: Array) -> Array:
+        return np.searchsorted(self.frames, frames)
 
     def held_by(self, keyframes: Array) -> Array:
         """Whether each frame shows much the same seabed as one of these, which are in order."""
+        keyframes = self.rows(keyframes)
         after = np.searchsorted(keyframes, np.arange(len(self.swept)))
         sides = keyframes[np.clip([after - 1, after], 0, len(keyframes) - 1)]
         near = (self.stretch[sides] == self.stretch) & (abs(self.path[sides] - self.path) < _KEYFRAME_REACH)
@@ -75,7 +81,7 @@ def _first_view(onward: Array) -> Array:
     return ends
 
 
-def travel(motion: Array, size: Size, has_seabed: Array) -> Travel:
+def travel(motion: Array, size: Size, has_seabed: Array, frames: Array | None = None) -> Travel:
     """Each stretch that the motion could be followed through is new seabed: nothing says that it was seen before."""
     lost = np.isnan(motion).any(1) | ~has_seabed
     lost[1:] |= ~has_seabed[:-1]
@@ -89,7 +95,9 @@ def travel(motion: Array, size: Size, has_seabed: Array) -> Travel:
     # A run of photos goes on by a view each, though nothing could be followed.
     onward[breaks] += has_seabed[breaks] & has_seabed[breaks - 1]
     swept = np.cumsum(abs(np.diff(centre, prepend=0)) + lost + 1e-9)
-    return Travel(onward, new_views, centre.conj(), swept, np.cumsum(lost))
+    return Travel(
+        onward, new_views, centre.conj(), swept, np.cumsum(lost), np.arange(len(lost)) if frames is None else frames
+    )
 
 
 def frames_to_label(way: Travel, labelled: Array, count: int = 3) -> list[int]:
@@ -105,4 +113,4 @@ def frames_to_label(way: Travel, labelled: Array, count: int = 3) -> list[int]:
             break
         chosen.append(int(gaps.argmax()))
         known.append(position[chosen[-1]])
-    return sorted(chosen)
+    return sorted(way.frames[chosen].tolist())

@@ -5,21 +5,49 @@ from collections.abc import Iterator
 import numpy as np
 
 from recon.info import ModelInfo
+from recon.pictures import Array
+from streamvos.classes import coral_ids
 from streamvos.measure.course import WHOLE, Course, measured_segments
 from streamvos.measure.travel import Travel
 from streamvos.store.schema import Attributes, Series
 
 _UNFAMILIAR = 0.25
+_GAP_S = 0.5
+
+
+def _steps_s(series: Series) -> tuple[Array, float]:
+    """From each frame to the next, NaN across what was left out on purpose; and the usual step."""
+    steps = np.where(np.diff(series.frame) == 1, np.diff(series.time_s), np.nan)
+    return steps, float(np.nanmedian(steps)) if np.isfinite(steps).any() else np.nan
+
+
+def gaps_s(series: Series) -> list[list[float]]:
+    """Where the video itself has no frames."""
+    steps, usual = _steps_s(series)
+    return [series.time_s[i : i + 2].round(3).tolist() for i in np.flatnonzero(steps > max(_GAP_S, 4 * usual))]
+
+
+def frames_lost(attributes: Attributes, series: Series) -> int:
+    """An estimate, from the header and the timestamps. A variable frame rate is no loss."""
+    missing = (attributes.source.expected_frames or 0) - len(series.frame)
+    if not attributes.source.damaged_packets:
+        return 0
+    steps, usual = _steps_s(series)
+    return max(missing, int(np.nansum((np.rint(steps / usual) - 1).clip(0))))
 
 
 def footage_warnings(attributes: Attributes, series: Series, way: Travel) -> Iterator[str]:
     source, frames = attributes.source, len(series.time_s)
-    missing = (source.expected_frames or 0) - frames
     if source.damaged_packets:
-        lost = f", and about {missing} frames are missing" if missing > 0 else ""
+        lost = f", and about {count} frames are missing" if (count := frames_lost(attributes, series)) else ""
         yield f"The video is damaged: {source.damaged_packets} packets could not be read{lost}."
-    elif missing > max(5, 0.05 * frames):
+    elif (source.expected_frames or 0) - frames > max(5, 0.05 * frames) and not gaps_s(series):
         yield f"The video's header promises about {source.expected_frames} frames, and {frames} could be read."
+    if gaps := gaps_s(series):
+        lost_s = sum(end - start for start, end in gaps)
+        yield f"The video has {len(gaps)} gap{'s' * (len(gaps) > 1)}, {lost_s:.1f} s in all, that nothing is known of."
+    if not coral_ids(attributes.classes):
+        yield "None of the classes counts as live coral, so only the classes have a cover."
     if not series.seabed_px.any():
         yield "No frame shows seabed that can be judged, so there is no cover figure."
         return

@@ -2,21 +2,21 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import shapely
 from shapely.geometry import mapping
 
+from recon.files import write_text
 from streamvos.formats.navigation import to_degrees
+from streamvos.formats.table import write_table
 from streamvos.measure.figures import Figures
 from streamvos.store.folder import ResultsFolder
 
-_DIGITS = {"latitude": 8, "longitude": 8, "time_s": 6, "area_m2": 6, "area_relative": 6}
 
-
-def _write_table(table: pd.DataFrame, path: Path) -> None:
-    table.round({name: _DIGITS.get(name, 4) for name in table}).to_csv(path, index=False, float_format="%.12g")
+def _known(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: None if value != value else value for name, value in row.items()}
 
 
 def _write_outlines(figures: Figures, path: Path) -> None:
@@ -28,13 +28,16 @@ def _write_outlines(figures: Figures, path: Path) -> None:
         if np.isfinite(row["latitude"]):
             outline = shapely.orient_polygons(patch.outline.simplify(0.003))
             outline = shapely.transform(outline, lambda xy: to_degrees(xy + course.origin, epsg).round(9))
-            features.append({"type": "Feature", "geometry": mapping(outline), "properties": row})
-    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}), "utf-8")
+            features.append({"type": "Feature", "geometry": mapping(outline), "properties": _known(row)})
+    write_text(path, json.dumps({"type": "FeatureCollection", "features": features}, allow_nan=False))
 
 
-def write_files(folder: ResultsFolder, figures: Figures) -> None:
+def write_tables(folder: ResultsFolder, figures: Figures) -> None:
     for name, table in {"coverage": figures.coverage, "transect": figures.transect, "patches": figures.patches}.items():
         if table is not None:
-            _write_table(table, folder.path / f"{name}.csv")
+            write_table(table, folder.path / f"{name}.csv")
     _write_outlines(figures, folder.path / "patches.geojson")
-    folder.summary.write_text(json.dumps(figures.summary, indent=2, allow_nan=False) + "\n", "utf-8")
+
+
+def write_summary(folder: ResultsFolder, figures: Figures) -> None:
+    write_text(folder.summary, json.dumps(figures.summary, indent=2, allow_nan=False) + "\n")

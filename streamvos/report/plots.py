@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from recon.pictures import Array
-from streamvos.classes import MaskClass, class_colour
+from streamvos.classes import MaskClass, class_colour, css_colour, leading_ids
 from streamvos.measure.figures import Figures
 
-_INK, _CORAL = "#23323d", "#d9482b"
+if TYPE_CHECKING:
+    import pandas as pd
+
+INK, CORAL_RED = "#23323d", "#d9482b"
 _MOST_MOMENTS = 6
 
 
@@ -22,15 +26,16 @@ class Moment:
 
     letter: str
     frame: int
+    row: int
     kind: str
     distance: float
     cover_pct: float
 
 
-def peaks_and_troughs(figures: Figures, frames: Sequence[int]) -> list[Moment]:
+def peaks_and_troughs(figures: Figures, rows: Sequence[int]) -> list[Moment]:
     """The highest peaks and lowest troughs in turn, each some way from those before it."""
     coverage, course = figures.coverage, figures.course
-    among = np.array([frame for frame in frames if frame < len(coverage)], int)
+    among = np.array(rows, int)
     cover, seabed = (np.asarray(coverage[name])[among] for name in ("cover_pct", "seabed_pct"))
     distance = course.distance[among]
     free = np.isfinite(cover + distance) & (seabed >= 0.5 * seabed.max(initial=0))
@@ -45,17 +50,24 @@ def peaks_and_troughs(figures: Figures, frames: Sequence[int]) -> list[Moment]:
             chosen[index] = "peak" if sign > 0 else "trough"
             free &= apart[index] > course.length / 15
     return [
-        Moment("ABCDEF"[place], int(among[i]), chosen[i], float(distance[i]), float(cover[i]))
+        Moment(
+            "ABCDEF"[place],
+            int(coverage["frame"][among[i]]),
+            int(among[i]),
+            chosen[i],
+            float(distance[i]),
+            float(cover[i]),
+        )
         for place, i in enumerate(sorted(chosen, key=lambda i: distance[i]))
     ]
 
 
-def _colour(mask_class: MaskClass) -> str:
-    red, green, blue = np.divide(class_colour(mask_class.id), 255)
-    return to_hex((red, green, blue))
+def as_text(name: str) -> str:
+    """matplotlib reads text between dollar signs as a formula, and hides a label that starts with an underscore."""
+    return name.replace("$", r"\$").lstrip("_")
 
 
-def _axes(width: float, height: float) -> tuple[Figure, Axes]:
+def new_axes(width: float, height: float) -> tuple[Figure, Axes]:
     figure = Figure((width, height), layout="constrained")
     axes = figure.add_subplot()
     axes.spines[["top", "right"]].set_visible(False)
@@ -73,48 +85,54 @@ def _edges(figures: Figures) -> Array:
 
 
 def cover_curve(figures: Figures, classes: Sequence[MaskClass], moments: Sequence[Moment]) -> Figure:
-    figure, axes = _axes(9, 3.6)
+    figure, axes = new_axes(9, 3.6)
     summary, cover, along = figures.summary, figures.coverage["cover_pct"], figures.course.distance
     if figures.course.length > 0:
         label = f"Cover by {summary['cover_basis']}"
-        axes.stairs(figures.transect["cover_pct"], _edges(figures), fill=True, color=_CORAL, alpha=0.3, label=label)
+        axes.stairs(figures.transect["cover_pct"], _edges(figures), fill=True, color=CORAL_RED, alpha=0.3, label=label)
         for mask_class in classes if len(classes) > 1 else ():
             values = figures.transect[f"{mask_class.name}_pct"]
             axes.stairs(
-                values, _edges(figures), baseline=None, color=_colour(mask_class), lw=1.4, label=mask_class.name
+                values,
+                _edges(figures),
+                baseline=None,
+                color=css_colour(mask_class.id),
+                lw=1.4,
+                label=as_text(mask_class.name),
             )
         axes.set_xlabel(_along_label(figures))
     else:
         along = figures.coverage["frame"]
         axes.set_xlabel("Frame (the camera does not travel)")
     every = 1 + len(cover) // 4000
-    axes.plot(along[::every], cover[::every], color=_CORAL, lw=1.3 if every == 1 else 0.5, label="Each frame's view")
+    axes.plot(along[::every], cover[::every], color=CORAL_RED, lw=1.3 if every == 1 else 0.5, label="Each frame's view")
     if summary["cover_pct"] is not None:
         axes.axhline(
-            summary["cover_pct"], color=_INK, lw=1, ls="--", label=f"Whole transect, {summary['cover_pct']:.1f}%"
+            summary["cover_pct"], color=INK, lw=1, ls="--", label=f"Whole transect, {summary['cover_pct']:.1f}%"
         )
     for moment in moments:
-        place = (along[moment.frame], moment.cover_pct)
-        axes.plot(*place, "o", color=_INK, ms=4, clip_on=False)
-        axes.annotate(moment.letter, place, (0, 6), textcoords="offset points", ha="center", weight="bold", color=_INK)
+        place = (along[moment.row], moment.cover_pct)
+        axes.plot(*place, "o", color=INK, ms=4, clip_on=False)
+        axes.annotate(moment.letter, place, (0, 6), textcoords="offset points", ha="center", weight="bold", color=INK)
     axes.set(ylabel="Coral cover (% of seabed)", ylim=(0, min(104, max(10, 1.15 * axes.get_ylim()[1]))))
     axes.margins(x=0.01)
     figure.legend(loc="outside upper left", ncols=4, frameon=False, fontsize=9)
     return figure
 
 
-def size_frequency(figures: Figures) -> Figure:
+def size_frequency(figures: Figures, classes: Sequence[MaskClass]) -> Figure:
     assert figures.area and figures.model_course
     metric = figures.model_course.scale_source is not None
-    areas = np.array([patch.outline.area for patch in figures.area.patches]) * (1e4 if metric else 1)
-    cut = np.array([patch.cut for patch in figures.area.patches])
-    figure, axes = _axes(4.5, 3.1)
+    patches = [patch for patch in figures.area.patches if patch.class_id in leading_ids(classes)]
+    areas = np.array([patch.outline.area for patch in patches]) * (1e4 if metric else 1)
+    cut = np.array([patch.cut for patch in patches])
+    figure, axes = new_axes(4.5, 3.1)
     bins = 2.0 ** np.arange(np.floor(np.log2(areas.min())), np.log2(areas.max()) + 1.01)
     axes.hist(
         [areas[~cut], areas[cut]],
         bins.tolist(),
         stacked=True,
-        color=[_CORAL, "#f0bcb0"],
+        color=[CORAL_RED, "#f0bcb0"],
         ec="white",
         label=["Whole", "Cut by the edge"],
     )
@@ -125,8 +143,8 @@ def size_frequency(figures: Figures) -> Figure:
 
 
 def rugosity_curve(figures: Figures) -> Figure:
-    figure, axes = _axes(4.5, 3.1)
-    axes.stairs(figures.transect["rugosity"], _edges(figures), baseline=None, color=_INK, lw=1.4)
+    figure, axes = new_axes(4.5, 3.1)
+    axes.stairs(figures.transect["rugosity"], _edges(figures), baseline=None, color=INK, lw=1.4)
     axes.set(xlabel=_along_label(figures), ylabel="Rugosity (flat is 1)", ylim=(1, None))
     return figure
 
@@ -148,12 +166,27 @@ def patch_map(
     axes.imshow(np.dstack([palette[class_ids], rgba[..., 3]]), extent=extent, interpolation="antialiased")
     for number, leg in enumerate(course.legs):
         x, y, _ = leg.route.vertices.T
-        axes.plot(x, y, color=_INK, lw=1, label=None if number else "Camera")
-        axes.plot(x[0], y[0], "o", color=_INK, ms=5, label=None if number else "Start")
+        axes.plot(x, y, color=INK, lw=1, label=None if number else "Camera")
+        axes.plot(x[0], y[0], "o", color=INK, ms=5, label=None if number else "Start")
     for mask_class in classes:
-        axes.fill([], [], color=_colour(mask_class), label=mask_class.name)
+        axes.fill([], [], color=css_colour(mask_class.id), label=as_text(mask_class.name))
     unit = "m" if course.scale_source else "relative units"
     names = ("East", "North") if any(leg.located for leg in course.legs) else ("x", "y")
     axes.set(xlabel=f"{names[0]} ({unit})", ylabel=f"{names[1]} ({unit})")
     figure.legend(loc="outside upper center", ncols=6, frameon=False, fontsize=9)
+    return figure
+
+
+def point_spread(table: "pd.DataFrame") -> Figure:
+    figure, axes = new_axes(9, 4)
+    frames, points = sorted(set(table["frames"])), sorted(set(table["points"]))
+    for place, (count, rows) in enumerate(table.groupby("points")):
+        x, colour = np.arange(len(frames)) + 0.11 * (place - (len(points) - 1) / 2), colormaps["viridis"](place / 6)
+        axes.vlines(x, rows["low_pct"], rows["high_pct"], color=colour, lw=2.5, label=f"{count} points a frame")
+        axes.plot(x, rows["mean_pct"], "o", color=colour, mfc="white", ms=4)
+    dense = table["dense_pct"].iloc[0]
+    axes.axhline(dense, color=CORAL_RED, lw=1.2, ls="--", label=f"Every pixel, {dense:.1f}%")
+    axes.set_xticks(range(len(frames)), frames)
+    axes.set(xlabel="Frames counted", ylabel="Coral cover (%): mean, and 95% of counts")
+    figure.legend(loc="outside upper left", ncols=4, frameon=False, fontsize=9)
     return figure

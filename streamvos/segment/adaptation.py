@@ -13,6 +13,7 @@ from streamvos.classes import UNKNOWN
 from streamvos.segment.backbones import MobileNet
 from streamvos.segment.decoder import enlarge
 from streamvos.segment.encoder import TAPS, TOKEN_WIDTH, Features
+from streamvos.segment.scheme import Scheme
 
 # Each kind of feature's share of the variance that the linear fit sees: DINOv2, the CNN's three strides, and colour.
 _SHARES = (0.6, 0.13, 0.13, 0.13, 0.13)
@@ -55,7 +56,7 @@ class Lesson:
 
     rows: Tensor
     coral: Tensor
-    """Share of each row's pixels that have any class."""
+    """Share of each row's pixels that are coral."""
     classes: Tensor
     weights: Tensor
     model_logits: Tensor
@@ -63,7 +64,7 @@ class Lesson:
     tokens: Tensor
 
     @classmethod
-    def of(cls, features: Features, model_logits: Tensor, labels: Array) -> Self:
+    def of(cls, features: Features, model_logits: Tensor, labels: Array, is_coral: Array) -> Self:
         grid = features.detail[1].shape[2:]
 
         def on_grid(maps: Tensor) -> Tensor:
@@ -72,7 +73,7 @@ class Lesson:
 
         given = torch.tensor(labels, device=model_logits.device)[None, None]
         known = on_grid(given != UNKNOWN)[:, 0]
-        coral = on_grid((given != UNKNOWN) & (given > 0))[:, 0] / known.clamp(min=1e-6)
+        coral = on_grid(torch.tensor(is_coral, device=given.device)[None, None])[:, 0] / known.clamp(min=1e-6)
         logits = on_grid(model_logits)
         # Open water is easy to tell from coral, and would crowd out the rock that is hard to.
         weights = known * torch.maximum(coral, logits[:, 1].sigmoid()).clamp(min=0.1)
@@ -98,7 +99,7 @@ def _evenly(count: int, most: int) -> Tensor:
 class Adaptation:
     """Two ridge regressions: a linear one on all features, and a kernel one on colour, which no line can split."""
 
-    def __init__(self, lessons: Sequence[Lesson]) -> None:
+    def __init__(self, lessons: Sequence[Lesson], scheme: Scheme) -> None:
         picked = _evenly(sum(len(lesson.rows) for lesson in lessons), round(_SAMPLES * len(lessons) ** 0.5))
         rows, coral, classes, weights, logits = (
             torch.cat([getattr(lesson, name) for lesson in lessons])[picked]
@@ -129,11 +130,16 @@ class Adaptation:
         whiten = vectors / (values.clamp(min=0) + 1e-3).sqrt()
         designs = (rows * gains, self._colour_kernel(colours) @ whiten)
 
-        self.class_ids = classes[(classes > 0) & (classes != UNKNOWN)].unique()
+        self.class_ids: list[int] = [] if scheme.outlines_only else classes[classes != UNKNOWN].unique().tolist()
+        """Those that the masks hold."""
+        self.scored_ids: list[int] = []
+        """Those that share their side of the coral's outline with another, and so need a score."""
         problems = [((2 * coral - 1)[:, None], balanced)]
-        if len(self.class_ids) > 1:
-            members = (classes[:, None] == self.class_ids).float()
-            problems.append((members, members @ members.sum(0) ** -0.5))
+        for side in (True, False):
+            if len(rivals := [i for i in self.class_ids if scheme.leads[i] == side]) > 1:
+                members = (classes[:, None] == classes.new_tensor(rivals)).float()
+                problems.append((members, members @ members.sum(0) ** -0.5))
+                self.scored_ids += rivals
         linear, colour = (
             [torch.cat(parts, -1) for parts in zip(*(_ridge(design, *p, penalty) for p in problems), strict=True)]
             for design, penalty in zip(designs, (_LINEAR_PENALTY, _COLOUR_PENALTY), strict=True)
@@ -146,7 +152,7 @@ class Adaptation:
         return torch.cdist(colours, self._centres).square_().mul_(-_COLOUR_GAMMA).exp_()
 
     def scores(self, features: Features) -> Tensor:
-        """(1, n, height, width) at stride 4: coral from -1 to 1, then each of `class_ids` if there are several."""
+        """(1, n, height, width) at stride 4: coral from -1 to 1, then each of `scored_ids`."""
         *maps, colours = _maps(features)
         total = self._colour_kernel(_rows(colours) * self._colour_gains) @ self._colour_slopes + self._bias
         total = total.T.unflatten(1, colours.shape[2:])[None]

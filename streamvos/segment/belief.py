@@ -12,6 +12,7 @@ from recon.flow import correlation, inside, sample
 from recon.pictures import Array, Size, resize, resize_labels, size_of
 from streamvos.classes import UNKNOWN
 from streamvos.segment.motion import View
+from streamvos.segment.scheme import Scheme, is_plain, pair, unpair
 
 LABEL_WEIGHT = 30.0
 """A user's label outweighs this many looks by the recogniser."""
@@ -38,7 +39,7 @@ class Belief:
     weight: Array
     """How much evidence lies behind `coral`, in looks."""
     classes: Array
-    """The class that each place has if it is coral."""
+    """A `pair`: the class that each place has if it is coral, and if it is not."""
 
     @classmethod
     def recognised(cls, scores: Array, classes: Array) -> Self:
@@ -52,19 +53,23 @@ class Belief:
         coral, seabed = cv2.split(np.where(clear > 0, scores, around))
         return cls(coral, seabed, _centrality(size_of(scores)), classes)
 
-    def labelled(self, labels: Array) -> Self:
+    def labelled(self, labels: Array, scheme: Scheme) -> Self:
         size = size_of(self.coral)
         known = resize((labels != UNKNOWN).astype(np.float32), size)
-        coral = resize(((labels != UNKNOWN) & (labels > 0)).astype(np.float32), size)
+        coral = resize(scheme.coral_in(labels).astype(np.float32), size)
         ids = resize_labels(labels, size)
-        ids = np.where(ids == UNKNOWN, np.uint8(0), ids)
-        ids = np.where(ids > 0, ids, cv2.dilate(ids, np.ones((3, 3))))
+        is_coral, is_other = scheme.coral_in(ids), ~scheme.coral_in(ids) & (ids != UNKNOWN)
+        if_coral, if_not = np.where(is_coral, ids, cv2.dilate(ids * is_coral, np.ones((3, 3)))), ids * is_other
+        classes = self.classes
+        if not scheme.outlines_only:
+            before = unpair(classes)
+            classes = pair(np.where(if_coral > 0, if_coral, before[0]), np.where(is_other, if_not, before[1]))
         return replace(
             self,
             coral=2 * coral - known + (1 - known) * self.coral,
-            seabed=np.where(ids > 0, np.maximum(self.seabed, 0.5), self.seabed),
+            seabed=np.where((if_coral > 0) | (if_not > 0), np.maximum(self.seabed, 0.5), self.seabed),
             weight=np.maximum(self.weight, known * LABEL_WEIGHT),
-            classes=np.where(ids > 0, ids, self.classes),
+            classes=classes,
         )
 
 
@@ -96,7 +101,7 @@ def carry(belief: Belief, source: View, target: View, to_source: Array) -> Carri
     if source.fixed.any():
         same *= sample(source.fixed.view(np.uint8), to_source, nearest=True) == 0
     coral, seabed, weight = (sample(layer, to_source) for layer in (belief.coral, belief.seabed, belief.weight))
-    classes = sample(belief.classes, to_source, nearest=True) if belief.classes.max() > 1 else belief.classes
+    classes = belief.classes if is_plain(belief.classes) else sample(belief.classes, to_source, nearest=True)
     sure = same * cv2.resize(((pattern - 0.28) / 0.3).clip(0, 1), size)
     return Carried(Belief(coral, seabed, weight, classes), in_view, same, sure)
 

@@ -1,22 +1,17 @@
 """The trained part of a model: from pretrained features to class scores."""
 
 from collections.abc import Sequence
-from enum import IntEnum
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from streamvos.segment.backbones import MobileNet
+from streamvos.segment.card import Role
 from streamvos.segment.encoder import TAPS, TOKEN_WIDTH, Features
 
-
-class Role(IntEnum):
-    """What a class means for cover."""
-
-    SEABED = 0
-    CORAL = 1
-    NOT_SEABED = 2
+_NEVER = -30.0
+"""The logit of a group that has no outputs."""
 
 
 def _layer(inputs: int, outputs: int, size: int = 1) -> nn.Module:
@@ -28,12 +23,19 @@ def enlarge(maps: Tensor, like: Tensor) -> Tensor:
     return F.interpolate(maps, like.shape[2:], mode="bilinear")
 
 
+def pooled(logits: Tensor, groups: Sequence[int], count: int) -> Tensor:
+    """The logit of each group from 0 up to `count`, given the group of each channel."""
+    members = ([i for i, group in enumerate(groups) if group == wanted] for wanted in range(count))
+    never = torch.full_like(logits[:, 0], _NEVER)
+    return torch.stack([logits[:, channels].logsumexp(1) if channels else never for channels in members], 1)
+
+
 class Decoder(nn.Module):
     """Works down from DINOv2's coarse meaning through the CNN's ever finer detail."""
 
     def __init__(self, roles: Sequence[Role], dropout: float = 0.0) -> None:
         super().__init__()
-        self.members = [[i for i, role in enumerate(roles) if role == wanted] for wanted in Role]
+        self.roles = list(roles)
         fine, middle, coarse = MobileNet.CHANNELS
         self.meaning = nn.Sequential(
             nn.Dropout2d(dropout), _layer(TOKEN_WIDTH * len(TAPS), 192), nn.Dropout2d(dropout), _layer(192, 96)
@@ -62,5 +64,5 @@ class Decoder(nn.Module):
         merged = self.merge8(torch.cat([enlarge(merged, middle), self.detail8(middle)], 1))
         edges = self.edges(enlarge(self.narrow8(merged), fine) + self.detail4(torch.cat([fine, colour], 1)))
         classes = self.classes(merged).float()
-        roles = torch.stack([classes[:, members].logsumexp(1) for members in self.members], 1)
+        roles = pooled(classes, self.roles, len(Role))
         return enlarge(roles, fine) + edges.float(), classes, self.token_classes(meaning).float()

@@ -1,34 +1,30 @@
 """From a picture to pretrained features, on any torch device."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors.torch import load_file
 from torch import Tensor
 
-from recon.pictures import Array, Size, resize, size_for, size_of
+from recon import devices
+from recon.pictures import Array, Size, size_for
 from streamvos.errors import InputError
 from streamvos.segment.backbones import PATCH_PX, Dino, MobileNet, Weights
+from streamvos.segment.model_files import DINO, MOBILENET, WEIGHTS, Pretrained
 
-DINO = "timm/vit_small_patch14_reg4_dinov2.lvd142m"
-MOBILENET = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 TAPS = (6, 9, 12)
 TOKEN_WIDTH = 384
 
-_MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+MEAN, SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:
-        device = torch.device(name)
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
+        return devices.choose_device(name)
+    except LookupError as error:
         raise InputError(f"Device {name!r} is not available on this computer. Use --device auto, or cpu.") from error
-    return device
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
@@ -38,17 +34,13 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
 
 
-def pretrained(repository: str) -> Weights:
-    """The cache is asked first, so that a ship without internet never waits on the network."""
-    path = try_to_load_from_cache(repository, "model.safetensors")
-    if not isinstance(path, str):
-        try:
-            path = hf_hub_download(repository, "model.safetensors")
-        except OSError as error:
-            raise InputError(
-                f"{repository}: could not be downloaded from huggingface.co. Run once with internet access."
-            ) from error
-    return load_file(path)
+def pretrained(source: Pretrained) -> Weights:
+    return load_file(source.folder() / WEIGHTS)
+
+
+def normalised(pixels: Tensor, mean: Sequence[float] = MEAN, spread: Sequence[float] = SPREAD) -> Tensor:
+    """From (pictures, 3, height, width) between 0 and 1."""
+    return (pixels - pixels.new_tensor(mean)[:, None, None]) / pixels.new_tensor(spread)[:, None, None]
 
 
 @dataclass(frozen=True)
@@ -63,13 +55,16 @@ class Features:
     """At stride 4: log red/green, log blue/green and log brightness, less the picture's mean. So neither the water's
     tint nor the exposure shows in it, and ripple light only in the last."""
 
+    def __getitem__(self, index: int) -> "Features":
+        part = slice(index, index + 1)
+        return Features(self.tokens[part], [maps[part] for maps in self.detail], self.colour[part])
+
 
 class Encoder:
     def __init__(self, device: torch.device) -> None:
         self.device, self.dtype = device, fast_dtype(device)
         self._dino = Dino(pretrained(DINO), TAPS, self.dtype).to(device)
         self._cnn = MobileNet(pretrained(MOBILENET), self.dtype).to(device)
-        self._mean, self._spread = (torch.tensor(v, device=device)[:, None, None] for v in (_MEAN, _SPREAD))
 
     def precision(self) -> torch.autocast:
         """For running a decoder on these features."""
@@ -80,19 +75,23 @@ class Encoder:
 
     def tokens(self, rgb: Array | Tensor) -> Tensor:
         """From uint8 (pictures, height, width, 3), with sides that are multiples of 14."""
-        maps = self._dino((self._pixels(rgb) - self._mean) / self._spread)
+        maps = self._dino(normalised(self._pixels(rgb)))
         return torch.cat(maps, 1).to(self.dtype, memory_format=torch.channels_last)
 
     def with_detail(self, tokens: Tensor, rgb: Array | Tensor) -> Features:
         pixels = self._pixels(rgb)
         red, green, blue = (F.avg_pool2d(pixels, 4) + 0.03).log().unbind(1)
         colour = torch.stack([red - green, blue - green, (red + green + blue) / 3], 1)
-        return Features(tokens, self._cnn((pixels - self._mean) / self._spread), colour - colour.mean((2, 3), True))
+        return Features(tokens, self._cnn(normalised(pixels)), colour - colour.mean((2, 3), True))
 
-    def encode(self, rgb: Array, meaning_pixels: int) -> Features:
-        """`rgb` is one picture, already at `detail_size`."""
-        small = resize(rgb, size_for(size_of(rgb), meaning_pixels, PATCH_PX))
-        return self.with_detail(self.tokens(small[None].copy()), rgb[None].copy())
+    def encode(self, rgb: Tensor, meaning_pixels: int) -> Features:
+        """`rgb` is already at `detail_size`, and on the device."""
+        width, height = size_for((rgb.shape[2], rgb.shape[1]), meaning_pixels, PATCH_PX)
+        planes = rgb.permute(0, 3, 1, 2)
+        # torch shrinks bytes fastest on a CPU, and cannot on a GPU.
+        planes = planes if self.device.type == "cpu" else planes.float()
+        small = F.interpolate(planes, (height, width), mode="bicubic", antialias=True)
+        return self.with_detail(self.tokens(small.permute(0, 2, 3, 1)), rgb)
 
 
 def detail_size(size: Size, detail_pixels: int) -> Size:

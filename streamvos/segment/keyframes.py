@@ -2,19 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import cv2
 import numpy as np
 
 from recon.flow import Flow, chain, identity_map
-from recon.pictures import Array, Size, size_of
+from recon.pictures import Array, Size, resize_labels, size_of
+from streamvos.classes import UNKNOWN
 from streamvos.segment.belief import LABEL_WEIGHT, Belief, Carried, blend, carry
 from streamvos.segment.landmarks import Landmarks
 from streamvos.segment.motion import View, invert, seabed_shift
 from streamvos.segment.recogniser import LOGIT_SCALE, Look, Recogniser
 from streamvos.segment.records import FrameMask
+from streamvos.segment.scheme import unpair
 
 # How much of the evidence is passed on to the next keyframe. More steadies the masks; less forgets mistakes sooner.
 _MEMORY = 0.7
@@ -29,6 +31,10 @@ class Keyframe:
     view: View
     belief: Belief
     novelty: float
+    recognised: bool = True
+    labels: Array | None = None
+    maps_back: list[Array | None] = field(default_factory=list)
+    """To the keyframe before, from each view since. Emptied once those views have their masks."""
 
 
 def frame_mask(
@@ -60,81 +66,99 @@ def in_between(sides: Sequence[tuple[Carried, float]]) -> Belief:
     return replace(belief, seabed=np.where(hidden, np.float32(-1), belief.seabed))
 
 
+def _chained(steps: Iterable[tuple[View, Array | None]], goal: View) -> list[Array | None]:
+    """From each view to the goal, given its map to the view before it in this order."""
+    maps: list[Array | None] = [identity_map(size_of(goal.rgb))]
+    flow = Flow()
+    for count, (view, step) in enumerate(steps, 1):
+        rough = None if step is None or maps[-1] is None else chain(step, maps[-1])
+        if rough is not None and count % _REFINE_EVERY == 0:
+            rough = flow.refine(view.texture, goal.texture, rough)
+        maps.append(rough)
+    return maps
+
+
+def masks_between(
+    before: Future[Keyframe] | None, views: Sequence[View], after: Future[Keyframe], size: Size
+) -> list[FrameMask]:
+    """`views` run from just after one keyframe up to the next. Stretches do not depend on each other."""
+    forwards = ((v, None if later.back is None else invert(later.back)) for later, v in pairwise(views[::-1]))
+    maps_ahead = _chained(forwards, views[-1])[::-1]
+    keyframe, masks = after.result(), []
+    for between, back, ahead in zip(views[:-1], keyframe.maps_back, maps_ahead, strict=False):
+        assert before
+        last = before.result()
+        share = (between.frame - last.view.frame) / (keyframe.view.frame - last.view.frame)
+        ends = [
+            (end, to_end, near)
+            for end, to_end, near in ((last, back, 1 - share), (keyframe, ahead, share))
+            if to_end is not None
+        ]
+        # A view that could not be followed either way is here only because it still looks like the last keyframe.
+        ends = ends or [(last, identity_map(size_of(between.rgb)), 1.0)]
+        belief = in_between([(carry(end.belief, end.view, between, to_end), near) for end, to_end, near in ends])
+        novelty = float(np.average([end.novelty for end, _, _ in ends], weights=[near for _, _, near in ends]))
+        masks.append(frame_mask(between, belief, size, novelty))
+    keyframe.maps_back.clear()
+    return [
+        *masks,
+        frame_mask(views[-1], keyframe.belief, size, keyframe.novelty, keyframe.recognised, keyframe.labels),
+    ]
+
+
 class KeyframeSolver:
     """Its methods run on one worker thread, in the order of the frames."""
 
     def __init__(self, recogniser: Recogniser) -> None:
-        self._recogniser = recogniser
+        self._recogniser, self._scheme = recogniser, recogniser.scheme
         self._landmarks = Landmarks()
-        self._flow = Flow()
         self._last: Keyframe | None = None
 
-    def _recognise(self, look: Look, view: View) -> Keyframe:
-        found = self._recogniser.recognise(look, size_of(view.rgb))
-        return Keyframe(view, Belief.recognised(found.scores, found.classes), found.novelty)
-
     def teach(self, view: View, looking: Future[Look], labels: Array) -> None:
-        look = looking.result()
+        look, size = looking.result(), size_of(view.rgb)
         self._recogniser.teach(look, labels)
-        size = size_of(view.rgb)
         seabed = cv2.resize(look.logits[0, 1].cpu().numpy() / LOGIT_SCALE, size)
         nothing = np.zeros_like(seabed)
-        self._landmarks.add(view, Belief(nothing, seabed, nothing, np.ones(size[::-1], np.uint8)).labelled(labels))
+        untaught = Belief(nothing, seabed, nothing, self._recogniser.model_classes(look, size))
+        self._landmarks.add(view, untaught.labelled(labels, self._scheme))
 
-    def _chained(self, steps: Iterable[tuple[View, Array | None]], goal: View) -> list[Array | None]:
-        """From each view to the goal, given its map to the view before it in this order."""
-        maps: list[Array | None] = [identity_map(size_of(goal.rgb))]
-        for count, (view, step) in enumerate(steps, 1):
-            rough = None if step is None or maps[-1] is None else chain(step, maps[-1])
-            if rough is not None and count % _REFINE_EVERY == 0:
-                rough = self._flow.refine(view.texture, goal.texture, rough)
-            maps.append(rough)
-        return maps
+    def restore(self, keyframe: Keyframe) -> Keyframe:
+        self._last = keyframe
+        return keyframe
 
-    def _settle(self, view: View, look: Look | None, to_last: Array | None) -> Keyframe:
+    def _merged(self, view: View, look: Look | None, to_last: Array | None) -> Keyframe:
         last = self._last
         carried = carry(last.belief, last.view, view, to_last) if last and to_last is not None else None
         if look is None:
             assert last and carried
-            return Keyframe(view, replace(carried.belief, weight=carried.belief.weight * carried.same), last.novelty)
-        keyframe = self._recognise(look, view)
-        belief = keyframe.belief
+            belief = replace(carried.belief, weight=carried.belief.weight * carried.same)
+            return Keyframe(view, belief, last.novelty, recognised=False)
+        found = self._recogniser.recognise(look, size_of(view.rgb))
+        belief = Belief.recognised(found.scores, found.classes)
         earlier = list(self._landmarks.seen_from(view, belief))
         if carried:
             earlier.append(replace(carried, sure=_MEMORY * carried.sure))
         for other in earlier:
             merged = blend(belief, other.belief, (1.0, other.sure))
             belief = replace(merged, weight=np.minimum(merged.weight, LABEL_WEIGHT))
-        return replace(keyframe, belief=belief)
+        return Keyframe(view, belief, found.novelty)
 
-    def solve(
-        self, views: Sequence[View], looking: Future[Look] | None, size: Size, labels: Array | None
-    ) -> tuple[Keyframe, list[FrameMask]]:
+    def _with_labels(self, keyframe: Keyframe, labels: Array, size: Size) -> Keyframe:
+        belief = keyframe.belief.labelled(labels, self._scheme)
+        if self._scheme.outlines_only:
+            if_coral, if_not = unpair(belief.classes)
+            named = [resize_labels(ids, size) for ids in (if_coral, if_not * (belief.seabed > 0))]
+            labels = np.where(labels == UNKNOWN, labels, np.where(labels > 0, *named))
+        return replace(keyframe, belief=belief, labels=labels)
+
+    def settle(self, views: Sequence[View], looking: Future[Look] | None, labels: Array | None, size: Size) -> Keyframe:
         """`views` run from just after the last keyframe up to the new one.
 
         One that is a keyframe only because it has labels needs no look from the recogniser.
         """
-        last, view = self._last, views[-1]
-        maps_back = self._chained(((v, v.back) for v in views), last.view if last else view)[1:]
-        forwards = ((v, None if after.back is None else invert(after.back)) for after, v in pairwise(views[::-1]))
-        maps_ahead = self._chained(forwards, view)[::-1]
-        look = looking.result() if looking else None
-        keyframe = self._settle(view, look, maps_back[-1])
+        maps_back = _chained(((v, v.back) for v in views), self._last.view if self._last else views[-1])[1:]
+        keyframe = self._merged(views[-1], looking.result() if looking else None, maps_back[-1])
         if labels is not None:
-            keyframe = replace(keyframe, belief=keyframe.belief.labelled(labels))
-        masks = []
-        for between, back, ahead in zip(views[:-1], maps_back, maps_ahead, strict=False):
-            assert last
-            share = (between.frame - last.view.frame) / (view.frame - last.view.frame)
-            ends = [
-                (end, to_end, near)
-                for end, to_end, near in ((last, back, 1 - share), (keyframe, ahead, share))
-                if to_end is not None
-            ]
-            # A view that could not be followed either way is here only because it still looks like the last keyframe.
-            ends = ends or [(last, identity_map(size_of(between.rgb)), 1.0)]
-            belief = in_between([(carry(end.belief, end.view, between, to_end), near) for end, to_end, near in ends])
-            novelty = float(np.average([end.novelty for end, _, _ in ends], weights=[near for _, _, near in ends]))
-            masks.append(frame_mask(between, belief, size, novelty))
-        self._last = keyframe
-        return keyframe, [*masks, frame_mask(view, keyframe.belief, size, keyframe.novelty, look is not None, labels)]
+            keyframe = self._with_labels(keyframe, labels, size)
+        self._last = replace(keyframe, maps_back=maps_back)
+        return self._last

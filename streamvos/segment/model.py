@@ -1,58 +1,76 @@
 """A model and its file: safetensors, with a JSON card in the metadata. Nothing is unpickled."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
-from pydantic import BaseModel
+import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
-from torch import Tensor
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
 
+from recon.files import whole
 from streamvos.errors import InputError
-from streamvos.segment.decoder import Decoder, Role
+from streamvos.segment.card import ModelCard, Role
+from streamvos.segment.decoder import Decoder, enlarge, pooled
+from streamvos.segment.encoder import Features
+from streamvos.segment.forest import Forest
+from streamvos.segment.model_files import Pretrained, locate_model
 
-BUILT_IN = {"coral": Path(__file__).with_name("coral.safetensors")}
 _CARD_KEY = "streamvos"
-
-
-class ModelCard(BaseModel):
-    format_version: Literal[1] = 1
-    name: str
-    roles: dict[str, Role]
-    """Of each of the decoder's classes, in order."""
-    coral_means: str
-    credit: str
-    familiar_similarity: float
-    """All but 2% of the training frames' area is at least this like one of the prototypes."""
 
 
 @dataclass(frozen=True)
 class Model:
     card: ModelCard
-    decoder: Decoder
-    prototypes: Tensor
+    network: nn.Module
+    """A decoder, or anything that takes uint8 (pictures, height, width, 3) to the logits of the card's `roles`."""
+    prototypes: Tensor | None = None
     """(n, token width): unit vectors that sum up the last DINOv2 tap over the training frames."""
 
     @classmethod
     def load(cls, name_or_path: str | Path) -> Self:
-        path = BUILT_IN.get(str(name_or_path), Path(name_or_path))
-        if not path.is_file():
-            raise InputError(f"{path}: there is no such model. Pass a model file, or one of: {', '.join(BUILT_IN)}.")
+        place = locate_model(str(name_or_path))
+        if isinstance(place, Pretrained) or place.is_dir():
+            from streamvos.segment.hub import load_hub_model
+
+            return cls(*load_hub_model(place.folder() if isinstance(place, Pretrained) else place, str(name_or_path)))
         try:
-            with safe_open(path, "pt") as opened:
+            with safe_open(place, "pt") as opened:
                 card = ModelCard.model_validate_json((opened.metadata() or {})[_CARD_KEY])
-            weights = load_file(path)
+            weights = load_file(place)
+            if card.kind == "forest":
+                return cls(card, Forest(**weights))
             prototypes = weights.pop("prototypes").float()
             decoder = Decoder(list(card.roles.values()))
             decoder.load_state_dict(weights)
-        except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
+        except (SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
             raise InputError(
-                f"{path}: is not a model that this release can read. Check the file, or upgrade."
+                f"{place}: is not a model that this release can read. Check the file, or upgrade."
             ) from error
         return cls(card, decoder.eval().requires_grad_(False), prototypes)
 
     def save(self, path: Path) -> None:
-        weights = self.decoder.state_dict() | {"prototypes": self.prototypes}
-        halved = {name: (w.half() if w.is_floating_point() else w).contiguous().cpu() for name, w in weights.items()}
-        save_file(halved, path, {_CARD_KEY: self.card.model_dump_json()})
+        weights = dict(self.network.state_dict())
+        if self.prototypes is not None:
+            weights["prototypes"] = self.prototypes
+            weights = {name: w.half() if w.is_floating_point() else w for name, w in weights.items()}
+        weights = {name: w.contiguous().cpu() for name, w in weights.items()}
+        with whole(path, durable=True) as partial:
+            partial.write_bytes(save(weights, {_CARD_KEY: self.card.model_dump_json()}))
+
+    def answer(self, features: Features, rgb: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Log odds of the leading classes and of seabed, at stride 4; and with several classes, each id's logit."""
+        roles_of: Sequence[int] = list(self.card.roles.values())
+        if isinstance(self.network, Decoder):
+            roles, outputs, _ = self.network(features)
+        else:
+            outputs = enlarge(self.network(rgb).float(), features.colour)
+            roles = pooled(outputs, roles_of, len(Role))
+        seabed, coral, other = (roles[:, role] for role in (Role.SEABED, Role.CORAL, Role.NOT_SEABED))
+        logits = torch.stack([coral - torch.logaddexp(seabed, other), torch.logaddexp(coral, seabed) - other], 1)
+        if len(self.card.classes) == 1:
+            return logits, None
+        ids = [-1 if role == Role.NOT_SEABED else i for i, role in zip(self.card.class_ids, roles_of, strict=True)]
+        return logits, pooled(outputs, ids, 1 + len(self.card.classes))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
@@ -79,7 +80,7 @@ def _without_movers(flow: Array) -> Array:
 
 
 class MotionTracker:
-    def __init__(self, grid: Size, settings: SegmentSettings) -> None:
+    def __init__(self, grid: Size, settings: SegmentSettings, ignored: Array | None = None) -> None:
         self._grid, self._settings = grid, settings
         self._flow = Flow()
         self._last: View | None = None
@@ -89,8 +90,16 @@ class MotionTracker:
         self._marked: View | None = None
         self.to_keyframe: Array | None = None
         """Map from the newest frame to the last keyframe. None if the way there was lost."""
-        self._persistence = np.zeros(grid[::-1], np.float32)
-        self._fixed = np.zeros(grid[::-1], bool)
+        self.persistence = np.zeros(grid[::-1], np.float32)
+        self._ignored = np.zeros(grid[::-1], bool) if ignored is None else resize(ignored * np.float32(1), grid) > 0
+        self._fixed = self._ignored
+
+    @classmethod
+    def at_keyframe(cls, view: View, persistence: Array, settings: SegmentSettings, ignored: Array | None) -> Self:
+        tracker = cls(size_of(view.rgb), settings, ignored)
+        tracker.persistence, tracker._fixed, tracker._last = persistence.copy(), view.fixed, view
+        tracker.mark_keyframe(recognised=True)
+        return tracker
 
     def _update_fixed(self, detail: Array, back: Array) -> None:
         """Moving texture averages out to nothing; what is left was fixed. Only motion counts as evidence."""
@@ -99,10 +108,10 @@ class MotionTracker:
         moved_px = np.linalg.norm(cv2.transform(here[::_COARSE, ::_COARSE], overall - np.eye(2, 3)), axis=2)
         rate = cv2.resize(np.minimum(moved_px / min(self._grid) / _FIXED_MEMORY, 0.1), self._grid)
         # Clipped, so that a bright line of ripple light that lingers cannot outweigh being there all the time.
-        self._persistence += rate * (cv2.LUT(detail, _CLIPPED) - self._persistence)
-        lasting = (cv2.blur(np.abs(self._persistence), (7, 7)) > 0.5).view(np.uint8)
+        self.persistence += rate * (cv2.LUT(detail, _CLIPPED) - self.persistence)
+        lasting = (cv2.blur(np.abs(self.persistence), (7, 7)) > 0.5).view(np.uint8)
         lasting = cv2.morphologyEx(lasting, cv2.MORPH_OPEN, np.ones((4, 4)))
-        self._fixed = cv2.morphologyEx(lasting, cv2.MORPH_CLOSE, np.ones((21, 21), np.uint8)).view(bool)
+        self._fixed = cv2.morphologyEx(lasting, cv2.MORPH_CLOSE, np.ones((21, 21), np.uint8)).view(bool) | self._ignored
 
     def _follow(self, detail: Array, last: View) -> Array | None:
         now, before = (

@@ -1,14 +1,44 @@
 """What the propagator gives out. Importing this loads no torch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from recon.pictures import Array, Size, resize_labels
 from streamvos.classes import UNKNOWN
+from streamvos.segment.scheme import is_plain, unpair
+
+if TYPE_CHECKING:
+    import torch
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """All that the engine knows at one keyframe, on the motion grid."""
+
+    frame: int
+    novelty: float
+    rgb: Array
+    fixed: Array
+    persistence: Array
+    coral: Array
+    seabed: Array
+    weight: Array
+    classes: Array
+
+
+def _enlarged(scores: Array, size: Size, device: "torch.device | None") -> list[Array]:
+    """Where each of the uint8 maps is 128 or more at full size. OpenCV is the quicker on a CPU."""
+    if device is None:
+        return [cv2.resize(layer, size) >= 128 for layer in scores]
+    import torch
+
+    layers = torch.as_tensor(scores, device=device)[None].float()
+    return list((torch.nn.functional.interpolate(layers, size[::-1], mode="bilinear")[0] >= 127.5).cpu().numpy())
 
 
 @dataclass(frozen=True)
@@ -29,6 +59,8 @@ class FrameMask:
     """uint8 (2, height, width) on the motion grid: 128 and above for coral, and for seabed."""
     _classes: Array = field(repr=False)
     _labels: Array | None = field(default=None, repr=False)
+    checkpoint: Checkpoint | None = field(default=None, repr=False)
+    device: "torch.device | None" = field(default=None, repr=False)
 
     @property
     def labelled(self) -> bool:
@@ -36,10 +68,14 @@ class FrameMask:
 
     @cached_property
     def _drawn(self) -> tuple[Array, Array]:
-        coral, seabed = (cv2.resize(scores, self.size) >= 128 for scores in self._scores)
+        return self.draw()
+
+    def draw(self) -> tuple[Array, Array]:
+        coral, seabed = _enlarged(self._scores, self.size, self.device)
         mask = (coral & seabed).view(np.uint8)
-        if self._classes.max() > 1:
-            mask *= resize_labels(self._classes, self.size)
+        if not is_plain(self._classes):
+            if_coral, if_not = (resize_labels(ids, self.size) for ids in unpair(self._classes))
+            mask = cv2.copyTo(if_coral, mask, if_not * seabed)
         if self._labels is None:
             return mask, seabed
         mask = np.where(self._labels == UNKNOWN, mask, self._labels)
@@ -54,6 +90,12 @@ class FrameMask:
     def seabed(self) -> Array:
         """bool (height, width). True wherever `mask` is not 0."""
         return self._drawn[1]
+
+    def labels(self, size: Size | None = None) -> Array:
+        """The mask with UNKNOWN on what is not seabed. A smaller size is quicker."""
+        given = None if self._labels is None else resize_labels(self._labels, size or self.size)
+        mask, seabed = replace(self, size=size or self.size, _labels=given).draw()
+        return np.where(seabed, mask, np.uint8(UNKNOWN))
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from recon.pictures import Array
 from streamvos.classes import MaskClass
+from streamvos.segment.card import METHODS
 from streamvos.survey import Survey
+from streamvos.video.trim import Trim
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Source(BaseModel):
@@ -25,6 +27,8 @@ class Source(BaseModel):
     """File stems, when the source is a folder of frames."""
     damaged_packets: int = 0
     expected_frames: int | None = None
+    trim: Trim = Trim()
+    one_clock: bool = False
 
     @property
     def name(self) -> str:
@@ -36,6 +40,7 @@ class ModelNote(BaseModel):
     coral_means: str
     credit: str
     user_masks: Path | None = None
+    method: str = METHODS["decoder"]
 
 
 class Attributes(BaseModel):
@@ -50,6 +55,8 @@ class Attributes(BaseModel):
     survey: Survey
     model: ModelNote
     source: Source
+    inputs: dict[str, str] = {}
+    """A digest of each thing that the results depend on, so that a later run can tell whether it is the same one."""
     no_model_reason: str | None = None
     timings_s: dict[str, float] = Field(default_factory=dict)
 
@@ -58,6 +65,8 @@ class Attributes(BaseModel):
 class Series:
     """The small arrays: one entry a frame."""
 
+    frame: Array
+    """Its number in the source. It rises, and jumps where a stretch is left out."""
     time_s: Array
     class_px: Array
     """(frames, 1 + classes): pixels of each value of `masks`."""

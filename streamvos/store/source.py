@@ -11,7 +11,8 @@ from recon.workspace import Progress
 from streamvos.errors import InputError
 from streamvos.store.masks import MaskStore
 from streamvos.store.schema import Source
-from streamvos.video.recording import Recording, pictures_in
+from streamvos.video.pictures import pictures_in
+from streamvos.video.recording import Recording
 
 
 def _size_bytes(path: Path) -> int:
@@ -28,8 +29,10 @@ def describe_source(recording: Recording, folder: Path) -> Source:
         sizes_bytes=[_size_bytes(path) for path in paths],
         frame_rate=recording.frame_rate,
         filmed=recording.filmed,
-        frame_names=[photo.stem for photo in recording.photos],
-        expected_frames=recording.expected_frames,
+        frame_names=recording.frame_names,
+        expected_frames=recording.expected_kept,
+        trim=recording.trim,
+        one_clock=recording.one_clock,
     )
 
 
@@ -42,13 +45,13 @@ def reopen_source(store: MaskStore) -> Recording:
         if not (same := [place for place in present if _size_bytes(place) == size]):
             raise InputError(f"{present[0]}: has changed since its masks were made. Restore it, or run it again.")
         found.append(same[0])
-    return Recording(found)
+    return Recording(found, source.trim, source.one_clock)
 
 
 def shots(recording: Recording, store: MaskStore, progress: Progress) -> Iterator[Shot]:
     """The frames that show seabed, each with its stored labels."""
     with closing(recording.frames()) as frames:
-        for frame, seabed_px in zip(frames, store.series.seabed_px, strict=False):
+        for done, (frame, seabed_px) in enumerate(zip(frames, store.series.seabed_px, strict=False), 1):
             if seabed_px:
                 yield Shot(frame.index, frame.picture, partial(store.labels, frame.index))
-            progress("Choosing keyframes", frame.index + 1, store.attributes.frames_done)
+            progress("Choosing keyframes", done, store.attributes.frames_done)

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from recon.files import whole
 from recon.pictures import Array, size_within
-from streamvos.video.frames import Frame
+from streamvos.video.pictures import Frame
 
 _PIXELS = 640 * 360
 _MOST = 300
@@ -21,17 +22,19 @@ class ThumbnailWriter:
 
     def __init__(self, folder: Path, every: int) -> None:
         folder.mkdir(exist_ok=True)
-        self._folder, self._every = folder, every
+        self._folder, self._kept = folder, thumbnail_frames(folder)
+        self._every = max(every, min(np.diff(self._kept).tolist(), default=0))
 
     def offer(self, frame: Frame) -> None:
-        if frame.index % self._every:
+        if self._kept and frame.index < self._kept[-1] + self._every:
             return
-        rgb = frame.picture.rgb(size_within(frame.picture.size, _PIXELS))
-        Image.fromarray(rgb).save(_path(self._folder, frame.index), quality=80)
-        if frame.index >= _MOST * self._every:
-            for index in range(self._every, frame.index, 2 * self._every):
-                _path(self._folder, index).unlink(missing_ok=True)
-            self._every *= 2
+        with whole(_path(self._folder, frame.index)) as path:
+            Image.fromarray(frame.picture.rgb(size_within(frame.picture.size, _PIXELS))).save(path, quality=80)
+        self._kept.append(frame.index)
+        if len(self._kept) > _MOST:
+            for index in self._kept[1::2]:
+                _path(self._folder, index).unlink()
+            self._kept, self._every = self._kept[::2], 2 * self._every
 
 
 def thumbnail_frames(folder: Path) -> list[int]:

@@ -1,0 +1,136 @@
+"""`streamvos classify`: masks, overlays, cover and regions for photos."""
+
+import json
+import logging
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from recon.files import remove, whole, write_text
+from recon.pictures import Picture, size_within
+from recon.workspace import Progress, no_progress
+from streamvos.errors import InputError
+from streamvos.formats.class_list import write_class_list
+from streamvos.formats.imageclef import write_submission
+from streamvos.formats.mask_image import write_mask
+from streamvos.formats.outlines import COCO_NAME, Drawing, as_coco
+from streamvos.formats.table import write_table
+from streamvos.measure.tables import class_columns, coral_part, percent
+from streamvos.report.overlay import overlay
+from streamvos.segment.stills import Still, StillSegmenter
+from streamvos.settings import load_settings
+from streamvos.store.folder import ResultsFolder
+from streamvos.store.writer import count_classes
+from streamvos.threads import read_ahead
+from streamvos.video.pictures import PhotoPicture, pictures_in
+
+log = logging.getLogger("streamvos")
+_OVERLAY_PIXELS = 2_000_000
+_TABLE = "cover.csv"
+
+
+@dataclass(frozen=True)
+class Classified:
+    table: pd.DataFrame
+    failed: int
+
+
+def _photos(images: Sequence[Path], out: Path) -> list[Path]:
+    photos: dict[str, Path] = {}
+    for given in images:
+        if not given.exists():
+            raise InputError(f"{given}: there is no such file. Check the path.")
+        for path in pictures_in(given) if given.is_dir() else [given]:
+            if (other := photos.setdefault(path.stem.casefold(), path)) != path:
+                raise InputError(f"{path}: its results would have the same name as those of {other}. Rename one.")
+            if path.resolve().parent in ((out / "masks").resolve(), (out / "overlays").resolve()):
+                raise InputError(f"{path}: lies where the results go. Choose another --out.")
+    if not photos:
+        raise InputError(f"{images[0]}: holds no pictures. Pass photos, or folders of them.")
+    return list(photos.values())
+
+
+def _clear(out: Path, overwrite: bool) -> None:
+    """A masks/ folder that no earlier call made may hold someone's labels, so it is never written to."""
+    ours = (out / COCO_NAME).exists()
+    if not ours and any((out / name).exists() for name in ("masks", "overlays", _TABLE, "classes.json")):
+        raise InputError(f"{out}: holds files of the same names that `classify` did not write. Choose another --out.")
+    if ours and not overwrite:
+        raise InputError(f"{out}: already holds results. Choose another --out, or pass --overwrite.")
+    for image in json.loads((out / COCO_NAME).read_bytes())["images"] if ours else ():
+        remove(out / "masks" / f"{Path(image['file_name']).stem}.png")
+        remove(out / "overlays" / f"{Path(image['file_name']).stem}.jpg")
+    for name in (_TABLE, "boxes.txt", "polygons.txt"):
+        remove(out / name)
+
+
+def _write(still: Still, picture: Picture, path: Path, out: Path) -> tuple[dict[str, Any], Drawing]:
+    mask, seabed = still.result.draw()
+    with whole(out / "masks" / f"{path.stem}.png") as partial:
+        write_mask(partial, mask)
+    size = size_within(picture.size, _OVERLAY_PIXELS)
+    drawn = overlay(picture.rgb(size), still.result.labels(size))
+    Image.fromarray(drawn).save(out / "overlays" / f"{path.stem}.jpg", quality=88)
+    amounts, seabed_px = count_classes(mask, 1 + len(still.classes)), np.array(np.count_nonzero(seabed))
+    figures: dict[str, Any] = {
+        "cover_pct": percent(coral_part(amounts, still.classes), seabed_px),
+        "frame_cover_pct": percent(coral_part(amounts, still.classes), amounts.sum()),
+        "seabed_pct": percent(seabed_px, amounts.sum()),
+        "confidence": still.result.confidence,
+        "novelty": still.result.novelty,
+        **class_columns(amounts, seabed_px, still.classes),
+    }
+    row = {"image": path.name, **{name: float(value) for name, value in figures.items()}}
+    return row, Drawing(path.name, picture.size, still.regions())
+
+
+def classify(
+    images: Sequence[Path],
+    out: Path,
+    model: str = "coral",
+    preset: str = "default",
+    config: Path | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+    progress: Progress = no_progress,
+) -> Classified:
+    """A photo that cannot be read gets a row with its error, and does not stop the rest."""
+    photos, errors = _photos(images, out), {}
+    segmenter = StillSegmenter(model, load_settings(preset, config).segment, device)
+    classes = segmenter.model.card.classes
+
+    def readable() -> Iterator[tuple[Picture, Path]]:
+        for path in photos:
+            try:
+                picture = PhotoPicture(path)
+                picture.size  # noqa: B018 (decodes it)
+                yield picture, path
+            except InputError as error:
+                errors[path.name] = str(error)
+                log.warning("Left out: %s", error)
+
+    with ResultsFolder(out).locked(), ThreadPoolExecutor(1) as writer:
+        _clear(out, overwrite)
+        write_text(out / COCO_NAME, json.dumps({"unfinished": True, "images": [{"file_name": p.name} for p in photos]}))
+        for name in ("masks", "overlays"):
+            (out / name).mkdir(exist_ok=True)
+        written: list[Future[tuple[dict[str, Any], Drawing]]] = []
+        for still, picture, path in segmenter.segment(read_ahead(readable(), 1)):
+            for earlier in written[-1:]:
+                earlier.result()
+            written.append(writer.submit(_write, still, picture, path, out))
+            progress("Classifying", len(written) + len(errors), len(photos))
+        rows, drawings = [each.result()[0] for each in written], [each.result()[1] for each in written]
+        table = pd.DataFrame([*rows, *({"image": name, "error": error} for name, error in errors.items())])
+        write_class_list(out, classes)
+        write_submission(out / "boxes.txt", drawings, as_boxes=True)
+        write_submission(out / "polygons.txt", drawings, as_boxes=False)
+        write_text(out / COCO_NAME, json.dumps(as_coco(drawings, classes)))
+        write_table(table, out / _TABLE)
+    return Classified(table, len(errors))

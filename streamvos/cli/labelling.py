@@ -1,0 +1,115 @@
+"""The commands for people's own labels."""
+
+import json
+from contextlib import closing
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from streamvos.cli.options import (
+    AsJson,
+    Classes,
+    Device,
+    Host,
+    Overwrite,
+    Port,
+    Recogniser,
+    ResultsDir,
+    Token,
+    Videos,
+    taking,
+)
+from streamvos.cli.scores import show_still_scores, show_video_scores
+from streamvos.cli.terminal import notes, plain_errors, progress_bar, serve_until_interrupted, show_outcome
+
+
+class Method(StrEnum):
+    DECODER = "decoder"
+    FOREST = "forest"
+
+
+@taking(Recogniser)
+def label(
+    videos: Videos,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="For the masks. Default: NAME.masks beside the video.")
+    ] = None,
+    classes: Classes = None,
+    host: Host = "127.0.0.1",
+    port: Port = None,
+    token: Token = None,
+    **options: Any,
+) -> None:
+    """Draw and correct masks in the browser, with clicks and a brush."""
+    from streamvos.label.session import LabelSession
+    from streamvos.web.label_page import add_label_page
+    from streamvos.web.server import Site
+
+    with plain_errors(), notes(), closing(LabelSession(videos, out, classes, **options)) as session:
+        add_label_page((site := Site(host, port, token)).app, session)
+        serve_until_interrupted(site)
+    typer.echo(f"{len(session.folder.frames)} labelled frames are in {session.folder.path}")
+
+
+def train(
+    data: Annotated[Path, Argument(help="A folder of masks, outlines, points or labelled videos.")],
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write, for --model.")],
+    classes: Classes = None,
+    method: Annotated[Method, Option(help="Fine-tune a decoder, or fit the 2019 random forest.")] = Method.DECODER,
+    start: Annotated[str, Option("--from", metavar="NAME_OR_PATH", help="The model to fine-tune.")] = "coral",
+    val: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A video or image to keep apart. Repeat for more.")
+    ] = None,
+    propagate: Annotated[
+        bool, Option("--propagate", help="Also propagate each validation video from its first mask, as CoralVOS does.")
+    ] = False,
+    views: Annotated[
+        int | None, Option(min=12, help="Altered crops to learn from. Default: by the data's size.")
+    ] = None,
+    steps: Annotated[int | None, Option(min=1, help="Default: by the number of views.")] = None,
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make a model from your own labels, and score it on those kept apart."""
+    from streamvos.learn.train import train
+
+    with plain_errors(), progress_bar() as progress:
+        scores = train(
+            data, out, classes=classes, method=method, start=start, val=val or (), propagate=propagate, views=views,
+            steps=steps, device=device, overwrite=overwrite, progress=progress,
+        )  # fmt: skip
+    if as_json:
+        typer.echo(json.dumps(scores, indent=2))
+        return
+    if names := scores["validation"]:
+        typer.echo(f"Scores on {len(names)} kept out of training: {', '.join(names[:6])}{', ...' * (len(names) > 6)}")
+        show_still_scores(scores["pictures"])
+    else:
+        typer.echo("There are no scores: one video or image leaves nothing to keep apart. Label a second.")
+    if scores["videos"]:
+        show_video_scores(scores["videos"])
+    typer.echo(f"Wrote {out}" + ", which then learned from those too." * scores["refitted"])
+
+
+def audit(
+    folder: ResultsDir,
+    points: Annotated[int, Option(min=30, max=5000, help="How many to label.")] = 300,
+    host: Host = "127.0.0.1",
+    port: Port = None,
+    token: Token = None,
+) -> None:
+    """Label random points in the browser, for a cover figure whose interval includes model error."""
+    from streamvos.label.audit import AuditSession
+    from streamvos.web.audit_page import add_audit_page
+    from streamvos.web.server import Site
+
+    with plain_errors():
+        with progress_bar() as progress:
+            session = AuditSession(folder, points, progress)
+        add_audit_page((site := Site(host, port, token)).app, session)
+        serve_until_interrupted(site)
+        show_outcome(session.conclude(), wanted_model=False)

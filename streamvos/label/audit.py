@@ -1,0 +1,73 @@
+"""`streamvos audit`: random points of a survey, their pictures, and a person's answers."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from recon.pictures import Array, resize, size_of, size_within
+from recon.workspace import Progress
+from streamvos import pipeline
+from streamvos.errors import InputError
+from streamvos.measure.audit import LEAST_POINTS, AuditFile, AuditPoint, draw_points, survey_name
+from streamvos.points import require_coral, travel_with_seabed
+from streamvos.report.overlay import as_jpeg
+from streamvos.results import Results
+from streamvos.store.folder import ResultsFolder
+from streamvos.store.masks import MaskStore
+from streamvos.store.source import reopen_source
+
+_CLOSE_SHARE = 0.3
+"""The close view's side, over the picture's short side."""
+_CLOSE_PX, _WHOLE_PIXELS = 640, 960 * 540
+
+
+def _close_view(rgb: Array, x: float, y: float) -> Array:
+    """With the point exactly in its middle."""
+    zoom = _CLOSE_PX / (_CLOSE_SHARE * min(size_of(rgb)))
+    warp = np.c_[zoom * np.eye(2), (_CLOSE_PX - 1) / 2 - zoom * np.array([x, y])]
+    return np.asarray(cv2.warpAffine(rgb, warp, (_CLOSE_PX,) * 2, flags=cv2.INTER_CUBIC))
+
+
+class AuditSession:
+    def __init__(self, path: Path, count: int, progress: Progress, seed: int | None = None) -> None:
+        """Goes on from earlier answers. A larger `count` adds points."""
+        self._folder, self._lock = ResultsFolder(path), threading.Lock()
+        store = MaskStore.open(self._folder.store)
+        way, self.name, self._size = travel_with_seabed(store), store.attributes.source.name, store.size
+        require_coral(store)
+        self.coral_means = store.attributes.model.coral_means
+        self._file = AuditFile.read(self._folder.audit) or AuditFile(survey=survey_name(store))
+        if self._file.survey != survey_name(store):
+            raise InputError(f"{self._folder.audit}: is an audit of another video or trim. Move it away to start anew.")
+        points = self._file.points
+        points += draw_points(way, store.size, max(0, count - len(points)), np.random.default_rng(seed))
+        self.pictures: dict[int, dict[str, bytes]] = {}
+        recording, frames = reopen_source(store), {point.frame for point in points}
+        for done, frame in enumerate(recording.frames_at(frames), 1):
+            rgb = frame.picture.rgb(recording.square_size)
+            whole = as_jpeg(resize(rgb, size_within(size_of(rgb), _WHOLE_PIXELS)))
+            for index, point in ((i, p) for i, p in enumerate(points) if p.frame == frame.index):
+                x = (point.x + 0.5) * recording.square_size[0] / store.size[0] - 0.5
+                self.pictures[index] = {"whole": whole, "close": as_jpeg(_close_view(rgb, x, point.y), 90)}
+            progress("Finding the points", done, len(frames))
+
+    def answer(self, index: int, answer: Any) -> None:
+        with self._lock:
+            points = self._file.points
+            if not 0 <= index < len(points):
+                raise InputError(f"There is no point {index}.")
+            points[index] = AuditPoint.model_validate(points[index].model_dump() | {"answer": answer})
+            self._file.write(self._folder.audit)
+
+    def state(self) -> dict[str, Any]:
+        """Nothing in it tells the model's answer."""
+        (width, height), points = self._size, self._file.points
+        places = [{"x": (p.x + 0.5) / width, "y": (p.y + 0.5) / height, "answer": p.answer} for p in points]
+        return {"name": self.name, "coral_means": self.coral_means, "least": LEAST_POINTS, "points": places}
+
+    def conclude(self) -> Results:
+        with self._lock:
+            return pipeline.report(self._folder.path)

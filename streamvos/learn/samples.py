@@ -1,0 +1,63 @@
+"""Training views with their DINOv2 tokens. It is frozen and dear, so each view goes through it once."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from recon.devices import torch_workers
+from recon.pictures import resize, size_for, size_of
+from streamvos.formats.dataset import Photo
+from streamvos.segment.backbones import PATCH_PX
+from streamvos.segment.encoder import TOKEN_WIDTH, Encoder
+
+PLAIN_EVERY = 12
+# DINOv2's pixels over the CNN's. One decoder serves every preset because it has seen all of these.
+_MEANING_SHARES = (0.33, 0.5, 0.75)
+_PROTOTYPES = 256
+
+
+@dataclass(frozen=True)
+class Sample:
+    rgb: Tensor
+    labels: Tensor
+    """At stride 4."""
+    tokens: Tensor
+    """(height, width, channels)."""
+    plain: bool
+
+
+def encode_views(views: Iterable[tuple[int, Photo]], encoder: Encoder) -> Iterator[Sample]:
+    """Each view comes with its turn, which picks its resolution. Every PLAIN_EVERY-th turn is an unaltered view."""
+
+    def encode(turn: int, view: Photo) -> Sample:
+        plain = turn % PLAIN_EVERY == 0
+        share = _MEANING_SHARES[1 if plain else turn % len(_MEANING_SHARES)]
+        small = resize(view.rgb, size_for(size_of(view.rgb), int(view.labels.size * share), PATCH_PX))
+        tokens = encoder.tokens(small[None])[0].permute(1, 2, 0).to("cpu", torch.float16)
+        return Sample(torch.from_numpy(view.rgb), torch.from_numpy(view.labels[2::4, 2::4].copy()), tokens, plain)
+
+    waiting: deque[Future[Sample]] = deque()
+    with torch_workers(2, max(1, torch.get_num_threads() // 2)) as pool:
+        for turn, view in views:
+            waiting.append(pool.submit(encode, turn, view))
+            if len(waiting) > 4:
+                yield waiting.popleft().result()
+        yield from (each.result() for each in waiting)
+
+
+def summarise_tokens(samples: Sequence[Sample], seed: int = 0) -> tuple[Tensor, float]:
+    """Prototypes of the unaltered views, by spherical k-means, and how like them the least typical 2% are."""
+    torch.manual_seed(seed)
+    tokens = [s.tokens[::2, ::2, -TOKEN_WIDTH:].flatten(0, 1) for s in samples if s.plain]
+    units = F.normalize(torch.cat(tokens).float(), dim=1)
+    # With few views, each would be its own prototype and every other picture would seem strange.
+    prototypes = units[torch.randperm(len(units))[: min(_PROTOTYPES, 2 * len(tokens))]]
+    for _ in range(10):
+        similarity, nearest = (units @ prototypes.T).max(1)
+        prototypes = F.normalize(prototypes.index_add(0, nearest, units), dim=1)
+    return prototypes, float(similarity.quantile(0.02))

@@ -1,0 +1,110 @@
+"""Turns a dive's recording, and whatever masks were made while it was live, into an ordinary results folder."""
+
+import logging
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from recon.files import remove, whole
+from recon.workspace import Progress
+from streamvos import pipeline
+from streamvos.errors import InputError
+from streamvos.formats.class_list import ClassList, write_class_list
+from streamvos.formats.mask_image import read_mask_image, write_mask
+from streamvos.formats.navigation import read_log
+from streamvos.formats.user_masks import UserMasks
+from streamvos.job import Job
+from streamvos.live.dive import CORRECTIONS, TELEMETRY, DiveLog, correction_path
+from streamvos.live.parts import parts_in, started_at
+from streamvos.options import RunOptions
+from streamvos.results import Results
+from streamvos.store.folder import ResultsFolder
+from streamvos.store.masks import MaskStore
+from streamvos.video.pictures import pictures_in
+from streamvos.video.recording import Recording
+
+log = logging.getLogger("streamvos")
+
+
+def _store(folder: ResultsFolder) -> MaskStore | None:
+    return MaskStore.open(folder.store) if folder.store.exists() else None
+
+
+def is_unfinished(folder: ResultsFolder) -> bool:
+    store = _store(folder)
+    return bool(parts_in(folder.recording)) and not (store and store.attributes.complete)
+
+
+def readable_parts(folder: ResultsFolder) -> list[Path]:
+    """A part that was cut off in its first frame holds nothing."""
+    parts: list[Path] = []
+    for path in parts_in(folder.recording):
+        with suppress(InputError):
+            parts += Recording([path]).paths
+    return parts
+
+
+def _live_stores(folder: ResultsFolder) -> list[Path]:
+    return sorted(folder.recording.glob("masks-*.zarr"))
+
+
+def set_live_masks_aside(folder: ResultsFolder) -> None:
+    """The live store lacks the frames that were left for later, and holds the descent, so it is not the result."""
+    if (store := _store(folder)) and not store.attributes.inputs:
+        folder.store.rename(folder.recording / f"masks-{len(_live_stores(folder)) + 1:04d}.zarr")
+
+
+def _with_corrections(folder: ResultsFolder, recording: Recording, options: RunOptions) -> RunOptions:
+    """Gathers the masks that were given and those drawn since in one folder, named by frame."""
+    drawn = folder.recording / CORRECTIONS
+    listed = ClassList.beside(drawn)
+    if not listed or not (wanted := set(pictures_in(drawn))):
+        return options
+    remove(target := folder.recording / "recording.masks")
+    with whole(target) as partial, closing(recording.timed_pictures()) as pictures:
+        partial.mkdir()
+        write_class_list(partial, listed.classes)
+        for frame, labels in UserMasks(options.mask, recording.size).items():
+            write_mask(partial / f"{frame:05d}.png", labels)
+        for frame, (_, time_s, _) in enumerate(pictures):
+            for path in wanted & {correction_path(folder, time_s + error_s) for error_s in (-0.001, 0, 0.001)}:
+                write_mask(partial / f"{frame:05d}.png", read_mask_image(path).values)
+                wanted.remove(path)
+            if not wanted:
+                break
+    return options.updated(mask=target)
+
+
+def _with_navigation(folder: ResultsFolder, options: RunOptions) -> RunOptions:
+    options = options.updated(video_start=options.video_start or started_at(folder.recording))
+    if (path := folder.recording / TELEMETRY).exists():
+        try:
+            read_log(path)
+            return options.updated(nav=[*options.nav, path])
+        except InputError as error:
+            log.warning("%s", error)
+    return options
+
+
+def finish_masks(folder: ResultsFolder, progress: Progress, **survey: Any) -> Results:
+    """All but the 3D model. The caller holds the folder's lock."""
+    dive, parts = DiveLog.read(folder), readable_parts(folder)
+    if dive is None or not parts:
+        raise InputError(f"{folder.path}: no video arrived, so there are no results. Check the sender and the address.")
+    set_live_masks_aside(folder)
+    options = _with_corrections(folder, Recording(parts, one_clock=True), dive.trimmed(dive.options))
+    options = _with_navigation(folder, options.updated(no_3d=True, **survey))
+    job, begun = Job.prepare(parts, options, one_clock=True), _store(folder)
+    again = bool(begun and job.differences(begun.attributes))
+    results = pipeline.carry_out(job, folder, again, progress, [*map(MaskStore.open, _live_stores(folder))])
+    for path in _live_stores(folder):
+        remove(path)
+    return results
+
+
+def finish_dive(path: Path, progress: Progress, **survey: Any) -> None:
+    """For a dive that was cut off before its results were made."""
+    folder = ResultsFolder(path)
+    if is_unfinished(folder):
+        with folder.locked():
+            finish_masks(folder, progress, **survey)

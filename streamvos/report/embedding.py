@@ -1,0 +1,37 @@
+"""Pictures and figures as parts of a page that is one file."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from recon.files import whole
+from recon.pictures import Array
+from streamvos.report.overlay import as_jpeg
+
+
+def _data_url(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def jpeg_url(rgb: Array) -> str:
+    return _data_url("image/jpeg", as_jpeg(rgb))
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    with rc_context({"axes.formatter.min_exponent": 6, "svg.hashsalt": "streamvos"}), whole(path) as partial:
+        figure.savefig(partial, dpi=150, metadata={"Date": None} if path.suffix == ".svg" else None)
+
+
+def svg_url(figure: Figure, path: Path) -> str:
+    """Also leaves the figure at `path`."""
+    save_figure(figure, path)
+    return _data_url("image/svg+xml", path.read_bytes())
+
+
+def render(template: str, **values: Any) -> str:
+    templates = Environment(loader=PackageLoader("streamvos.report", "."), autoescape=True, undefined=StrictUndefined)
+    return templates.get_template(template).render(**values)

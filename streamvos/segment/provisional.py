@@ -1,0 +1,83 @@
+"""A frame's mask from the past alone: the last keyframe's belief, and a guess by looks for the seabed that is new."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from recon.flow import chain, identity_map
+from recon.pictures import Array, Size, resize, size_of
+from streamvos.segment.belief import Belief, carry
+from streamvos.segment.keyframes import Keyframe, frame_mask, in_between
+from streamvos.segment.motion import View
+from streamvos.segment.records import FrameMask
+
+_BINS = 7
+# How far into new seabed, in short sides of the picture, the last keyframe's edge says more than the looks do.
+_EDGE_REACH = 0.04
+
+
+def _looks(view: View) -> Array:
+    """At half size: two of hue, brightness, and how mottled it is."""
+    tone = view.tone - np.array(cv2.mean(view.tone)[:3], np.float32)
+    mottle = cv2.blur(resize(cv2.absdiff(view.texture, 128), size_of(tone)), (7, 7))
+    return np.dstack([tone, mottle.astype(np.float32)])
+
+
+class Guesser:
+    """A table of one keyframe's scores by looks. It costs a hundredth of the encoder, and holds only for a moment."""
+
+    def __init__(self, keyframe: Keyframe) -> None:
+        self.keyframe = keyframe
+
+    @cached_property
+    def _learned(self) -> tuple[Array, Array]:
+        from scipy.ndimage import gaussian_filter
+
+        looks, belief = _looks(self.keyframe.view), self.keyframe.belief
+        rows = looks[::2, ::2].reshape(-1, 4)
+        values, vectors = np.linalg.eigh(np.cov(rows.T / (spreads := rows.std(0) + 1e-4)[:, None]))
+        gains = (vectors / np.sqrt(values + 0.05) / spreads[:, None]).T * _BINS / 4.5
+        to_bins = np.c_[gains, (_BINS - 1) / 2 - gains @ rows.mean(0)].astype(np.float32)
+        cells = self._cells(looks, to_bins).ravel()
+        scores = [resize(layer.clip(-1, 1), size_of(looks)).ravel() for layer in (belief.coral, belief.seabed)]
+        count, *sums = (
+            gaussian_filter(np.bincount(cells, weights, _BINS**4).astype(float).reshape((_BINS,) * 4), 0.45).ravel()
+            for weights in (None, *scores)
+        )
+        table = [(total + score.mean()) / (count + 1) for total, score in zip(sums, scores, strict=True)]
+        return to_bins, np.stack(table, 1).astype(np.float32)
+
+    @staticmethod
+    def _cells(looks: Array, to_bins: Array) -> Array:
+        bins = np.rint(cv2.transform(looks, to_bins)).clip(0, _BINS - 1)
+        return np.asarray(bins @ np.float32(_BINS) ** np.arange(4, dtype=np.float32), np.intp)
+
+    def _guess(self, view: View) -> Belief:
+        to_bins, table = self._learned
+        scores = cv2.GaussianBlur(table.take(self._cells(_looks(view), to_bins), 0), (0, 0), 1.5)
+        coral, seabed = cv2.split(cv2.resize(scores, size_of(view.rgb)))
+        return replace(self.keyframe.belief, coral=coral, seabed=seabed)
+
+    def by_looks(self, view: View, size: Size) -> FrameMask:
+        return frame_mask(view, self._guess(view), size, self.keyframe.novelty)
+
+    def by_motion(self, view: View, maps: Sequence[Array | None], size: Size) -> FrameMask:
+        """`maps` lead from the view to the keyframe."""
+        keyframe, to_keyframe = self.keyframe, identity_map(size_of(view.rgb))
+        for step in maps:
+            # After a cut nothing matches the keyframe, so all is hidden until the recogniser has looked again.
+            to_keyframe = to_keyframe if step is None else chain(to_keyframe, step)
+        carried = carry(keyframe.belief, keyframe.view, view, to_keyframe)
+        belief = in_between([(carried, 1.0)])
+        if not carried.in_view.all():
+            away_px = cv2.distanceTransform((~carried.in_view).view(np.uint8), cv2.DIST_L1, 3)
+            share, guess = away_px / (away_px + _EDGE_REACH * min(away_px.shape)), self._guess(view)
+            coral, seabed = (
+                cv2.blendLinear(getattr(belief, name), getattr(guess, name), 1 - share, share)
+                for name in ("coral", "seabed")
+            )
+            belief = replace(belief, coral=coral, seabed=seabed)
+        return frame_mask(view, belief, size, keyframe.novelty)

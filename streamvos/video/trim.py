@@ -1,0 +1,58 @@
+"""Which stretches of a recording belong to the survey."""
+
+import math
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, NonNegativeFloat, model_validator
+
+_ROUNDING_S = 1e-4
+
+
+def _seconds(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if not re.fullmatch(r"(\d+(:[0-5]?\d){1,2}|\d+)([.,]\d*)?", value := value.strip()):
+        raise ValueError("write seconds, or a time like 1:30 or 0:01:30.5")
+    return sum(float(part) * 60**power for power, part in enumerate(reversed(value.replace(",", ".").split(":"))))
+
+
+def _pair(value: Any) -> Any:
+    if isinstance(value, str) and len(value := value.split("-")) != 2:
+        raise ValueError("write a stretch like 1:30-2:10")
+    return value
+
+
+Seconds = Annotated[NonNegativeFloat, BeforeValidator(_seconds)]
+
+
+class Trim(BaseModel):
+    """In seconds from the recording's first frame. A stretch holds its start, but not its end."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    start: Seconds | None = None
+    end: Seconds | None = None
+    skip: tuple[Annotated[tuple[Seconds, Seconds], BeforeValidator(_pair)], ...] = ()
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        for start, end in (*self.skip, (self.start or 0, math.inf if self.end is None else self.end)):
+            if end <= start:
+                raise ValueError(f"the stretch from {start:g} s to {end:g} s does not end after it starts")
+        return self
+
+    @property
+    def cuts(self) -> bool:
+        return bool(self.start or self.end or self.skip)
+
+    def is_over(self, time_s: float) -> bool:
+        return self.end is not None and time_s + _ROUNDING_S >= self.end
+
+    def keeps(self, time_s: float) -> bool:
+        skipped = any(start <= time_s + _ROUNDING_S < end for start, end in ((0, self.start or 0), *self.skip))
+        return not skipped and not self.is_over(time_s)
+
+    def kept_s(self, duration_s: float) -> float:
+        end = min(self.end or duration_s, duration_s)
+        return max(0, end - (self.start or 0) - sum(max(0, min(last, end) - first) for first, last in self.skip))
