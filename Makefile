@@ -18,6 +18,8 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	command -v chromium || command -v google-chrome || command -v chromium-browser || sh scripts/apt-install.sh chromium \
 		|| echo "Without Chromium, the browser tests are skipped."
+	command -v mediamtx || micromamba create --yes --quiet --prefix "$(CURDIR)/.venv/mediamtx" --channel conda-forge mediamtx \
+		|| echo "Without mediamtx, the RTSP test is skipped."
 	touch $@
 
 run: .venv/installed

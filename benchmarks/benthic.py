@@ -10,7 +10,7 @@ from recon.workspace import no_progress
 from streamvos.formats.datasets import read_dataset
 from streamvos.learn.coral import FOLDS, read_photos
 from streamvos.learn.methods import FineTuning, RandomForest
-from streamvos.learn.train import default_views
+from streamvos.learn.train import default_steps, default_views
 from streamvos.learn.validation import score_pictures
 from streamvos.measure.stills import StillScores
 from streamvos.segment.encoder import Encoder, choose_device
@@ -20,7 +20,10 @@ from streamvos.segment.model import Model
 def main():
     dataset, starts = read_dataset(DATA / "coralscapes"), train_folds(read_photos(DATA / "coralscapes"))
     views = default_views(dataset)
-    tuning = FineTuning(dataset, "fold", Model.load(starts[0]), Encoder(choose_device()), views, views, no_progress)
+    tuning = FineTuning(
+        dataset, "fold", Model.load(starts[0]), Encoder(choose_device()), views, default_steps(views), no_progress
+    )
+    tuning.samples(dataset.groups)
     tallies = {name: StillScores(dataset.classes) for name in ("benthic", "forest")}
     for fold, start in enumerate(starts):
         apart = dataset.groups[fold::FOLDS]
@@ -34,7 +37,7 @@ def main():
             for key, value in row.items():
                 show(f"{name}, {class_name}: {key}", value)
         for key, target in (("mIoU", 0.45), ("mAP_boxes", 0.25), ("mAP_polygons", None), ("coral_IoU", None)):
-            show(f"{name}: {key}", scores[key], (target and name == "benthic" and ">=") or None, target)
+            show(f"{name}: {key}", scores[key], ">=" if target and name == "benthic" else None, target)
         show(f"{name}: cover error, points", scores["cover_error_pct"])
     show("Times the forest's mIoU", ours["mIoU"] / forest["mIoU"], ">=", 2)
 

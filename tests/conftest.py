@@ -1,7 +1,9 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 from typer.testing import CliRunner
 
 import streamvos
@@ -50,3 +52,37 @@ def short_video(tmp_path_factory):
     path = tmp_path_factory.mktemp("short") / "short.mp4"
     Dive.steady(length_m=0.1, frames=6, seed=3, size=(320, 180)).write_video(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def frames(dive):
+    return [dive.rgb(frame) for frame in range(len(dive.along_m))]
+
+
+@pytest.fixture(scope="session")
+def quick(tmp_path_factory):
+    """Settings for tests of the plumbing, where the masks need not be good."""
+    path = tmp_path_factory.mktemp("settings") / "quick.toml"
+    path.write_text("[segment]\nmeaning_pixels = 30000\ndetail_pixels = 120000\nmotion_pixels = 20000\n")
+    return path
+
+
+@pytest.fixture(scope="session")
+def browser():
+    path = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None)
+    require(path, "Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on any error in a script. With SCREENSHOTS set to a folder, `page.shoot` saves pictures there."""
+    page, errors = browser.new_page(viewport={"width": 1280, "height": 760}), []
+    page.on("pageerror", errors.append)
+    page.set_default_timeout(60_000)
+    expect.set_options(timeout=60_000)
+    page.shoot = lambda name: (folder := os.environ.get("SCREENSHOTS")) and page.screenshot(path=f"{folder}/{name}.png")
+    yield page
+    page.close()
+    assert errors == []

@@ -1,3 +1,9 @@
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import av
 import numpy as np
 
 from streamvos.classes import CORAL, UNKNOWN
@@ -58,3 +64,48 @@ def true_cover_pct(dive):
 
 def overlap(first, second):
     return ((first > 0) & (second > 0)).sum() / max(((first > 0) | (second > 0)).sum(), 1)
+
+
+def encode(path, frames, rate=25, codec="libx264", pix_fmt="yuv420p", options=None, **context):
+    """As a camera on a tether does unless `options` say otherwise: a keyframe every ten frames, and none reordered."""
+    options = {"g": "10", "bf": "0", "preset": "veryfast"} if options is None else options
+    with av.open(str(path), "w") as container:
+        stream = None
+        for rgb in frames:
+            if stream is None:
+                stream = container.add_stream(
+                    codec, rate, options, width=rgb.shape[1], height=rgb.shape[0], pix_fmt=pix_fmt
+                )
+                for name, value in context.items():
+                    setattr(stream.codec_context, name, value)
+            colours = {"dst_colorspace": context.get("colorspace"), "dst_color_range": context.get("color_range")}
+            container.mux(
+                stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb)).reformat(format=pix_fmt, **colours))
+            )
+        container.mux(stream.encode())
+    return path
+
+
+def wait_for(condition, timeout_s=60):
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+@contextmanager
+def command(*arguments, **options):
+    """The real command, in a process of its own."""
+    argv = [sys.executable, "-m", "streamvos", *map(str, arguments)]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def page_url(process):
+    line = process.stdout.readline()
+    assert "http://" in line
+    return line.split()[-1]

@@ -3,18 +3,14 @@ import shutil
 
 import numpy as np
 import pytest
-from conftest import require
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 import streamvos
 from streamvos.report.model_views import BACKDROP
 
 
 @pytest.fixture(scope="module")
-def open_report():
-    path = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None)
-    require(path, "Chromium")
+def open_report(browser):
     problems = []
 
     def visit(results):
@@ -29,9 +25,7 @@ def open_report():
         page.goto((results.path / "report.html").as_uri())
         return page
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
-        yield visit
+    yield visit
     assert problems == []
 
 

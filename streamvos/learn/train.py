@@ -30,6 +30,10 @@ def default_views(dataset: Dataset) -> int:
     return int(np.clip(_VIEWS_A_PICTURE * pictures, _LEAST_VIEWS, _MOST_VIEWS))
 
 
+def default_steps(views: int) -> int:
+    return max(min(views, 600), views // 2)
+
+
 def _kept_apart(dataset: Dataset, names: Sequence[str]) -> list[Group]:
     if unknown := set(names) - {group.name for group in dataset.groups}:
         raise InputError(f"--val {min(unknown)}: no video or image has that name. One is {dataset.groups[0].name}.")
@@ -73,7 +77,9 @@ def train(
     if method == "decoder":
         views = views or default_views(dataset)
         encoder = Encoder(choose_device(device))
-        learner = FineTuning(dataset, out.stem, Model.load(start), encoder, views, steps or views, progress)
+        learner = FineTuning(
+            dataset, out.stem, Model.load(start), encoder, views, steps or default_steps(views), progress
+        )
     model = learner.fit([group for group in dataset.groups if group not in apart])
     model.save(out)
     scores: dict[str, Any] = {"validation": [group.name for group in apart], "pictures": None, "videos": None}

@@ -88,12 +88,14 @@ class _TransportReader:
 
     def __init__(self, udp: socket.socket, first: bytes) -> None:
         self._udp, self._pending, self._ended = udp, first, False
+        self.heard = time.perf_counter()
 
     def read(self, size: int) -> bytes:
         if not self._pending and not self._ended:
             with suppress(TimeoutError):
                 data = self._udp.recv(65536)
                 self._pending = _transport_stream(data) or data  # some senders cut it at any byte
+                self.heard = time.perf_counter()
             self._ended = not self._pending
         chunk, self._pending = self._pending[:size], self._pending[size:]
         return chunk
@@ -113,7 +115,7 @@ def _udp(udp: socket.socket, notify: Notify) -> Iterator[Packet]:
             with suppress(av.FFmpegError), av.open(reader, "r", "mpegts", options=_QUICK_START) as container:
                 for packet in _demuxed(container, next(connections)):
                     strange = 0
-                    yield packet
+                    yield replace(packet, arrived=reader.heard)  # the last is only given up after the silence
         elif datagram := Datagram.parse(data):
             for packet in depacketiser.push(datagram, time.perf_counter()):
                 strange *= not packet.keyframe

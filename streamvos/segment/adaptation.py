@@ -22,6 +22,7 @@ _LINEAR_PENALTY, _COLOUR_PENALTY = 3e-4, 5e-5
 _COLOUR_CENTRES, _COLOUR_GAMMA = 160, 0.5
 _COLOUR_SAY = 0.3
 _SAMPLES = 8000  # of one labelled frame; more frames get more, by their root. Each thousand costs 40 ms.
+_CACHED_ROWS = 1200  # their kernel stays in a CPU's cache
 _REMEMBERED_TOKENS = 2500
 
 
@@ -149,12 +150,18 @@ class Adaptation:
         self._bias = (1 - _COLOUR_SAY) * linear[1] + _COLOUR_SAY * colour[1]
 
     def _colour_kernel(self, colours: Tensor) -> Tensor:
-        return torch.cdist(colours, self._centres).square_().mul_(-_COLOUR_GAMMA).exp_()
+        """exp(-gamma * squared distance), with the square multiplied out into one product of matrices."""
+        ours, theirs = (
+            torch.cat([x, x.square().sum(1, True), torch.ones_like(x[:, :1])], 1) for x in (colours, self._centres)
+        )
+        theirs = torch.cat([-2 * self._centres, theirs[:, [-1, -2]]], 1)
+        return (ours @ (-_COLOUR_GAMMA * theirs).T).clamp_(min=-30).exp_()
 
     def scores(self, features: Features) -> Tensor:
         """(1, n, height, width) at stride 4: coral from -1 to 1, then each of `scored_ids`."""
         *maps, colours = _maps(features)
-        total = self._colour_kernel(_rows(colours) * self._colour_gains) @ self._colour_slopes + self._bias
+        batches = (_rows(colours) * self._colour_gains).split(_CACHED_ROWS if colours.is_cpu else 10**6)
+        total = torch.cat([self._colour_kernel(rows) @ self._colour_slopes for rows in batches]) + self._bias
         total = total.T.unflatten(1, colours.shape[2:])[None]
         # The fit is linear, so each map is scored at its own size and only the result is enlarged.
         for part, slopes in zip([*maps, colours], self._slopes.split(_WIDTHS), strict=True):

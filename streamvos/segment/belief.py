@@ -53,6 +53,10 @@ class Belief:
         coral, seabed = cv2.split(np.where(clear > 0, scores, around))
         return cls(coral, seabed, _centrality(size_of(scores)), classes)
 
+    def layers(self, fixed: Array) -> Array:
+        """As one picture, since OpenCV warps four channels in the time of one."""
+        return np.asarray(cv2.merge([self.coral, self.seabed, self.weight, (~fixed).astype(np.float32)]))
+
     def labelled(self, labels: Array, scheme: Scheme) -> Self:
         size = size_of(self.coral)
         known = resize((labels != UNKNOWN).astype(np.float32), size)
@@ -98,9 +102,8 @@ def carry(belief: Belief, source: View, target: View, to_source: Array) -> Carri
     same = np.maximum(1 / (1 + squared * squared * squared), ((pattern - 0.6) * 5).clip(0, 1))
     in_view = inside(to_source, size)
     same = cv2.resize(same, size) * in_view
-    if source.fixed.any():
-        same *= sample(source.fixed.view(np.uint8), to_source, nearest=True) == 0
-    coral, seabed, weight = (sample(layer, to_source) for layer in (belief.coral, belief.seabed, belief.weight))
+    coral, seabed, weight, clear = cv2.split(sample(belief.layers(source.fixed), to_source))
+    same *= clear > 0.5
     classes = belief.classes if is_plain(belief.classes) else sample(belief.classes, to_source, nearest=True)
     sure = same * cv2.resize(((pattern - 0.28) / 0.3).clip(0, 1), size)
     return Carried(Belief(coral, seabed, weight, classes), in_view, same, sure)

@@ -40,7 +40,7 @@ def pretrained(source: Pretrained) -> Weights:
 
 def normalised(pixels: Tensor, mean: Sequence[float] = MEAN, spread: Sequence[float] = SPREAD) -> Tensor:
     """From (pictures, 3, height, width) between 0 and 1."""
-    return (pixels - pixels.new_tensor(mean)[:, None, None]) / pixels.new_tensor(spread)[:, None, None]
+    return (pixels - pixels.new_tensor(mean)[:, None, None]).div_(pixels.new_tensor(spread)[:, None, None])
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,7 @@ class Features:
 
 class Encoder:
     def __init__(self, device: torch.device) -> None:
+        devices.keep_freed_memory()
         self.device, self.dtype = device, fast_dtype(device)
         self._dino = Dino(pretrained(DINO), TAPS, self.dtype).to(device)
         self._cnn = MobileNet(pretrained(MOBILENET), self.dtype).to(device)
