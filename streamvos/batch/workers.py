@@ -100,9 +100,9 @@ def run_on_ray(
         raise InputError("--ray needs Ray. Install it on every node with: pip install 'streamvos[ray]'") from error
     try:
         ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError, RuntimeError) as error:
+    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(
-            f"{address}: no Ray cluster answers there ({one_line(error):.120}). Check the address."
+            f"{address}: cannot join a Ray cluster there ({one_line(error):.120}). Check the address and token."
         ) from error
     try:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]

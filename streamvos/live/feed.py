@@ -22,7 +22,7 @@ from streamvos.video.pictures import DecodedPicture, Frame
 log = logging.getLogger("streamvos")
 _LOST_AFTER_S = 1.0
 _RATE_PACKETS = 50
-_HOPELESS_S = 1.0
+_HOPELESS_S = 2.0
 
 
 @dataclass(frozen=True)

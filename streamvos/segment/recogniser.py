@@ -99,7 +99,8 @@ class Recogniser:
         with self._encoder.precision():
             logits, classes = self.model.answer(features, rgb)
             if self._seabed_model:  # what this model is sure is coral is seabed, unless it is plainly water
-                logits[:, 1] = self._seabed_model.answer(features, rgb)[0][:, 1] + logits[:, 0].clamp(0, 3)
+                seabed = self._seabed_model.answer(features, rgb)[0][:, 1] + logits[:, 0].clamp(0, 3)
+                logits[:, 1] = logits[:, 1].minimum(seabed)
         darks = (cv2.blur(np.maximum.reduce(cv2.split(p[2::4, 2::4].copy())), (7, 7)) < _TOO_DARK for p in pictures)
         return [
             Look(features[i], logits[i : i + 1], None if classes is None else classes[i : i + 1], dark)
