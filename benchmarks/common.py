@@ -7,7 +7,11 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
+
+from streamvos.formats.mask_image import read_mask_image
+from streamvos.measure.accuracy import accuracy
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("STREAMVOS_DATA", ROOT.parent / "shared" / "data"))
@@ -27,6 +31,15 @@ def show(name, value, relation=None, target=None):
         else f"{relation} {target:<8.4g} {'met' if _RELATIONS[relation](value, target) else 'MISSED'}"
     )
     print(f"{name:66} {value:9.4g}  {verdict}", flush=True)
+
+
+def truth(clip, frame):
+    return read_mask_image(TRANSECTS / "masks" / clip / f"{frame:05d}.png").values > 0
+
+
+def j_and_f(clip, mask_of, frames):
+    scores = [accuracy(mask_of(frame) > 0, truth(clip, frame)) for frame in frames]
+    return np.mean([(score.j_pct + score.f_pct) / 2 for score in scores])
 
 
 def streamvos(*arguments):

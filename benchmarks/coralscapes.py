@@ -8,7 +8,7 @@ from recon.pictures import ArrayPicture, resize, size_for, size_of
 from streamvos.classes import UNKNOWN
 from streamvos.learn.coral import FOLDS, ROLES, fit_model, read_photos, sample_folds
 from streamvos.segment.belief import Belief
-from streamvos.segment.decoder import Role
+from streamvos.segment.card import Role
 from streamvos.segment.encoder import Encoder, choose_device
 from streamvos.segment.keyframes import frame_mask
 from streamvos.segment.model import Model
@@ -68,7 +68,7 @@ def main():
     for fold, path in enumerate(train_folds(photos)):
         model = Model.load(path)
         for photo in photos[fold::FOLDS]:
-            look = Recogniser(model, encoder, settings).look(ArrayPicture(photo.rgb))
+            look = Recogniser(model, encoder, settings).look([ArrayPicture(photo.rgb)])[0]
             # Real footage with a user's mask: the left half is labelled, and the right third is scored.
             width = photo.labels.shape[1]
             given = np.where(photo.labels == UNKNOWN, UNKNOWN, np.isin(photo.labels, CORAL)).astype(np.uint8)

@@ -3,8 +3,7 @@
 import itertools
 
 import numpy as np
-from common import TRANSECTS, show
-from peer import truth
+from common import TRANSECTS, show, truth
 
 from streamvos import Propagator
 from streamvos.measure.accuracy import accuracy

@@ -5,12 +5,11 @@ import time
 import numpy as np
 import torch
 import torch.nn.functional as F
-from common import CLIPS, TRANSECTS, WORK, show
+from common import CLIPS, TRANSECTS, WORK, show, truth
 from masks import labelled, run
 from transformers import Sam2VideoInferenceSession, Sam2VideoModel
 
 from streamvos import open as open_results
-from streamvos.formats.mask_image import read_mask_image
 from streamvos.measure.accuracy import accuracy
 from streamvos.segment.encoder import choose_device, fast_dtype
 from streamvos.video.recording import Recording
@@ -19,12 +18,12 @@ EVERY = 10
 SIDE = 1024
 
 
-def truth(clip, frame):
-    return read_mask_image(TRANSECTS / "masks" / clip / f"{frame:05d}.png").values > 0
+def load_sam(device):
+    return Sam2VideoModel.from_pretrained("facebook/sam2.1-hiera-tiny", dtype=fast_dtype(device)).to(device)
 
 
 @torch.inference_mode()
-def sam_masks(model, clip):
+def sam_masks(model, clip, every=EVERY):
     """Sam2VideoProcessor needs torchvision, so its resizing and normalising are done here."""
     first = torch.from_numpy(truth(clip, 0))[None, None].float()
     session = Sam2VideoInferenceSession(
@@ -35,15 +34,16 @@ def sam_masks(model, clip):
     )
     session.obj_with_new_inputs = [1]
     for frame in Recording([TRANSECTS / f"{clip}.mp4"]).frames():
-        if frame.index % EVERY == 0:
+        if frame.index % every == 0:
             pixels = (frame.picture.rgb((SIDE, SIDE)) / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
-            logits = model(session, frame=torch.tensor(pixels).permute(2, 0, 1).to(model.dtype)).pred_masks
+            logits = model(
+                session, frame=torch.tensor(pixels).permute(2, 0, 1).to(model.device, model.dtype)
+            ).pred_masks
             yield frame.index, (F.interpolate(logits.float(), first.shape[2:], mode="bilinear") > 0)[0, 0].cpu().numpy()
 
 
 def main():
-    device = choose_device()
-    model = Sam2VideoModel.from_pretrained("facebook/sam2.1-hiera-tiny", dtype=fast_dtype(device)).to(device)
+    model = load_sam(choose_device())
     rows = {"SAM 2.1 tiny": [], "streamvos": []}
     for clip in CLIPS:
         start = time.perf_counter()

@@ -17,6 +17,7 @@ from streamvos.video.pictures import natural_order
 _SIDE_LOGS = (".nav.csv", ".gpx", ".tlog")
 _SYNONYMS = {"lengthm": "length", "starts": "start", "ends": "end", "videos": "video", "navoffsets": "navoffset"}
 _DAY_FIRST_OR_NOT = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d\d)")
+_DECIMAL_COMMA = re.compile(r",(?!\d{3}$)")  # 1,250 could be either, so it is left to be refused
 _WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)$", re.IGNORECASE)
 
 
@@ -121,7 +122,7 @@ def _row_options(row: dict[str, str], folder: Path) -> dict[str, Any]:
         "start": "start",
         "end": "end",
     }
-    options: dict[str, Any] = {name: row[key].replace(",", ".") for key, name in numbers.items() if row.get(key)}
+    options: dict[str, Any] = {name: _DECIMAL_COMMA.sub(".", row[key]) for key, name in numbers.items() if row.get(key)}
     options |= {key: folder / row[key].replace("\\", "/") for key in ("mask", "ignore") if row.get(key)}
     return options | {
         "nav": _paths(row.get("nav", ""), folder) or None,
@@ -144,7 +145,8 @@ def from_manifest(path: Path) -> list[Transect]:
             raise InputError(f"{path}: line {line} names no video. Add it, or remove the row.")
         if len(videos) == 1 and videos[0].is_file():
             videos += chapters_left_out(videos)
-        key = row.get("site", ""), row.get("transect") or videos[0].stem, dates[line]
+        site, name = (" ".join(text.split()) for text in (row.get("site", ""), row.get("transect") or videos[0].stem))
+        key = site, name, dates[line]
         if key in transects:
             raise InputError(
                 f"{path}: line {line} has the same site, transect and date as an earlier one. Tell them apart."

@@ -1,6 +1,7 @@
 """Class lists: the name of each class id, whether it is live coral, and which of a data set's labels it gathers."""
 
 import json
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from importlib.resources import files
@@ -34,7 +35,7 @@ _ENTRIES = TypeAdapter(list[Annotated[_Entry, BeforeValidator(lambda e: {"name":
 
 
 def label_key(label: str) -> str:
-    return "".join(label.casefold().replace("_", " ").split())
+    return "".join(unicodedata.normalize("NFKC", label).casefold().replace("_", " ").split()).rstrip(".")
 
 
 def _class(class_id: int, entry: _Entry, unclear_is_coral: bool) -> MaskClass:

@@ -5,8 +5,10 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
 
 from recon.pictures import Array, Size
 from streamvos.errors import InputError
@@ -14,6 +16,7 @@ from streamvos.formats.table import read_records
 
 _CPC_UNITS_PER_PX = 15
 _CPC_HEADER_LINES = 28
+_PLACE = TypeAdapter(tuple[Annotated[float, Field(ge=0, le=1e6, multiple_of=1)], ...])
 _WINDOWS_TEXT = "cp1252"
 
 
@@ -40,9 +43,13 @@ def read_coralnet(path: Path) -> list[Points] | None:
         label = row.get("labelcode") or row.get("label")
         if not label or row.get("annotator", "").lower() == "robot":
             continue
-        if not (row["row"].isdecimal() and row["column"].isdecimal() and row["name"]):
-            raise InputError(f"{path}: line {line} lacks a name, or a whole number for its row or column. Correct it.")
-        found.setdefault(row["name"], []).append(((int(row["column"]), int(row["row"])), label))
+        try:
+            x, y = _PLACE.validate_python((row["column"], row["row"]))
+        except ValidationError as error:
+            raise InputError(
+                f"{path}: line {line} has row {row['row']!r} and column {row['column']!r}. Write whole numbers."
+            ) from error
+        found.setdefault(row["name"], []).append(((int(x), int(y)), label))
     return [
         Points([PureWindowsPath(name).name], np.array([place for place, _ in rows]), [label for _, label in rows])
         for name, rows in found.items()

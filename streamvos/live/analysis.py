@@ -100,7 +100,7 @@ class Analysis:
         else:
             self.analysed += 1
             self._pushed.append((frame.index, frame.time_s))
-            step = self.propagator.push(frame.picture, labels)
+            step = self.propagator.push(frame.picture, labels, wait=False)
             mask = step.provisional if waited_s < _LATE_S or not self.shown else None
             self._store(writer, step.final)
         if mask:

@@ -27,6 +27,7 @@ from streamvos.settings import SegmentSettings, load_settings
 
 @dataclass
 class _Job:
+    frame: int
     keyframe: Future[Keyframe]
     masks: Future[list[FrameMask]]
     to_previous: Array | None
@@ -118,23 +119,26 @@ class Propagator:
         self._newest = self._worker.submit(self._solver.restore, Keyframe(view, belief, checkpoint.novelty))
         self._next_frame = checkpoint.frame + 1
 
-    def push(self, frame: Array | Picture, mask: Array | None = None) -> Step:
-        """`frame` is uint8 RGB. `mask` holds booleans or class ids, with 255 for unlabelled beside other ids."""
+    def push(self, frame: Array | Picture, mask: Array | None = None, wait: bool = True) -> Step:
+        """`frame` is uint8 RGB. `mask` holds booleans or class ids, with 255 for unlabelled beside other ids.
+
+        Without `wait`, a mask is shown and carried as it stands while the recogniser is still learning from it.
+        """
         picture = _as_picture(frame)
         labels = None if mask is None else _as_labels(np.asarray(mask), self.size or picture.size)
         view = self._advance(self._next_frame, picture, labels, live=True)
-        # A labelled frame must show its labels, and there is nothing to show before the first keyframe.
-        final = self._collect(0 if labels is not None or self._guesser is None else self._most_waiting)
+        if labels is not None and not wait:
+            self._guesser = Guesser.of_labels(view, labels, self.recogniser.scheme)
+        # There is nothing to show before the first keyframe.
+        final = self._collect(0 if (labels is not None and wait) or self._guesser is None else self._most_waiting)
         if final and final[-1].frame == view.frame:
             return Step(final, lambda: final[-1])
-        maps = [self._tracker.to_keyframe] if self._tracker and self._views else []
-        for job in reversed(self._jobs):
-            if job.keyframe.done():
-                self._settle_on(job.keyframe.result())
-                break
-            maps.append(job.to_previous)
+        for job in (job for job in self._jobs if job.keyframe.done()):
+            self._settle_on(job.keyframe.result())
         guesser, size = self._guesser, self.size
-        assert guesser and size
+        assert guesser and size and self._tracker
+        maps = [self._tracker.to_keyframe] if self._views else []
+        maps += [job.to_previous for job in reversed(self._jobs) if job.frame > guesser.keyframe.view.frame]
         return Step(final, lambda: guesser.by_motion(view, maps, size))
 
     @property
@@ -189,12 +193,13 @@ class Propagator:
         keyframe = self._worker.submit(self._solver.settle, views, looking, labels, self.size)
         masks = self._carriers.submit(masks_between, self._newest, views, keyframe, self.size)
         persistence = self._tracker.persistence.copy() if looking and not live else None
-        self._jobs.append(_Job(keyframe, masks, to_keyframe, persistence))
+        self._jobs.append(_Job(views[-1].frame, keyframe, masks, to_keyframe, persistence))
         self._tracker.mark_keyframe(recognised=looking is not None)
         self._views, self._newest = [], keyframe
 
     def _settle_on(self, keyframe: Keyframe) -> None:
-        if self._guesser is None or self._guesser.keyframe.view.frame < keyframe.view.frame:
+        known = self._guesser.keyframe if self._guesser else None
+        if known is None or (known is not keyframe and known.view.frame <= keyframe.view.frame):
             self._guesser = Guesser(keyframe)
 
     def _collect(self, most_waiting: int) -> list[FrameMask]:

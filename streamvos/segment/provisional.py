@@ -3,20 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
 
-from recon.flow import chain, identity_map
+from recon.flow import Flow, chain, identity_map
 from recon.pictures import Array, Size, resize, size_of
 from streamvos.segment.belief import Belief, carry
 from streamvos.segment.keyframes import Keyframe, frame_mask, in_between
 from streamvos.segment.motion import View
 from streamvos.segment.records import FrameMask
+from streamvos.segment.scheme import Scheme
 
 _BINS = 7
 # How far into new seabed, in short sides of the picture, the last keyframe's edge says more than the looks do.
-_EDGE_REACH = 0.04
+_EDGE_REACH = 0.012
 
 
 def _looks(view: View) -> Array:
@@ -26,16 +28,27 @@ def _looks(view: View) -> Array:
     return np.dstack([tone, mottle.astype(np.float32)])
 
 
+def _smoothed(table: Array) -> Array:
+    """Each cell lends a little to its neighbours, so that a look which the keyframe lacks gets the score of one like it."""
+    lend = np.eye(_BINS) + 0.1 * (np.eye(_BINS, k=1) + np.eye(_BINS, k=-1))
+    for _ in range(table.ndim):
+        table = np.tensordot(table, lend, (0, 0))
+    return table.ravel()
+
+
 class Guesser:
     """A table of one keyframe's scores by looks. It costs a hundredth of the encoder, and holds only for a moment."""
 
     def __init__(self, keyframe: Keyframe) -> None:
         self.keyframe = keyframe
 
+    @classmethod
+    def of_labels(cls, view: View, labels: Array, scheme: Scheme) -> Self:
+        ones = np.ones(view.fixed.shape, np.float32)
+        return cls(Keyframe(view, Belief(-ones, ones, ones, ones.astype(np.uint16)).labelled(labels, scheme), 0.0))
+
     @cached_property
     def _learned(self) -> tuple[Array, Array]:
-        from scipy.ndimage import gaussian_filter
-
         looks, belief = _looks(self.keyframe.view), self.keyframe.belief
         rows = looks[::2, ::2].reshape(-1, 4)
         values, vectors = np.linalg.eigh(np.cov(rows.T / (spreads := rows.std(0) + 1e-4)[:, None]))
@@ -44,8 +57,7 @@ class Guesser:
         cells = self._cells(looks, to_bins).ravel()
         scores = [resize(layer.clip(-1, 1), size_of(looks)).ravel() for layer in (belief.coral, belief.seabed)]
         count, *sums = (
-            gaussian_filter(np.bincount(cells, weights, _BINS**4).astype(float).reshape((_BINS,) * 4), 0.45).ravel()
-            for weights in (None, *scores)
+            _smoothed(np.bincount(cells, weights, _BINS**4).reshape((_BINS,) * 4)) for weights in (None, *scores)
         )
         table = [(total + score.mean()) / (count + 1) for total, score in zip(sums, scores, strict=True)]
         return to_bins, np.stack(table, 1).astype(np.float32)
@@ -70,6 +82,8 @@ class Guesser:
         for step in maps:
             # After a cut nothing matches the keyframe, so all is hidden until the recogniser has looked again.
             to_keyframe = to_keyframe if step is None else chain(to_keyframe, step)
+        if len(maps) and all(step is not None for step in maps):  # chained flow drifts under ripple light
+            to_keyframe = Flow().refine(view.texture, keyframe.view.texture, to_keyframe)
         carried = carry(keyframe.belief, keyframe.view, view, to_keyframe)
         belief = in_between([(carried, 1.0)])
         if not carried.in_view.all():
