@@ -50,7 +50,7 @@ def streamvos(*arguments):
     )
     while process.poll() is None:
         peak = max(peak, process.memory_info().rss)
-        time.sleep(0.05)
+        time.sleep(0.02)
     if process.returncode:
         raise RuntimeError(process.stderr.read().decode())
     return time.perf_counter() - start, peak / 1e9

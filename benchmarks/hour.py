@@ -1,4 +1,8 @@
-"""An hour of 1280x720 beside six minutes of it, without 3D: python hour.py [PRESET]"""
+"""An hour of 1280x720 beside six minutes of it, without 3D: python hour.py [PRESET]
+
+With no preset, the networks and the flow get very small pictures. That shortens the wait, and anything that grows with
+the video's length is a larger share of the rest.
+"""
 
 import shutil
 import sys
@@ -16,7 +20,11 @@ CLIP = "clear-a"
 
 
 def main(preset):
-    out, options = WORK / "hour", ("--preset", preset, "--mask", TRANSECTS / "masks" / CLIP / "00000.png")
+    (light := WORK / "light.toml").write_text(
+        "[segment]\nmeaning_pixels=30000\ndetail_pixels=120000\nmotion_pixels=20000"
+    )
+    settings = ("--preset", preset) if preset else ("--config", light)
+    out, options = WORK / "hour", (*settings, "--mask", TRANSECTS / "masks" / CLIP / "00000.png")
     loop = as_a_camera_sends(CLIP, there_and_back=True)
     (short_rate, short_gb), (rate, memory_gb) = (run(looped(loop, seconds), out, *options) for seconds in (360, 3600))
     show("Six minutes: frames/s", short_rate)
@@ -36,4 +44,4 @@ def main(preset):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if sys.argv[1:] else "fast")
+    main(sys.argv[1] if sys.argv[1:] else None)

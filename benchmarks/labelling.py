@@ -1,4 +1,4 @@
-"""The labelling page in Chromium, on a transect: nine clicks from an empty mask, each where the mask is most wrong."""
+"""The labelling page in Chromium, on a transect: nine clicks on the proposal, each where the mask is most wrong."""
 
 import shutil
 import time
@@ -24,11 +24,9 @@ def main():
         for title, words in (("the proposal", "proposal"), ("being ready for clicks", "Ready")):
             expect(page.locator("#editor-status")).to_contain_text(words, timeout=60_000)
             show(f"Seconds from the command to {title}", time.perf_counter() - start)
-        for key, title in (("k", "the proposal"), ("x", None)):
-            with page.expect_response("**/editor/0"):
-                page.keyboard.press(key)
-            if title:
-                show("IoU of the proposal", overlap(read_mask_image(masks / "00000.png").values, true))
+        with page.expect_response("**/editor/0"):
+            page.keyboard.press("k")
+        show("IoU of the proposal", overlap(read_mask_image(masks / "00000.png").values, true))
         box = page.locator("#ink").bounding_box()
         for _ in range(9):
             mask = read_mask_image(masks / "00000.png").values > 0
@@ -46,7 +44,7 @@ def main():
             page.wait_for_function("before => document.querySelector('#layer').src !== before", arg=before, polling=5)
             delays_ms.append(1000 * (time.perf_counter() - clicked))
         page.screenshot(path=WORK / "labelling.png")
-    show("IoU after nine clicks on an empty mask", overlap(read_mask_image(masks / "00000.png").values, true))
+    show("IoU after nine clicks", overlap(read_mask_image(masks / "00000.png").values, true))
     show("From a click to its mask in the page, median, ms", np.median(delays_ms))
     show("The same, slowest, ms", max(delays_ms), "<=", 300)
 

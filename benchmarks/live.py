@@ -29,7 +29,7 @@ def fresh():
 
 
 def dive(clip, **options):
-    """The results, the provisional mask that was on show at each frame, and how the analysis kept up."""
+    """The results, and the provisional mask that was on show at each frame."""
     url, shown, video = fresh(), {}, as_a_camera_sends(clip)
 
     def send():
@@ -45,13 +45,13 @@ def dive(clip, **options):
     with LiveSession(url, OUT, mask=TRANSECTS / "masks" / clip / "00000.png", no_3d=True, **options) as session:
         session.analyse(ready)
         results = session.finish()
-    return results, lambda frame: shown[max(f for f in shown if f <= frame)].mask, session.dive.live
+    return results, lambda frame: shown[max(f for f in shown if f <= frame)].mask
 
 
 def accuracy():
     rows = []
     for clip in CLIPS:
-        results, provisional, _ = dive(clip)
+        results, provisional = dive(clip)
         mask, parts = TRANSECTS / "masks" / clip / "00000.png", parts_in(OUT / "recording")
         run = streamvos.run(parts, mask, WORK / "live-run", no_3d=True, preset="live", overwrite=True)
         frames = range(5, len(run.frames), 10)

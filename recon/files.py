@@ -20,7 +20,8 @@ def remove(path: Path) -> None:
 
 def require_room(folder: Path) -> None:
     """COLMAP, Open3D and GDAL can leave a short file on a full disk, and say nothing or blame something else."""
-    if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+    usage = shutil.disk_usage(folder)
+    if usage.total and usage.free < _LEAST_FREE_BYTES:  # some network drives report no size at all
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
 
 

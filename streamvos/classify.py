@@ -56,14 +56,17 @@ def _photos(images: Sequence[Path], out: Path) -> list[Path]:
     return list(photos.values())
 
 
-def _clear(out: Path, overwrite: bool) -> None:
+def _check_free(out: Path, overwrite: bool) -> None:
     """A masks/ folder that no earlier call made may hold someone's labels, so it is never written to."""
     ours = (out / COCO_NAME).exists()
     if not ours and any((out / name).exists() for name in ("masks", "overlays", _TABLE, "classes.json")):
         raise InputError(f"{out}: holds files of the same names that `classify` did not write. Choose another --out.")
     if ours and not overwrite:
         raise InputError(f"{out}: already holds results. Choose another --out, or pass --overwrite.")
-    for image in json.loads((out / COCO_NAME).read_bytes())["images"] if ours else ():
+
+
+def _clear(out: Path) -> None:
+    for image in json.loads((out / COCO_NAME).read_bytes())["images"] if (out / COCO_NAME).exists() else ():
         remove(out / "masks" / f"{Path(image['file_name']).stem}.png")
         remove(out / "overlays" / f"{Path(image['file_name']).stem}.jpg")
     for name in (_TABLE, "boxes.txt", "polygons.txt"):
@@ -102,6 +105,7 @@ def classify(
 ) -> Classified:
     """A photo that cannot be read gets a row with its error, and does not stop the rest."""
     photos, errors = _photos(images, out), {}
+    _check_free(out, overwrite)
     segmenter = StillSegmenter(model, load_settings(preset, config).segment, device)
     classes = segmenter.model.card.classes
 
@@ -116,7 +120,7 @@ def classify(
                 log.warning("Left out: %s", error)
 
     with ResultsFolder(out).locked(), ThreadPoolExecutor(1) as writer:
-        _clear(out, overwrite)
+        _clear(out)
         write_text(out / COCO_NAME, json.dumps({"unfinished": True, "images": [{"file_name": p.name} for p in photos]}))
         for name in ("masks", "overlays"):
             (out / name).mkdir(exist_ok=True)

@@ -1,6 +1,6 @@
 """Scores a results folder, or anyone's PNG masks, against true masks."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +10,9 @@ import cv2
 import numpy as np
 
 from recon.pictures import Array, resize_labels, same_aspect, size_of
-from streamvos.classes import UNKNOWN
+from streamvos.classes import UNKNOWN, MaskClass, leading_ids
 from streamvos.errors import InputError
+from streamvos.formats.class_list import ClassList
 from streamvos.formats.mask_image import read_mask_image
 from streamvos.formats.mask_layouts import masks_root
 from streamvos.formats.user_masks import by_frame, number_in
@@ -27,7 +28,12 @@ class _Video:
     frames: Mapping[int, Any]
     read: Callable[[Any], Array]
     """From an entry of `frames` to class ids."""
+    classes: Sequence[MaskClass] | None
     trimmed: bool = False
+
+
+def _coral(labels: Array, classes: Sequence[MaskClass] | None) -> Array:
+    return np.isin(labels, leading_ids(classes)) if classes and not all(c.coral for c in classes) else labels > 0
 
 
 def _is_results(folder: Path) -> bool:
@@ -37,13 +43,22 @@ def _is_results(folder: Path) -> bool:
 def _open_video(folder: Path) -> tuple[str, _Video]:
     if not _is_results(folder):
         name = folder.resolve().name.removesuffix(".masks")
-        return name, _Video(folder, by_frame(pictures_in(folder)), lambda path: read_mask_image(path).values)
+        listed, frames = ClassList.beside(folder), by_frame(pictures_in(folder))
+        return name, _Video(
+            folder, frames, lambda path: read_mask_image(path).values, listed.classes if listed else None
+        )
     store = MaskStore.open(ResultsFolder(folder).store)
     store.require_complete()
     source = store.attributes.source
     numbers = [number_in(name) for name in source.frame_names]
-    frames = {numbers[frame] if numbers else frame: frame for frame in store.frames.tolist()}
-    return source.name, _Video(folder, {n: f for n, f in frames.items() if n is not None}, store.mask, source.trim.cuts)
+    numbered = {numbers[frame] if numbers else frame: frame for frame in store.frames.tolist()}
+    return source.name, _Video(
+        folder,
+        {n: f for n, f in numbered.items() if n is not None},
+        store.mask,
+        store.attributes.classes,
+        source.trim.cuts,
+    )
 
 
 def _video_folders(root: Path) -> list[Path]:
@@ -79,8 +94,11 @@ def _score_frame(predicted: _Video, truth: _Video, frame: int) -> tuple[Accuracy
     ours = ours * (ours != UNKNOWN)
     ignored = theirs == UNKNOWN
     theirs = theirs * ~ignored
-    overall = accuracy(ours > 0, theirs > 0, ignored)
-    if max(ours.max(), theirs.max()) <= 1:
+    # True masks that hold classes but no list of them are taken to number them as the prediction does.
+    classes = truth.classes or (predicted.classes if theirs.max() > 1 else None)
+    overall = accuracy(_coral(ours, predicted.classes), _coral(theirs, classes), ignored)
+    truth_has_classes = theirs.max() > 1 or (classes and len(classes) > 1)
+    if not truth_has_classes and (ours.max() <= 1 or not all(c.coral for c in predicted.classes or ())):
         return overall, {1: overall}
     present = np.flatnonzero(np.bincount(ours.ravel(), minlength=256) + np.bincount(theirs.ravel(), minlength=256))
     return overall, {int(i): accuracy(ours == i, theirs == i, ignored) for i in present if i}

@@ -10,8 +10,9 @@ from PIL import Image
 from recon.keyframes import choose_keyframes
 from recon.pictures import Array
 from recon.workspace import Progress, no_progress
-from streamvos.classes import UNKNOWN, coral_ids
+from streamvos.classes import CORAL, UNKNOWN, coral_ids
 from streamvos.errors import InputError
+from streamvos.formats.class_list import write_class_list
 from streamvos.formats.mask_image import write_mask
 from streamvos.points import Sampling, export_points
 from streamvos.report.overlay import overlay
@@ -46,6 +47,8 @@ def _overlay(store: MaskStore, out: Path, progress: Progress) -> None:
 def _davis(store: MaskStore, folder: Path, progress: Progress) -> None:
     names = store.attributes.source.frame_names or [f"{frame:05d}" for frame in store.frames]
     folder.mkdir(parents=True, exist_ok=True)
+    if store.attributes.classes != list(CORAL):  # or whatever reads these would take every class for coral
+        write_class_list(folder, store.attributes.classes)
     with closing(read_ahead(map(store.mask, store.frames), 4)) as masks:
         for done, (name, mask) in enumerate(zip(names, masks, strict=True), 1):
             write_mask(folder / f"{name}.png", mask)

@@ -43,17 +43,23 @@ def _report(folder: ResultsFolder, store: MaskStore, progress: Progress) -> None
 
 
 def _earlier_run(job: Job, folder: ResultsFolder, overwrite: bool) -> MaskStore | None:
-    """The store of this same run, if the folder has one."""
-    store = MaskStore.open(folder.store) if folder.store.exists() and not overwrite else None
+    """The store of this same run, if it is to be kept. One that was cut short is, even with `overwrite`."""
+    try:
+        store = MaskStore.open(folder.store)
+    except InputError:
+        if folder.store.exists() and not overwrite:
+            raise
+        store = None
     if store is None or not store.attributes.inputs:
         folder.check_free(overwrite)
         return None
-    if changed := job.differences(store.attributes):
+    changed = job.differences(store.attributes)
+    if changed and not overwrite:
         raise InputError(
             f"{folder.path}: already holds results, and these have changed since: {', '.join(changed)}. "
             "Choose another --out, or pass --overwrite."
         )
-    return store
+    return None if changed or (overwrite and folder.summary.exists()) else store
 
 
 def carry_out(

@@ -117,7 +117,7 @@ def segment(
         attributes = describe_run(
             job.options, job.settings, job.masks, propagator, describe_source(recording, folder.path)
         )
-        attributes.inputs = job.inputs
+        attributes.inputs, attributes.live = job.inputs, live[-1].attributes.live if live else None
     if checkpoint:
         propagator.restore(checkpoint)
     thumbnails = ThumbnailWriter(folder.thumbnails, 1 if recording.photos else _THUMBNAIL_EVERY)

@@ -93,8 +93,8 @@ def write_layout(root, kind):
 def test_masks_and_outlines(tmp_path, kind):
     write_layout(tmp_path, kind)
     dataset = read_dataset(tmp_path)
-    assert [(group.name, group.count) for group in dataset.groups] == [("a", 1), ("b", 1)]
-    assert list(dataset.validation) == ["b"] * (kind in ("davis", "split"))
+    assert [(group.name[-1], group.count) for group in dataset.groups] == [("a", 1), ("b", 1)]
+    assert [name[-1] for name in dataset.validation] == ["b"] * (kind in ("davis", "split"))
     named = kind in ("videos", "labelme", "coco", "imageclef")
     used = [c for c in dataset.classes if c.name in NAMES or not named]
     assert [c.coral for c in used] == [True, not named]

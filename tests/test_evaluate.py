@@ -37,3 +37,14 @@ def test_a_missing_prediction_is_an_error_not_a_better_score(tmp_path):
     write_video_masks(tmp_path / "ours", [40] * 3)
     with pytest.raises(InputError, match="no mask for 2 frames"):
         evaluate(tmp_path / "ours", tmp_path / "truth")
+
+
+def test_classes_that_are_not_coral_are_not_scored_as_coral(cli, tmp_path):
+    labels = np.full((40, 60), 2, np.uint8)
+    labels[10:30, 10:30] = 1
+    for name, mask in (("ours", labels), ("truth", (labels == 1).view(np.uint8))):
+        (tmp_path / name).mkdir()
+        for frame in range(3):
+            write_mask(tmp_path / name / f"{frame}.png", mask)
+    (tmp_path / "ours" / "classes.json").write_text('["massive coral", "sand"]')
+    assert json.loads(cli("eval", tmp_path / "ours", tmp_path / "truth", "--json").stdout)["J&F"] == 100

@@ -54,7 +54,9 @@ def test_interrupted_runs_go_on_to_the_very_same_masks(clip, quick, unbroken, tm
                 raise KeyboardInterrupt
 
         try:
-            results = streamvos.run(clip, out=tmp_path, no_3d=True, config=quick, progress=progress)
+            results = streamvos.run(
+                clip, out=tmp_path, no_3d=True, config=quick, progress=progress, overwrite=count == 2
+            )
         except KeyboardInterrupt:
             assert not streamvos.open(tmp_path).complete
     assert starts[0] == 1 < starts[2] < starts[3]

@@ -93,7 +93,7 @@ def run_here(tasks: Sequence[Task], progress: Progress) -> Iterator[tuple[int, O
 def run_on_ray(
     tasks: Sequence[Task], address: str, gpu_share: float | None, progress: Progress
 ) -> Iterator[tuple[int, Outcome]]:
-    """Ray gives the task of a worker that dies to another, which goes on from what is stored unless it overwrites."""
+    """Ray gives the task of a worker that dies to another, which goes on from what is stored."""
     try:
         import ray
     except ImportError as error:

@@ -31,7 +31,7 @@ class Photo:
         return cls(picture.rgb(size), resize_labels(labels, size))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Group:
     """A video, or a photo on its own: what is trained on or kept apart as a whole."""
 

@@ -49,13 +49,13 @@ def _in_folders(images: Path, masks: Path, split: str) -> Iterator[_Found]:
             yield from _in_folders(frames, folder, folder.name.lower())
         elif sources := read_sources(mask_files(folder)):
             names = [path.stem for path in pictures_in(frames)]
-            yield _Found(folder.name, frames, folder, by_frame(sources, names), True, split)
+            yield _Found(f"{split}/{folder.name}".lstrip("/"), frames, folder, by_frame(sources, names), True, split)
     photos = {path.stem: path for path in pictures_in(images)}
     for mask in pictures_in(masks):
         stems = (mask.stem, mask.stem.removesuffix("_mask").removesuffix(".mask"), Path(mask.stem).stem)
         if (photo := next(filter(None, map(photos.get, stems)), None)) is None:
             raise InputError(f"{mask}: has no picture of the same name in {images}. Add it, or remove the mask.")
-        yield _Found(photo.stem, photo, mask, {0: mask}, False, split)
+        yield _Found(f"{split}/{photo.stem}".lstrip("/"), photo, mask, {0: mask}, False, split)
 
 
 def _paired_folders(root: Path, split: str = "") -> Iterator[_Found]:

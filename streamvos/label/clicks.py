@@ -63,7 +63,8 @@ class Clicker:
                 min(int(share * side), side - 1) for share, side in zip((y, x), candidates.shape[1:], strict=True)
             )
             merit -= 2 * ((candidates[:, row, column] > 0) != on)
-        inside = cv2.resize(candidates[merit.argmax()].cpu().numpy(), size) > 0
+        smooth = cv2.GaussianBlur(candidates[merit.argmax()].cpu().numpy(), (3, 3), 0)  # takes out its checkerboard
+        inside = cv2.resize(smooth, size) > 0
         count, pieces = cv2.connectedComponents(inside.view("uint8"))
         hit = {
             pieces[min(int(y * size[1]), size[1] - 1), min(int(x * size[0]), size[0] - 1)] for x, y, on in clicks if on

@@ -35,8 +35,10 @@ def translated(labels: Array, source: Sequence[MaskClass], target: Sequence[Mask
 
 
 class LabelFolder:
-    def __init__(self, recording: Recording, path: Path | None, default_classes: Sequence[MaskClass]) -> None:
-        """Nothing is written until the first edit."""
+    def __init__(
+        self, recording: Recording, path: Path | None, default_classes: Sequence[MaskClass], insist: bool = False
+    ) -> None:
+        """Nothing is written until the first edit. Earlier masks keep their classes unless `insist` adds some."""
         video = recording.paths[0].absolute()
         self.path = path or video.with_name(video.stem + MASK_FOLDER)
         if self.path.is_file() or self.path.resolve() == video.resolve():
@@ -46,6 +48,13 @@ class LabelFolder:
         holds = found and found.exists() and (mask_files(found) or (found / FILE_NAME).exists())
         self._masks = self._read(found if holds else None)
         self.classes = tuple(self._masks.classes if self._masks.mark_anything or self._masks.named else default_classes)
+        if insist:
+            known = [c.name for c in self.classes] if self._masks.named else []
+            if len(default_classes) < len(self.classes) or [c.name for c in default_classes[: len(known)]] != known:
+                raise InputError(
+                    f"{found}: was labelled with other classes. Leave out --classes, or choose a new --out."
+                )
+            self.classes = tuple(default_classes)
         self.frames = set(self._masks)
         self._adopted = False
 

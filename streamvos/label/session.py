@@ -72,7 +72,7 @@ class LabelSession:
         self.seeker = Seeker(self.recording)
         self._proposer = StillSegmenter(self._options.model, self._options.settings().segment, self._options.device)
         wanted = ClassList.load(classes).classes if classes else self._proposer.model.card.classes
-        self.folder = LabelFolder(self.recording, out, wanted)
+        self.folder = LabelFolder(self.recording, out, wanted, insist=bool(classes))
         self.clicker = Clicker(choose_device(self._options.device))
         self._scratch = Path(tempfile.mkdtemp(prefix="streamvos-"))
         self._runs: list[_Propagation] = []

@@ -54,13 +54,13 @@ class FineTuning:
         self._card = _card(dataset, name, credit=own + start.card.credit)
         self._start, self._start_prototypes = start.network, start.prototypes
         self._encoder, self._progress = encoder, progress
-        self._quotas = dict(zip(map(id, dataset.groups), _quotas(dataset.groups, views), strict=True))
+        self._quotas = dict(zip(dataset.groups, _quotas(dataset.groups, views), strict=True))
         self._recipe = Recipe(steps, rate=2e-3, class_weight=1.0 if len(dataset.classes) > 1 else 0.2, balance=0.3)
-        self._samples: dict[int, list[Sample]] = {}
+        self._samples: dict[Group, list[Sample]] = {}
         self._turn, self._rng = 0, np.random.default_rng(0)
 
     def _views(self, group: Group) -> Iterator[tuple[int, Photo]]:
-        quota = self._quotas[id(group)]
+        quota = self._quotas[group]
         photos = min(group.count, -(-quota // 2))
         for index, photo in enumerate(_photos(group, photos)):
             for _ in range(index, quota, photos):
@@ -68,14 +68,14 @@ class FineTuning:
                 self._turn += 1
 
     def samples(self, groups: Sequence[Group]) -> list[Sample]:
-        new = [group for group in groups if id(group) not in self._samples]
-        owners = [id(group) for group in new for _ in range(self._quotas[id(group)])]
-        self._samples |= {id(group): [] for group in new}
+        new = [group for group in groups if group not in self._samples]
+        owners = [group for group in new for _ in range(self._quotas[group])]
+        self._samples |= {group: [] for group in new}
         encoded = encode_views((view for group in new for view in self._views(group)), self._encoder)
         for owner, sample in zip(owners, encoded, strict=True):
             self._samples[owner].append(sample)
             self._progress("Encoding views", self._turn, sum(self._quotas.values()))
-        return [sample for group in groups for sample in self._samples[id(group)]]
+        return [sample for group in groups for sample in self._samples[group]]
 
     def fit(self, groups: Sequence[Group], start: Decoder | None = None) -> Model:
         samples = self.samples(groups)

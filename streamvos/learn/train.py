@@ -67,10 +67,8 @@ def train(
     dataset = read_dataset(data, ClassList.load(classes) if classes else None)
     chosen = val or dataset.validation
     apart = _kept_apart(dataset, chosen)
-    if propagate and not (apart and all(group.video for group in apart)):
-        raise InputError(
-            f"{data}: --propagate needs at least two videos with masks, to train on one and score another."
-        )
+    if propagate and not (apart and all(group.video and group.count > 2 for group in apart)):
+        raise InputError(f"{data}: --propagate needs two or more videos with masks on many frames.")
     out.parent.mkdir(parents=True, exist_ok=True)
     log.info("Read %d %s. Live coral is %s.", len(dataset.groups), dataset.kind, describe_coral(dataset.classes))
     learner: Method = RandomForest(dataset, out.stem, progress)

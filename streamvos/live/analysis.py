@@ -117,6 +117,7 @@ class Analysis:
                 self._step(frame, writer)
             if writer:
                 self._store(writer, self.propagator.finish())
+                writer.attributes.live = self.statistics() | {"lost_packets": self._feed.lost_packets}
 
     def delay_ms(self, share: float) -> int | None:
         """From a frame's arrival to its provisional mask, at this quantile."""

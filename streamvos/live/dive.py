@@ -21,8 +21,6 @@ class DiveLog(BaseModel):
     options: RunOptions
     transects_s: list[tuple[float, float | None]] = []
     """Start and end on the recording's clock. The last may still be open."""
-    live: dict[str, float | None] = {}
-    """How the analysis kept up."""
 
     @classmethod
     def read(cls, folder: ResultsFolder) -> Self | None:

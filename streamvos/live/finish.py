@@ -94,9 +94,8 @@ def finish_masks(folder: ResultsFolder, progress: Progress, **survey: Any) -> Re
     set_live_masks_aside(folder)
     options = _with_corrections(folder, Recording(parts, one_clock=True), dive.trimmed(dive.options))
     options = _with_navigation(folder, options.updated(no_3d=True, **survey))
-    job, begun = Job.prepare(parts, options, one_clock=True), _store(folder)
-    again = bool(begun and job.differences(begun.attributes))
-    results = pipeline.carry_out(job, folder, again, progress, [*map(MaskStore.open, _live_stores(folder))])
+    job, live = Job.prepare(parts, options, one_clock=True), [*map(MaskStore.open, _live_stores(folder))]
+    results = pipeline.carry_out(job, folder, True, progress, live)
     for path in _live_stores(folder):
         remove(path)
     return results

@@ -47,7 +47,6 @@ class LiveSession:
         self.options.settings()
         locate_model(self.options.model)
         self._masks = UserMasks(self.options.mask, None)
-        self.analysis: Analysis | None = None
         self.telemetry: Telemetry | None = None
         self.problem = ""
         self._stopping, self._marking = threading.Event(), threading.Lock()
@@ -101,34 +100,43 @@ class LiveSession:
         if starting and self.telemetry:
             self.telemetry.reset()
 
-    def _analyse(self) -> None:
-        assert self.analysis
+    def _record_only(self, error: Exception) -> None:
+        """Whatever went wrong, the dive is still worth recording."""
+        self.problem = one_line(error)
+        log.warning("Analysis has stopped, and recording goes on. %s", self.problem)
+        self.feed.discard_frames()
+
+    def _analyse(self, analysis: Analysis | Exception) -> None:
         try:
-            self.analysis.run()
-        except Exception as error:  # whatever it is, the dive is still worth recording
-            self.problem = one_line(error)
-            log.warning("Analysis has stopped, and recording goes on. %s", self.problem)
-            self.feed.discard_frames()
+            if isinstance(analysis, Exception):
+                raise analysis
+            analysis.run()
+        except Exception as error:
+            self._record_only(error)
         self.stop()
 
     def analyse(self, when_ready: Callable[[Analysis], None] = lambda _: None) -> None:
-        self.analysis = Analysis(self.feed, self.folder, self.options, self._masks)
-        when_ready(self.analysis)
+        from streamvos.segment.encoder import choose_device
+
+        choose_device(self.options.device)
+        analysis: Analysis | Exception
+        try:
+            when_ready(analysis := Analysis(self.feed, self.folder, self.options, self._masks))
+        except Exception as error:
+            if self.address.kind == "file":
+                raise
+            analysis = error
         self.feed.start()
-        (worker := threading.Thread(target=self._analyse, daemon=True)).start()
+        (worker := threading.Thread(target=self._analyse, args=(analysis,), daemon=True)).start()
         while not self._stopping.wait(0.2):  # on Windows, a wait with no limit does not let Ctrl-C in
             pass
         self.feed.stop()
         worker.join()
-        with self._marking:
-            self.dive.live = self.analysis.statistics() | {"lost_packets": self.feed.lost_packets}
-            self.dive.write(self.folder)
 
     def finish(self, progress: Progress = no_progress) -> Results:
         """Leaves the session."""
         if self.telemetry:
             self.telemetry.stop()
-        self.analysis = None
         results = finish_masks(self.folder, progress)
         self._stack.close()
         if self.options.no_3d:

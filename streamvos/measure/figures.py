@@ -145,6 +145,7 @@ def measure(store: MaskStore, folder: ResultsFolder) -> Figures:
         "frames_lost": frames_lost(attributes, series),
         "gaps_s": gaps_s(series),
         "trim": attributes.source.trim.model_dump(mode="json") if attributes.source.trim.cuts else None,
+        "live": attributes.live,
         "warnings": [
             *footage_warnings(attributes, series, way),
             *model_warnings(attributes, info, share, scale),

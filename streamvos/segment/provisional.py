@@ -29,7 +29,7 @@ def _looks(view: View) -> Array:
 
 
 def _smoothed(table: Array) -> Array:
-    """Each cell lends a little to its neighbours, so that a look which the keyframe lacks gets the score of one like it."""
+    """Each cell lends a little to its neighbours, so a look that the keyframe lacks gets the score of one like it."""
     lend = np.eye(_BINS) + 0.1 * (np.eye(_BINS, k=1) + np.eye(_BINS, k=-1))
     for _ in range(table.ndim):
         table = np.tensordot(table, lend, (0, 0))

@@ -23,8 +23,9 @@ MOST_LESSONS = 16
 LOGIT_SCALE = 4.0
 """A score of 1 stands for log odds of about this."""
 
-# The masks' share of the answer where they are fully informative. The model has the rest.
-_USER_SAY = 0.66
+# The masks' share of the answer where they are fully informative. The model has the rest, and more if it was
+# trained on the user's own labels, since it has then seen many frames like these.
+_USER_SAY, _USER_SAY_OWN_MODEL = 0.66, 0.4
 # How far the model, not one frame's masks, sets a keyframe's amount of coral. More masks lessen it.
 _ANCHOR = 0.7
 # Masks that show this much of both coral and the rest, in frames, get half of their say.
@@ -162,7 +163,8 @@ class Recogniser:
         informative = adaptation.rarer_frames**2 / (adaptation.rarer_frames**2 + _HALF_SAY_FRAMES**2)
         # If the user means something else by their masks, such as sponges, the model's coral is no evidence for it.
         relevance = float(np.clip(adaptation.model_agreement / 0.15, 0, 1)) * informative + 1 - informative
-        say = familiar * informative * (1 - (1 - _USER_SAY) * relevance)
+        own_model = self.model.card.kind == "decoder" and not self.model.card.knows_seabed
+        say = familiar * informative * (1 - (1 - (_USER_SAY_OWN_MODEL if own_model else _USER_SAY)) * relevance)
         # One frame's masks place outlines well but judge the amount of coral poorly, so that leans on the model.
         level = ((coral - taught) * seabed * familiar).sum() / ((seabed * familiar).sum() + 1)
         taught = taught + _ANCHOR * relevance * level / len(self._lessons) ** 0.5

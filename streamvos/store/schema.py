@@ -57,6 +57,8 @@ class Attributes(BaseModel):
     source: Source
     inputs: dict[str, str] = {}
     """A digest of each thing that the results depend on, so that a later run can tell whether it is the same one."""
+    live: dict[str, int | None] | None = None
+    """How the analysis kept up, if this was a live dive."""
     no_model_reason: str | None = None
     timings_s: dict[str, float] = Field(default_factory=dict)
 
