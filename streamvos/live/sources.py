@@ -18,6 +18,7 @@ from streamvos.errors import InputError
 from streamvos.live.address import Address, host_and_port
 from streamvos.live.packets import Codec, Packet
 from streamvos.live.rtp import MPEG_TS_PAYLOAD, Datagram, Depacketiser
+from streamvos.video.files import open_video
 
 Notify = Callable[[str], None]
 _SILENCE_S = 1.0
@@ -153,7 +154,7 @@ def _reconnecting(address: Address, notify: Notify) -> Iterator[Packet]:
 
 def _replayed(path: Path) -> Iterator[Packet]:
     start = None
-    with av.open(str(path), metadata_errors="replace") as container, suppress(av.FFmpegError):
+    with open_video(path)[0] as container, suppress(av.FFmpegError):
         for packet in _demuxed(container, 0):
             due_s = packet.pts_s if packet.dts_s is None else packet.dts_s
             start = start or time.perf_counter() - due_s

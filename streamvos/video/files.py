@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import av
 from av.codec.hwaccel import HWAccel, hwdevices_available
@@ -20,6 +20,8 @@ VIDEO_SUFFIXES = frozenset(
     f".{suffix}" for suffix in ("mp4", "m4v", "mov", "mkv", "webm", "avi", "ts", "mts", "m2ts", "mpg", "mpeg", "wmv")
 )
 _TRIAL_FRAMES = 60
+# Cameras write tags that are not UTF-8. PyAV 18, the last for Python 3.11, must be told to put up with them.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
 def open_video(path: Path, hardware: str | None = None) -> tuple[InputContainer, av.VideoStream]:
@@ -27,7 +29,7 @@ def open_video(path: Path, hardware: str | None = None) -> tuple[InputContainer,
         raise InputError(f"{path}: there is no such file. Check the path.")
     decoder = HWAccel(hardware, allow_software_fallback=False) if hardware else None
     try:
-        container = av.open(str(path.resolve()), metadata_errors="replace", hwaccel=decoder)
+        container = av.open(str(path.resolve()), hwaccel=decoder, **_ANY_METADATA)
     except av.FFmpegError as error:
         raise InputError(
             f"{path}: cannot be read as a video ({error.strerror}). Check that it plays, or copy it again."
