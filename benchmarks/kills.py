@@ -48,11 +48,14 @@ def main():
     seconds, _ = streamvos(*arguments, WORK / "unbroken")
     unbroken, stages, rows, out = api.open(WORK / "unbroken"), Counter(), [], WORK / "killed"
     # One in each twentieth of the run, so that no stage is missed by chance.
-    for moment_s in (np.arange(20) + np.random.default_rng(0).random(20)) / 20 * seconds * 0.95:
-        shutil.rmtree(out, ignore_errors=True)
-        with command(*arguments, out, stderr=subprocess.DEVNULL):
-            time.sleep(moment_s)
-        stages[stage_of(out)] += 1
+    for share in (np.arange(20) + np.random.default_rng(0).random(20)) / 20:
+        stage = "done"
+        while stage == "done":  # the kill came too late
+            shutil.rmtree(out, ignore_errors=True)
+            with command(*arguments, out, stderr=subprocess.DEVNULL):
+                time.sleep(share * seconds)
+            seconds *= 0.95 if (stage := stage_of(out)) == "done" else 1
+        stages[stage] += 1
         streamvos(*arguments, out)
         results = api.open(out)
         rows.append(

@@ -203,3 +203,18 @@ def test_a_dive_is_recorded_though_its_model_does_not_load(clip, tmp_path):
         session.analyse()
     assert "is not a model" in session.problem
     assert recorded_frames(tmp_path / "out") >= 20
+
+
+@pytest.mark.parametrize("given", ["drawn.png", "masks"])
+def test_given_masks_stay_on_their_frames_whatever_is_marked_or_never_arrives(
+    short_video, dive, quick, tmp_path, given
+):
+    (tmp_path / "masks").mkdir()
+    for name in ("drawn.png", "masks/00000.png", "masks/00900.png"):
+        write_mask(tmp_path / name, dive.mask(0))
+    with LiveSession(str(short_video), tmp_path / "out", mask=tmp_path / given, config=quick, no_3d=True) as session:
+        session.dive.mark(True, 0.08)
+        session.dive.write(session.folder)
+        session.analyse()
+        results = session.finish()
+    assert (list(results.frames), results.summary["labelled_frames"]) == ([2, 3, 4, 5], 0)

@@ -54,25 +54,30 @@ def set_live_masks_aside(folder: ResultsFolder) -> None:
         folder.store.rename(folder.recording / f"masks-{len(_live_stores(folder)) + 1:04d}.zarr")
 
 
-def _with_corrections(folder: ResultsFolder, recording: Recording, options: RunOptions) -> RunOptions:
-    """Gathers the masks that were given and those drawn since in one folder, named by frame."""
-    drawn = folder.recording / CORRECTIONS
-    listed = ClassList.beside(drawn)
-    if not listed or not (wanted := set(pictures_in(drawn))):
+def _with_masks(folder: ResultsFolder, recording: Recording, options: RunOptions) -> RunOptions:
+    """Gathers the masks that were given and those drawn since in one folder, named by frame.
+
+    So a single mask stays that of frame 0 whatever the pilot left out, and one for a frame that never came is no error.
+    """
+    given, drawn = UserMasks(options.mask, recording.size), folder.recording / CORRECTIONS
+    listed, waiting = ClassList.beside(drawn), set(pictures_in(drawn) if drawn.exists() else ())
+    if not given and not waiting:
         return options
     remove(target := folder.recording / "recording.masks")
     with whole(target) as partial, closing(recording.timed_pictures()) as pictures:
         partial.mkdir()
-        write_class_list(partial, listed.classes)
-        for frame, labels in UserMasks(options.mask, recording.size).items():
-            write_mask(partial / f"{frame:05d}.png", labels)
+        if listed or given.named or len(given.classes) > 1:
+            write_class_list(partial, listed.classes if listed else given.classes)
+        last_given = max(given, default=0)
         for frame, (_, time_s, _) in enumerate(pictures):
-            for path in wanted & {correction_path(folder, time_s + error_s) for error_s in (-0.001, 0, 0.001)}:
+            if frame in given:
+                write_mask(partial / f"{frame:05d}.png", given[frame])
+            for path in waiting & {correction_path(folder, time_s + error_s) for error_s in (-0.001, 0, 0.001)}:
                 write_mask(partial / f"{frame:05d}.png", read_mask_image(path).values)
-                wanted.remove(path)
-            if not wanted:
+                waiting.remove(path)
+            if frame >= last_given and not waiting:
                 break
-    return options.updated(mask=target)
+    return options.model_copy(update={"mask": target.absolute() if any(target.iterdir()) else None})
 
 
 def _with_navigation(folder: ResultsFolder, options: RunOptions) -> RunOptions:
@@ -92,7 +97,7 @@ def finish_masks(folder: ResultsFolder, progress: Progress, **survey: Any) -> Re
     if dive is None or not parts:
         raise InputError(f"{folder.path}: no video arrived, so there are no results. Check the sender and the address.")
     set_live_masks_aside(folder)
-    options = _with_corrections(folder, Recording(parts, one_clock=True), dive.trimmed(dive.options))
+    options = _with_masks(folder, Recording(parts, one_clock=True), dive.trimmed(dive.options))
     options = _with_navigation(folder, options.updated(no_3d=True, **survey))
     job, live = Job.prepare(parts, options, one_clock=True), [*map(MaskStore.open, _live_stores(folder))]
     results = pipeline.carry_out(job, folder, True, progress, live)
