@@ -99,6 +99,7 @@ def test_read_ahead_is_bounded_raises_in_order_and_stops_its_thread():
 
 def test_tags_that_are_not_utf_8_do_no_harm(tmp_path):
     path = encode(tmp_path / "a.mkv")
-    assert b"Lavf" in (content := path.read_bytes())
+    content = path.read_bytes()
+    assert b"Lavf" in content
     path.write_bytes(content.replace(b"Lavf", b"L\xe9\xff\xfe"))
     assert len(times(path)) == 10
