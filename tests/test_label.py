@@ -138,9 +138,13 @@ def test_seeking_gives_the_frame_that_a_run_would(frames, tmp_path, suffix):
         seeker.picture(50)
 
 
+def as_a_background_job():
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
 def test_an_audit_hides_the_models_answer_and_reaches_the_report(page, results, dive, tmp_path):
     folder = shutil.copytree(results.path, tmp_path / "results")
-    with command("audit", folder, "--points", 40, "--port", 0) as process:
+    with command("audit", folder, "--points", 40, "--port", 0, preexec_fn=as_a_background_job) as process:
         page.goto(page_url(process))
         assert {key for point in page.request.get(f"{page.url}state").json()["points"] for key in point} == {
             "x",
@@ -159,7 +163,7 @@ def test_an_audit_hides_the_models_answer_and_reaches_the_report(page, results, 
             page.keyboard.press("1" if is_coral else "2")
         expect(page.locator("#result")).to_contain_text("from 40 points")
         process.send_signal(signal.SIGINT)
-        assert "Audited" in process.stdout.read()
+        assert "Audited" in process.communicate(timeout=60)[0]
     audit = wait_for(lambda: streamvos.open(folder).summary["audit"])
     assert sum(row["coral"] for row in audit["confusion"].values()) == sum(truth)
     assert audit["confusion"]["coral"]["coral"] + audit["confusion"]["other seabed"]["other seabed"] >= 35

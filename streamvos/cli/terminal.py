@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -94,6 +95,9 @@ def announce(site: "Site", how_to_end: str) -> None:
 
 
 def serve_until_interrupted(site: "Site") -> None:
+    # A script's background job starts with Ctrl-C ignored, and a service is stopped by SIGTERM.
+    for name in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(name, signal.default_int_handler)
     with site, suppress(KeyboardInterrupt):
         announce(site, "Everything is saved as you go. Ctrl-C ends.")
         while True:
