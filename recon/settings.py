@@ -60,7 +60,7 @@ class ReconSettings(BaseModel):
     intrinsics: Intrinsics | None = None
     keyframe_shift: float = Field(default=0.12, ge=0.02, le=0.4)
     """How far the seabed moves between keyframes, in short sides of the picture. Less is slower and sturdier."""
-    tracking_pixels: int = Field(default=1920 * 1080, ge=320 * 180, le=3840 * 2160)
+    tracking_pixels: int = Field(default=1280 * 720, ge=320 * 180, le=3840 * 2160)
     depth_pixels: int = Field(default=640 * 360, ge=160 * 90, le=1920 * 1080)
     voxels_per_range: int = Field(default=260, ge=30, le=1000)
     """The distance to the nearer seabed in view, over the size of a voxel."""

@@ -12,6 +12,7 @@ from streamvos.measure.travel import Travel
 from streamvos.store.schema import Attributes, Series
 
 _UNFAMILIAR = 0.25
+_MUCH_DAMAGE = 0.02  # one damaged frame spoils all up to the next keyframe
 _GAP_S = 0.5
 
 
@@ -41,6 +42,8 @@ def footage_warnings(attributes: Attributes, series: Series, way: Travel) -> Ite
     if source.damaged_packets:
         lost = f", and about {count} frames are missing" if (count := frames_lost(attributes, series)) else ""
         yield f"The video is damaged: {source.damaged_packets} packets could not be read{lost}."
+        if source.damaged_packets > _MUCH_DAMAGE * frames:
+            yield "So much damage smears most frames, and can put the cover off by ten points. Check the overlay."
     elif (source.expected_frames or 0) - frames > max(5, 0.05 * frames) and not gaps_s(series):
         yield f"The video's header promises about {source.expected_frames} frames, and {frames} could be read."
     if gaps := gaps_s(series):
