@@ -13,7 +13,8 @@ from streamvos.learn.methods import FineTuning, RandomForest
 from streamvos.learn.train import default_steps, default_views
 from streamvos.learn.validation import score_pictures
 from streamvos.measure.stills import StillScores
-from streamvos.segment.encoder import Encoder, choose_device
+from streamvos.segment.devices import choose_device
+from streamvos.segment.encoder import Encoder
 from streamvos.segment.model import Model
 
 

@@ -9,7 +9,8 @@ from streamvos.classes import UNKNOWN
 from streamvos.learn.coral import FOLDS, ROLES, fit_model, read_photos, sample_folds
 from streamvos.segment.belief import Belief
 from streamvos.segment.card import Role
-from streamvos.segment.encoder import Encoder, choose_device
+from streamvos.segment.devices import choose_device
+from streamvos.segment.encoder import Encoder
 from streamvos.segment.keyframes import frame_mask
 from streamvos.segment.model import Model
 from streamvos.segment.motion import still_view

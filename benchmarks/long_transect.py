@@ -18,6 +18,7 @@ from recon.workspace import Workspace, no_progress
 from streamvos import open as open_results
 from streamvos.demo.dive import FRAME_RATE, Dive
 from streamvos.formats.navigation import read_navigation
+from streamvos.segment.devices import choose_device
 from streamvos.store.masks import MaskStore
 from streamvos.store.source import reopen_source, shots
 from streamvos.survey import Survey
@@ -58,7 +59,7 @@ def poor_log(path, centres, rng):
 def without_good_navigation(out, truth):
     store = MaskStore.open(out / "masks.zarr")
     recording, work = reopen_source(store), Workspace(out.parent / "poses", "")
-    segments = Reconstructor(work, ReconSettings()).find_poses(shots(recording, store, no_progress), recording.size)
+    segments = Reconstructor(work, ReconSettings(), choose_device()).find_poses(shots(recording, store, no_progress), recording.size)
     model = max(segments, key=lambda segment: len(segment.frames))
     show("100 m: bend with no navigation, %", bend_pct(model.centres, truth[model.frames]))
     rng, errors, stated = np.random.default_rng(0), [], []

@@ -11,7 +11,7 @@ from transformers import Sam2VideoInferenceSession, Sam2VideoModel
 
 from streamvos import open as open_results
 from streamvos.measure.accuracy import accuracy
-from streamvos.segment.encoder import choose_device, fast_dtype
+from streamvos.segment.devices import choose_device, fast_dtype
 from streamvos.video.recording import Recording
 
 EVERY = 10

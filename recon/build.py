@@ -3,12 +3,14 @@
 import csv
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
 import open3d as o3d
 import pycolmap
+import torch
 
 from recon.dense import Legend, depth_views, fuse, seabed_held, write_rasters, write_surfaces
 from recon.features import FeatureGraph, build_graph
@@ -19,6 +21,7 @@ from recon.placing import ScaleHints, place_segments
 from recon.poses import solve_poses
 from recon.segment import Segment, frame_of
 from recon.settings import Intrinsics, ReconSettings
+from recon.threads import read_ahead
 from recon.workspace import Progress, Workspace, no_progress
 
 
@@ -26,7 +29,7 @@ class Reconstructor:
     """`find_poses`, then `build`. Between them, the caller can see what the segments hold and choose its hints."""
 
     def __init__(
-        self, work: Workspace, settings: ReconSettings, progress: Progress = no_progress, device: str = "auto"
+        self, work: Workspace, settings: ReconSettings, device: torch.device, progress: Progress = no_progress
     ) -> None:
         self._work, self._settings, self._progress, self._device = work, settings, progress, device
         self.timings_s: dict[str, float] = {}
@@ -42,8 +45,8 @@ class Reconstructor:
         settings, size = self._settings, size_within(size, self._settings.tracking_pixels)
 
         def track(path: Path) -> None:
-            keyframes = choose_keyframes(shots, size, settings.keyframe_shift)
-            build_graph(keyframes, self._work.keyframes, size, settings.masking).save(path)
+            with closing(read_ahead(choose_keyframes(shots, size, settings.keyframe_shift), 2)) as keyframes:
+                build_graph(keyframes, self._work.keyframes, size, settings.masking).save(path)
 
         def solve(folder: Path) -> None:
             graph = FeatureGraph.load(self._work.made("tracks.npz", track))
@@ -70,12 +73,13 @@ class Reconstructor:
             views = [view for of_segment in measured for view in of_segment]
         with self._timed("fusion"):
             tiles = fuse(views, float(f"{near_range / settings.voxels_per_range:.2g}"), legend, work, self._progress)
-        with self._timed("writing"):
+        with self._timed("writing"), ThreadPoolExecutor(1) as beside:
             self._progress("Writing the model", 0, None)
-            write_surfaces(tiles, folder, legend, settings)
+            surfaces = beside.submit(write_surfaces, tiles, folder, legend, settings)
             write_rasters(tiles, folder, legend, origin, epsg)
             _write_cameras(folder / "cameras.csv", segments)
             _write_sparse(folder / "sparse", segments)
+            surfaces.result()
         info = ModelInfo(
             segments=[_describe(segment) for segment in segments],
             voxel=tiles.voxel,

@@ -1,14 +1,15 @@
 """From placed segments to the clouds, meshes and rasters."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
 import cv2
 import numpy as np
+import torch
 
-from recon.devices import choose_device, torch_workers
 from recon.fusion import DepthView, Surface, Tile, fuse_tile, views_by_tile
 from recon.meshes import join, span_for, write_cloud, write_mesh
 from recon.pictures import Array, resize_labels, size_within
@@ -16,6 +17,7 @@ from recon.rasters import raster_writer, rasterise
 from recon.segment import Segment
 from recon.settings import NOT_SEABED, Masking, NoModelError, ReconSettings
 from recon.stereo import StereoImage, depth_map, sparse_guess
+from recon.threads import WORKERS, in_parallel, torch_workers
 from recon.views import posed_views
 from recon.workspace import Progress, Workspace
 
@@ -46,9 +48,8 @@ class Tiles:
 
 
 def depth_views(
-    segment: Segment, number: int, work: Workspace, settings: ReconSettings, device_name: str, progress: Progress
+    segment: Segment, number: int, work: Workspace, settings: ReconSettings, device: torch.device, progress: Progress
 ) -> list[DepthView]:
-    device = choose_device(device_name)
     views, usual_range = posed_views(segment, work.keyframes), segment.usual_range()
 
     @lru_cache(maxsize=32)
@@ -67,13 +68,10 @@ def depth_views(
         return DepthView(view, path, max_depth)
 
     measured = []
-    pool = torch_workers(min(cv2.getNumberOfCPUs(), 8), 1)
-    try:
-        for done, found in enumerate(pool.map(measure, range(len(views))), 1):
-            progress("Measuring depth", done, len(views))
+    with closing(in_parallel(measure, range(len(views)), torch_workers(WORKERS, 1))) as depths:
+        for found in depths:
             measured.append(found)
-    finally:
-        pool.shutdown(cancel_futures=True)
+            progress("Measuring depth", len(measured), len(views))
     return measured
 
 

@@ -5,6 +5,7 @@ All tiles share one lattice of voxels, and each is fused with a margin, so neigh
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -17,6 +18,7 @@ from scipy.sparse.csgraph import connected_components
 from recon.flow import identity_map
 from recon.pictures import Array, size_of
 from recon.settings import NOT_SEABED
+from recon.threads import in_parallel
 from recon.views import PosedView
 
 TILE_VOXELS = 1024
@@ -108,6 +110,32 @@ def _mesh(tile: Tile, views: Sequence[DepthView], voxel: float) -> tuple[Array, 
     return mesh.vertex.positions.numpy().copy(), mesh.triangle.indices.numpy().copy()
 
 
+def _ballot(item: DepthView, world: Array, voxel: float, from_above: bool) -> tuple[Array, Array, Array, Array] | None:
+    """Which of the (3, n) vertices this view shows, and the label, colour and weight that it gives each."""
+    view, depth = item.view, item.depth()
+    seen = item.seen_points(depth, 8)[:, :2]
+    (left, bottom), (right, top) = seen.min(0) - MARGIN_VOXELS * voxel, seen.max(0) + MARGIN_VOXELS * voxel
+    near = np.flatnonzero((world[0] > left) & (world[0] < right) & (world[1] > bottom) & (world[1] < top))
+    places, projection = world.take(near, 1), view.lens.matrix(view.lens.size) @ view.camera_from_world[:3]
+    # Written out, since a product of matrices would start threads of its own.
+    x, y, z = (a * places[0] + b * places[1] + c * places[2] + d for a, b, c, d in projection.tolist())
+    (width, height), z = view.lens.size, np.maximum(z, 1e-6)
+    u, v = (x / z + 0.5) / width, (y / z + 0.5) / height
+    shown = (u > 0) & (u < 0.9999) & (v > 0) & (v < 0.9999)
+    if from_above:
+        shown &= view.centre[2] - places[2] > 0.6 * np.linalg.norm(places.T - view.centre, axis=1)
+    if not shown.any():
+        return None
+    near, u, v, z = near[shown], u[shown], v[shown], z[shown]
+    measured = depth[(v * depth.shape[0]).astype(int), (u * depth.shape[1]).astype(int)]
+    pixels = (v * height).astype(int) * width + (u * width).astype(int)
+    labels = view.labels().take(pixels)
+    # Where this view has no depth of its own it may still see the vertex, but counts for little.
+    trust = np.where(measured > 0, np.abs(measured - z) < 3 * voxel + 0.01 * z, np.float32(0.02))
+    weights = trust * (labels != NOT_SEABED) * (0.05 + 16 * u * (1 - u) * v * (1 - v)) * (260 * voxel / z) ** 3
+    return near, labels, view.rgb().reshape(-1, 3).take(pixels, 0), weights
+
+
 def paint(
     vertices: Array, views: Sequence[DepthView], voxel: float, class_count: int, from_above: bool = False
 ) -> tuple[Array, Array, Array]:
@@ -118,32 +146,11 @@ def paint(
     """
     votes = np.zeros((len(vertices), class_count + 1), np.float32)
     colours = np.zeros((len(vertices), 4), np.float32)
-    world = np.ascontiguousarray(vertices.T)
-    for item in views:
-        view, depth = item.view, item.depth()
-        seen = item.seen_points(depth, 8)
-        (left, bottom), (right, top) = (
-            seen[:, :2].min(0) - MARGIN_VOXELS * voxel,
-            seen[:, :2].max(0) + MARGIN_VOXELS * voxel,
-        )
-        near = np.flatnonzero((world[0] > left) & (world[0] < right) & (world[1] > bottom) & (world[1] < top))
-        projection = (view.lens.matrix(view.lens.size) @ view.camera_from_world[:3]).astype(np.float32)
-        x, y, z = projection[:, :3] @ world[:, near] + projection[:, 3:]
-        (width, height), z = view.lens.size, np.maximum(z, 1e-6)
-        u, v = (x / z + 0.5) / width, (y / z + 0.5) / height
-        shown = (u > 0) & (u < 0.9999) & (v > 0) & (v < 0.9999)
-        if from_above:
-            shown &= view.centre[2] - world[2, near] > 0.6 * np.linalg.norm(world[:, near].T - view.centre, axis=1)
-        near, u, v, z = near[shown], u[shown], v[shown], z[shown]
-        measured = depth[(v * depth.shape[0]).astype(int), (u * depth.shape[1]).astype(int)]
-        pixels = (v * height).astype(int) * width + (u * width).astype(int)
-        labels = view.labels().ravel()[pixels]
-        # Where this view has no depth of its own it may still see the vertex, but counts for little.
-        trust = np.where(measured > 0, np.abs(measured - z) < 3 * voxel + 0.01 * z, np.float32(0.02))
-        weights = trust * (labels != NOT_SEABED) * (0.05 + 16 * u * (1 - u) * v * (1 - v)) * (260 * voxel / z) ** 3
+    ballot = partial(_ballot, world=np.ascontiguousarray(vertices.T), voxel=voxel, from_above=from_above)
+    for near, labels, rgb, weights in filter(None, in_parallel(ballot, views)):
         votes[near, np.minimum(labels, class_count)] += weights
-        weights = weights * weights  # colours from fewer views are sharper
-        colours[near] += np.c_[view.rgb().reshape(-1, 3)[pixels], np.ones(len(near), np.uint8)] * weights[:, None]
+        # Colours from fewer views are sharper.
+        colours[near] = colours.take(near, 0) + np.c_[rgb, np.ones(len(near), np.uint8)] * (weights * weights)[:, None]
     painted = colours[:, 3] > 0
     rgb = np.rint(colours[:, :3] / np.where(painted, colours[:, 3], 1)[:, None]).astype(np.uint8)
     return rgb, votes.argmax(1).astype(np.uint8), painted

@@ -14,6 +14,7 @@ from PIL import Image
 
 from recon.files import remove, whole, write_text
 from recon.pictures import Picture, size_within
+from recon.threads import read_ahead
 from recon.workspace import Progress, no_progress
 from streamvos.errors import InputError
 from streamvos.formats.class_list import write_class_list
@@ -27,7 +28,6 @@ from streamvos.segment.stills import Still, StillSegmenter
 from streamvos.settings import load_settings
 from streamvos.store.folder import ResultsFolder
 from streamvos.store.writer import count_classes
-from streamvos.threads import read_ahead
 from streamvos.video.pictures import PhotoPicture, pictures_in
 
 log = logging.getLogger("streamvos")

@@ -67,7 +67,7 @@ def _codecs() -> tuple[Verdict, str]:
 def _device(name: str) -> tuple[Verdict, str]:
     import torch
 
-    from streamvos.segment.encoder import choose_device, fast_dtype
+    from streamvos.segment.devices import choose_device, fast_dtype
 
     device = choose_device(name)
     precision = str(fast_dtype(device)).removeprefix("torch.")

@@ -1,15 +1,14 @@
 """Scores a results folder, or anyone's PNG masks, against true masks."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from recon.pictures import Array, resize_labels, same_aspect, size_of
+from recon.threads import in_parallel
 from streamvos.classes import UNKNOWN, MaskClass, leading_ids
 from streamvos.errors import InputError
 from streamvos.formats.class_list import ClassList
@@ -124,8 +123,7 @@ def _score_video(predicted: _Video, truth: _Video) -> dict[str, Any]:
             f"{predicted.path}: has no mask for {len(missing)} frames of the truth, from frame {missing[0]}. "
             "Check that both are of one video, and numbered alike."
         )
-    with ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool:
-        scores = list(pool.map(lambda frame: _score_frame(predicted, truth, frame), frames))
+    scores = list(in_parallel(lambda frame: _score_frame(predicted, truth, frame), frames))
     result = _means([overall for overall, _ in scores]) | {"frames": len(frames)}
     by_class = {i: [s[i] for _, s in scores if i in s] for i in sorted({i for _, s in scores for i in s})}
     if len(by_class) > 1:

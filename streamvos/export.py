@@ -9,6 +9,7 @@ from PIL import Image
 
 from recon.keyframes import choose_keyframes
 from recon.pictures import Array
+from recon.threads import read_ahead
 from recon.workspace import Progress, no_progress
 from streamvos.classes import CORAL, UNKNOWN, coral_ids
 from streamvos.errors import InputError
@@ -20,7 +21,6 @@ from streamvos.settings import with_config
 from streamvos.store.folder import ResultsFolder
 from streamvos.store.masks import MaskStore
 from streamvos.store.source import reopen_source, shots
-from streamvos.threads import read_ahead
 from streamvos.video.writer import write_video
 
 _VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv")

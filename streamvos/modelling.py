@@ -24,9 +24,10 @@ def _build(
     from recon.dense import Legend
     from recon.placing import ScaleHints
     from streamvos.measure.figures import navigation_of, travel_of
+    from streamvos.segment.devices import choose_device
 
     classes, survey, series = store.attributes.classes, store.attributes.survey, store.series
-    reconstructor = Reconstructor(work, settings, progress, device)
+    reconstructor = Reconstructor(work, settings, choose_device(device), progress)
     segments = reconstructor.find_poses(shots(recording, store, progress), recording.square_size)
     whole = len(segments) == 1 and travel_of(store).share_held_by(segments[0].frames) >= _WHOLE_LENGTH
     length_m = survey.length_m if whole else None

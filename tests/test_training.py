@@ -7,7 +7,8 @@ from PIL import Image
 from streamvos import Propagator
 from streamvos.formats.dataset import Photo
 from streamvos.learn.coral import ROLES, fit_model, read_photos, sample_folds
-from streamvos.segment.encoder import Encoder, choose_device
+from streamvos.segment.devices import choose_device
+from streamvos.segment.encoder import Encoder
 
 
 def test_a_model_trained_by_the_built_in_recipe_learns_and_loads(dive, tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from streamvos.threads import read_ahead
+from recon.threads import read_ahead
 from streamvos.video.recording import Recording
 
 COLOUR = (200, 90, 40)

@@ -1,5 +1,8 @@
 """The command line. Each command imports its stage when it runs, so that --help stays quick."""
 
+import atexit
+import gc
+
 import typer
 
 from streamvos.cli import diving, labelling, results, surveying
@@ -21,4 +24,7 @@ for panel, commands in _PANELS.items():
 
 
 def main() -> None:
+    # The libraries make a million objects that last as long as the process, which the collector would keep revisiting.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     app(prog_name="streamvos")

@@ -4,24 +4,33 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import cv2
 import numpy as np
 
-from recon.pictures import Array, Picture, size_of
+from recon.pictures import Array, Picture, Size, size_of
 
-if TYPE_CHECKING:
-    from streamvos.label.clicks import Click, Clicker
+Click = tuple[float, float, bool]
+"""x and y as shares of the picture's sides, and whether it is on the object."""
 
 _MOST_UNDOS = 200
+
+
+class Outliner(Protocol):
+    def outline(self, picture: Picture, clicks: Sequence[Click], size: Size) -> Array: ...
+
+
+def pixel_of(click: Click, size: Size) -> tuple[int, int]:
+    """Its row and column."""
+    return min(int(click[1] * size[1]), size[1] - 1), min(int(click[0] * size[0]), size[0] - 1)
 
 
 @dataclass(frozen=True)
 class _Object:
     """What the last clicks outlined, which further clicks can still reshape."""
 
-    clicks: "Sequence[Click]"
+    clicks: Sequence[Click]
     class_id: int
     outline: Array
     under: Array
@@ -39,7 +48,7 @@ class Canvas:
         return bool(self._history)
 
     @property
-    def clicks(self) -> "Sequence[Click]":
+    def clicks(self) -> Sequence[Click]:
         return self._object.clicks if self._object else ()
 
     def _change(self, labels: Array, outlined: _Object | None = None) -> None:
@@ -68,17 +77,13 @@ class Canvas:
         cv2.polylines(labels, [corners], False, (class_id,), max(1, round(width * size[0])))
         self._change(labels)
 
-    def click(self, clicker: "Clicker", click: "Click", class_id: int, extend: bool) -> None:
+    def click(self, clicker: Outliner, click: Click, class_id: int, extend: bool) -> None:
         """A positive click adds an object, or with `extend` grows the last.
 
         A negative click on the last object cuts it back. Anywhere else, it erases the object that is there.
         """
         (x, y, positive), size, last = click, size_of(self.labels), self._object
-        on_last = (
-            last
-            and last.class_id
-            and last.outline[min(int(y * size[1]), size[1] - 1), min(int(x * size[0]), size[0] - 1)]
-        )
+        on_last = last and last.class_id and last.outline[pixel_of(click, size)]
         if last and (extend and last.class_id if positive else on_last):
             clicks, class_id, under = [*last.clicks, click], last.class_id, last.under
         else:

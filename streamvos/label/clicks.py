@@ -10,12 +10,11 @@ import numpy as np
 import torch
 
 from recon.pictures import Array, Picture, Size
-from streamvos.segment.encoder import fast_dtype, normalised
+from streamvos.label.canvas import Click, pixel_of
+from streamvos.segment.devices import fast_precision
+from streamvos.segment.encoder import normalised
 from streamvos.segment.hub import quiet_transformers
 from streamvos.segment.model_files import SAM
-
-Click = tuple[float, float, bool]
-"""x and y as shares of the picture's sides, and whether it is on the object."""
 
 _SIDE = 1024
 _MOST_SHARE = 0.5
@@ -33,16 +32,12 @@ class Clicker:
         model = loader.from_pretrained(SAM.folder(), use_safetensors=True, local_files_only=True)
         return model.to(self._device).eval().requires_grad_(False)
 
-    def _precision(self) -> torch.autocast:
-        dtype = fast_dtype(self._device)
-        return torch.autocast(self._device.type, dtype, enabled=dtype != torch.float32)
-
     def prepare(self, picture: Picture) -> list[torch.Tensor]:
         """Seconds on a CPU, once for each picture."""
         with self._lock:
             if self._ready is None or self._ready[0] is not picture:
-                pixels = torch.tensor(picture.rgb((_SIDE, _SIDE)), device=self._device).permute(2, 0, 1)[None] / 255
-                with self._precision():
+                pixels = torch.tensor(picture.rgb((_SIDE, _SIDE)), device=self._device)[None]
+                with fast_precision(self._device):
                     self._ready = picture, self._model.get_image_embeddings(normalised(pixels))
             return self._ready[1]
 
@@ -52,21 +47,16 @@ class Clicker:
         signs = torch.tensor([[[on for _, _, on in clicks]]], dtype=torch.int, device=self._device)
         with self._lock:
             embeddings = self.prepare(picture)
-            with self._precision():
+            with fast_precision(self._device):
                 found = self._model(
                     image_embeddings=embeddings, input_points=points, input_labels=signs, multimask_output=True
                 )
         candidates = found.pred_masks[0, 0].float()
         merit = found.iou_scores[0, 0].float() - ((candidates > 0).float().mean((1, 2)) > _MOST_SHARE).float()
-        for x, y, on in clicks:
-            row, column = (
-                min(int(share * side), side - 1) for share, side in zip((y, x), candidates.shape[1:], strict=True)
-            )
-            merit -= 2 * ((candidates[:, row, column] > 0) != on)
+        for click in clicks:
+            merit -= 2 * ((candidates[:, *pixel_of(click, (candidates.shape[2], candidates.shape[1]))] > 0) != click[2])
         smooth = cv2.GaussianBlur(candidates[merit.argmax()].cpu().numpy(), (3, 3), 0)  # takes out its checkerboard
         inside = cv2.resize(smooth, size) > 0
         count, pieces = cv2.connectedComponents(inside.view("uint8"))
-        hit = {
-            pieces[min(int(y * size[1]), size[1] - 1), min(int(x * size[0]), size[0] - 1)] for x, y, on in clicks if on
-        }
+        hit = {pieces[pixel_of(click, size)] for click in clicks if click[2]}
         return np.isin(np.arange(count), list(hit - {0}) or range(1, count))[pieces]

@@ -21,7 +21,7 @@ from streamvos.label.clicks import Clicker
 from streamvos.label.folder import LabelFolder, translated
 from streamvos.measure.tables import coral_part, percent
 from streamvos.options import RunOptions
-from streamvos.segment.encoder import choose_device
+from streamvos.segment.devices import choose_device
 from streamvos.segment.stills import StillSegmenter
 from streamvos.segmenting import segment
 from streamvos.store.folder import ResultsFolder

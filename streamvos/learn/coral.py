@@ -13,7 +13,8 @@ from streamvos.learn.augment import Palette, plain_view, training_view
 from streamvos.learn.fitting import Recipe, fit_decoder, new_decoder
 from streamvos.learn.samples import PLAIN_EVERY, Sample, encode_views, summarise_tokens
 from streamvos.segment.card import ModelCard, Role
-from streamvos.segment.encoder import Encoder, choose_device
+from streamvos.segment.devices import choose_device
+from streamvos.segment.encoder import Encoder
 from streamvos.segment.model import Model
 from streamvos.segment.model_files import BUILT_IN
 from streamvos.video.pictures import PhotoPicture, pictures_in

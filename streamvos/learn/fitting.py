@@ -13,6 +13,7 @@ from streamvos.classes import UNKNOWN
 from streamvos.learn.samples import Sample
 from streamvos.segment.card import Role
 from streamvos.segment.decoder import Decoder
+from streamvos.segment.devices import fast_precision
 from streamvos.segment.encoder import Encoder
 
 _BATCH_PIXELS = 8 * 512 * 288
@@ -45,7 +46,7 @@ def _loss(decoder: Decoder, encoder: Encoder, batch: Sequence[Sample], weights: 
     tokens = torch.stack([s.tokens for s in batch]).to(encoder.device, encoder.dtype).permute(0, 3, 1, 2)
     labels = torch.stack([s.labels for s in batch]).to(encoder.device).long()
     features = encoder.with_detail(tokens, torch.stack([s.rgb for s in batch]))
-    with encoder.precision():
+    with fast_precision(encoder.device):
         roles, *classes = decoder(features)
     role_of = labels.new_tensor([*decoder.roles, *[UNKNOWN] * (256 - len(decoder.roles))])
     loss = F.cross_entropy(roles, role_of[labels], ignore_index=UNKNOWN)

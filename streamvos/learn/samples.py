@@ -1,16 +1,14 @@
 """Training views with their DINOv2 tokens. It is frozen and dear, so each view goes through it once."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from recon.devices import torch_workers
 from recon.pictures import resize, size_for, size_of
+from recon.threads import in_parallel, torch_workers
 from streamvos.formats.dataset import Photo
 from streamvos.segment.backbones import PATCH_PX
 from streamvos.segment.encoder import TOKEN_WIDTH, Encoder
@@ -41,13 +39,7 @@ def encode_views(views: Iterable[tuple[int, Photo]], encoder: Encoder) -> Iterat
         tokens = encoder.tokens(small[None])[0].permute(1, 2, 0).to("cpu", torch.float16)
         return Sample(torch.from_numpy(view.rgb), torch.from_numpy(view.labels[2::4, 2::4].copy()), tokens, plain)
 
-    waiting: deque[Future[Sample]] = deque()
-    with torch_workers(2, max(1, torch.get_num_threads() // 2)) as pool:
-        for turn, view in views:
-            waiting.append(pool.submit(encode, turn, view))
-            if len(waiting) > 4:
-                yield waiting.popleft().result()
-        yield from (each.result() for each in waiting)
+    return in_parallel(lambda view: encode(*view), views, torch_workers(2, max(1, torch.get_num_threads() // 2)))
 
 
 def summarise_tokens(samples: Sequence[Sample], seed: int = 0) -> tuple[Tensor, float]:

@@ -16,7 +16,8 @@ from streamvos.formats.datasets import read_dataset
 from streamvos.learn.methods import FineTuning, Method, RandomForest
 from streamvos.learn.validation import score_pictures, score_videos
 from streamvos.measure.stills import StillScores
-from streamvos.segment.encoder import Encoder, choose_device
+from streamvos.segment.devices import choose_device
+from streamvos.segment.encoder import Encoder
 from streamvos.segment.model import Model
 
 log = logging.getLogger("streamvos")

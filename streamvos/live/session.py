@@ -116,7 +116,7 @@ class LiveSession:
         self.stop()
 
     def analyse(self, when_ready: Callable[[Analysis], None] = lambda _: None) -> None:
-        from streamvos.segment.encoder import choose_device
+        from streamvos.segment.devices import choose_device
 
         choose_device(self.options.device)
         analysis: Analysis | Exception

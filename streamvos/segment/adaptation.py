@@ -1,5 +1,6 @@
 """Learns from the user's masks what coral looks like on this dive, in closed form."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -88,12 +89,14 @@ def _ridge(rows: Tensor, targets: Tensor, weights: Tensor, penalty: float) -> tu
     weights = weights[:, None] / weights.sum()
     row_mean, target_mean = weights[:, 0] @ rows, weights[:, 0] @ targets
     scaled = (rows - row_mean).mul_(weights.sqrt())
-    gram = scaled.T @ scaled + penalty * torch.eye(rows.shape[1], device=rows.device)
+    # numpy sees that the product is symmetric, and works out only half of it.
+    gram = torch.from_numpy((plain := scaled.numpy()).T @ plain) if scaled.is_cpu else scaled.T @ scaled
+    gram += penalty * torch.eye(rows.shape[1], device=rows.device)
     slopes = torch.linalg.solve(gram, scaled.T @ ((targets - target_mean) * weights.sqrt()))
     return slopes, target_mean - row_mean @ slopes
 
 
-def _evenly(count: int, most: int) -> Tensor:
+def _some(count: int, most: int) -> Tensor:
     return torch.randperm(count, generator=torch.Generator().manual_seed(0))[:most]
 
 
@@ -101,13 +104,13 @@ class Adaptation:
     """Two ridge regressions: a linear one on all features, and a kernel one on colour, which no line can split."""
 
     def __init__(self, lessons: Sequence[Lesson], scheme: Scheme) -> None:
-        picked = _evenly(sum(len(lesson.rows) for lesson in lessons), round(_SAMPLES * len(lessons) ** 0.5))
+        picked = _some(sum(len(lesson.rows) for lesson in lessons), round(_SAMPLES * len(lessons) ** 0.5))
         rows, coral, classes, weights, logits = (
             torch.cat([getattr(lesson, name) for lesson in lessons])[picked]
             for name in ("rows", "coral", "classes", "weights", "model_logits")
         )
         tokens = torch.cat([lesson.tokens for lesson in lessons])
-        self.tokens = tokens[_evenly(len(tokens), _REMEMBERED_TOKENS)]
+        self.tokens = tokens[_some(len(tokens), _REMEMBERED_TOKENS)]
         frame_rows = max(len(lesson.rows) for lesson in lessons)
         row_frames = sum(len(lesson.rows) for lesson in lessons) / len(rows) / frame_rows
         self.rarer_frames = float(min((coral * weights).sum(), ((1 - coral) * weights).sum())) * row_frames
@@ -126,10 +129,10 @@ class Adaptation:
         )
         self._colour_gains = gains[-_WIDTHS[-1] :] / _SHARES[-1] ** 0.5
         colours = rows[:, -_WIDTHS[-1] :] * self._colour_gains
-        self._centres = colours[_evenly(len(colours), _COLOUR_CENTRES)]
+        self._centres = colours[_some(len(colours), _COLOUR_CENTRES)]
         values, vectors = torch.linalg.eigh(self._colour_kernel(self._centres))
         whiten = vectors / (values.clamp(min=0) + 1e-3).sqrt()
-        designs = (rows * gains, self._colour_kernel(colours) @ whiten)
+        designs = (rows.mul_(gains), self._colour_kernel(colours) @ whiten)
 
         self.class_ids: list[int] = [] if scheme.outlines_only else classes[classes != UNKNOWN].unique().tolist()
         """Those that the masks hold."""
@@ -155,7 +158,7 @@ class Adaptation:
             torch.cat([x, x.square().sum(1, True), torch.ones_like(x[:, :1])], 1) for x in (colours, self._centres)
         )
         theirs = torch.cat([-2 * self._centres, theirs[:, [-1, -2]]], 1)
-        return (ours @ (-_COLOUR_GAMMA * theirs).T).clamp_(min=-30).exp_()
+        return (ours @ (-_COLOUR_GAMMA / math.log(2) * theirs).T).clamp_(min=-40).exp2_()  # far quicker than exp
 
     def scores(self, features: Features) -> Tensor:
         """(1, n, height, width) at stride 4: coral from -1 to 1, then each of `scored_ids`."""

@@ -34,16 +34,15 @@ class _HubNetwork(nn.Module):
         self.network = network
         size = processing.get("size") or 512
         self._side = size if isinstance(size, int) else max(filter(None, size.values()))
-        self._normalise = processing.get("do_normalize", True)
-        self._mean, self._spread = processing.get("image_mean") or MEAN, processing.get("image_std") or SPREAD
+        levels = processing.get("image_mean") or MEAN, processing.get("image_std") or SPREAD
+        self._mean, self._spread = levels if processing.get("do_normalize", True) else ((0.0,) * 3, (1.0,) * 3)
 
     def forward(self, rgb: Tensor) -> Tensor:
-        pixels = rgb.permute(0, 3, 1, 2) / 255
+        pixels = normalised(rgb, self._mean, self._spread)
         # SegFormer takes any shape, so colonies keep theirs. Others may have a fixed grid of positions.
         sides = pixels.shape[2:] if self.network.config.model_type == "segformer" else (1, 1)
         shape = [round(self._side * side / min(sides)) for side in sides]
-        pixels = F.interpolate(pixels, shape, mode="bilinear", antialias=True)
-        return self.network(normalised(pixels, self._mean, self._spread) if self._normalise else pixels).logits
+        return self.network(F.interpolate(pixels, shape, mode="bilinear", antialias=True)).logits
 
 
 def _card(labels: Sequence[str], listed: ClassList | None, name: str) -> ModelCard:

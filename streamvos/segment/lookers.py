@@ -6,8 +6,8 @@ from concurrent.futures import Future
 
 import torch
 
-from recon.devices import torch_workers
 from recon.pictures import Picture
+from recon.threads import torch_workers
 from streamvos.segment.recogniser import Look, Recogniser
 
 _GPU_BATCH = 8

@@ -79,6 +79,10 @@ def _without_movers(flow: Array) -> Array:
     return cv2.blendLinear(flow, cv2.resize(wide, size), 1 - share, share)
 
 
+def _softened(view: View) -> Array:
+    return cv2.blur(view.rgb, (15, 15))
+
+
 class MotionTracker:
     def __init__(self, grid: Size, settings: SegmentSettings, ignored: Array | None = None) -> None:
         self._grid, self._settings = grid, settings
@@ -86,6 +90,7 @@ class MotionTracker:
         self._last: View | None = None
         self._keyframe: View | None = None
         """The last one that the recogniser looked at. Labels make a keyframe too, but say nothing of water or fish."""
+        self._soft_keyframe: Array = np.zeros((*grid[::-1], 3), np.uint8)
         self._to_recognised: Array | None = None
         self._marked: View | None = None
         self.to_keyframe: Array | None = None
@@ -147,13 +152,13 @@ class MotionTracker:
         view, keyframe = self._last, self._keyframe
         if view is None or keyframe is None or view.frame - keyframe.frame >= self._settings.keyframe_max_gap:
             return True
-        ours, theirs = (lattice(cv2.blur(v.rgb, (15, 15))) for v in (view, keyframe))
+        ours = lattice(_softened(view))
         if self._to_recognised is None:
-            changed = cv2.absdiff(ours, theirs).mean() > 4
+            changed = cv2.absdiff(ours, lattice(self._soft_keyframe)).mean() > 4
             return bool(changed) or view.frame - keyframe.frame >= _RETRY_FRAMES
         there = lattice(self._to_recognised)
         seen = inside(there, self._grid)
-        theirs = sample(cv2.blur(keyframe.rgb, (15, 15)), there[None])[0]
+        theirs = sample(self._soft_keyframe, there[None])[0]
         entered = np.mean(~seen | (cv2.absdiff(ours, theirs).max(1) > 30))
         # Going forward, nothing enters at the edges, but what was far and vague comes close.
         kept = cv2.contourArea(cv2.convexHull(there)) / cv2.contourArea(
@@ -163,5 +168,5 @@ class MotionTracker:
 
     def mark_keyframe(self, recognised: bool) -> None:
         self._marked = self._last
-        if recognised:
-            self._keyframe = self._last
+        if recognised and self._last:
+            self._keyframe, self._soft_keyframe = self._last, _softened(self._last)

@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from recon.devices import torch_workers
 from recon.pictures import Array, ArrayPicture, Picture, Size, size_for, size_of
+from recon.threads import torch_workers
 from streamvos.classes import UNKNOWN, MaskClass
 from streamvos.errors import InputError
 from streamvos.segment.belief import Belief
-from streamvos.segment.encoder import Encoder, choose_device
+from streamvos.segment.devices import choose_device
+from streamvos.segment.encoder import Encoder
 from streamvos.segment.keyframes import Keyframe, KeyframeSolver, masks_between
 from streamvos.segment.lookers import Lookers
 from streamvos.segment.model import Model

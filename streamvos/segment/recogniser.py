@@ -14,6 +14,7 @@ from recon.pictures import Array, Picture, Size
 from streamvos.classes import MaskClass
 from streamvos.segment.adaptation import Adaptation, Lesson, blur, token_units
 from streamvos.segment.decoder import enlarge
+from streamvos.segment.devices import fast_precision
 from streamvos.segment.encoder import Encoder, Features, detail_size
 from streamvos.segment.model import Model
 from streamvos.segment.scheme import Scheme, pair
@@ -97,7 +98,7 @@ class Recogniser:
     def _look(self, pictures: Sequence[Array]) -> list[Look]:
         rgb = torch.as_tensor(np.stack(pictures), device=self._encoder.device)
         features = self._encoder.encode(rgb, self._settings.meaning_pixels)
-        with self._encoder.precision():
+        with fast_precision(rgb.device):
             logits, classes = self.model.answer(features, rgb)
             if self._seabed_model:  # what this model is sure is coral is seabed, unless it is plainly water
                 seabed = self._seabed_model.answer(features, rgb)[0][:, 1] + logits[:, 0].clamp(0, 3)

@@ -14,7 +14,8 @@ from streamvos.classes import UNKNOWN, MaskClass
 from streamvos.formats.outlines import Region
 from streamvos.measure.regions import WORKING_PIXELS, regions_of
 from streamvos.segment.belief import Belief
-from streamvos.segment.encoder import Encoder, choose_device
+from streamvos.segment.devices import choose_device
+from streamvos.segment.encoder import Encoder
 from streamvos.segment.keyframes import frame_mask
 from streamvos.segment.lookers import Lookers
 from streamvos.segment.model import Model

@@ -6,8 +6,8 @@ from contextlib import closing
 from pathlib import Path
 
 from recon.pictures import Picture
+from recon.threads import read_ahead
 from streamvos.errors import InputError
-from streamvos.threads import read_ahead
 from streamvos.video.chapters import in_chapter_order
 from streamvos.video.files import Header, decode, open_video
 from streamvos.video.pictures import DecodedPicture, Frame, PhotoPicture, pictures_in

@@ -1,37 +1,35 @@
-"""The torch device, and threads that use it."""
+"""Which torch device to use, and how to get its speed."""
 
 import ctypes
 import platform
-from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
 
 import torch
 
+from streamvos.errors import InputError
+
 
 def choose_device(name: str = "auto") -> torch.device:
-    """Raises LookupError if there is no such device."""
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:
         device = torch.device(name)
         torch.zeros(1, device=device).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise LookupError(name) from error
+        raise InputError(f"Device {name!r} is not available on this computer. Use --device auto, or cpu.") from error
     return device
 
 
-def torch_workers(count: int, threads_each: int) -> ThreadPoolExecutor:
-    """torch keeps a thread count for each thread, but setting one also sets the default, which is put back."""
-    default, started, pool = torch.get_num_threads(), Barrier(count), ThreadPoolExecutor(count)
+def fast_dtype(device: torch.device) -> torch.dtype:
+    """Half precision where the hardware has it, and torch has not been told to do without. Emulated, it is slow."""
+    if device.type != "cpu":
+        return torch.float16
+    native = torch.cpu.get_capabilities().get("avx512_bf16") and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return torch.bfloat16 if native else torch.float32
 
-    def start(_: int) -> None:
-        torch.get_num_threads()  # its first use in a thread applies the default
-        torch.set_num_threads(threads_each)
-        started.wait()
 
-    list(pool.map(start, range(count)))
-    torch.set_num_threads(default)
-    return pool
+def fast_precision(device: torch.device) -> torch.autocast:
+    dtype = fast_dtype(device)
+    return torch.autocast(device.type, dtype, enabled=dtype != torch.float32)
 
 
 def keep_freed_memory() -> None:
