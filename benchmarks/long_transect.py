@@ -59,7 +59,9 @@ def poor_log(path, centres, rng):
 def without_good_navigation(out, truth):
     store = MaskStore.open(out / "masks.zarr")
     recording, work = reopen_source(store), Workspace(out.parent / "poses", "")
-    segments = Reconstructor(work, ReconSettings(), choose_device()).find_poses(shots(recording, store, no_progress), recording.size)
+    segments = Reconstructor(work, ReconSettings(), choose_device()).find_poses(
+        shots(recording, store, no_progress), recording.size
+    )
     model = max(segments, key=lambda segment: len(segment.frames))
     show("100 m: bend with no navigation, %", bend_pct(model.centres, truth[model.frames]))
     rng, errors, stated = np.random.default_rng(0), [], []

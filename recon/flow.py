@@ -88,11 +88,12 @@ def fit_homography(source: Array, target: Array, tolerance_px: float, least: int
 class Flow:
     """DIS flow between grey pictures of one size. Not for sharing between threads."""
 
-    def __init__(self, finest_level: int = 1, stride_px: int = 4, smoothing: int = 0) -> None:
+    def __init__(self) -> None:
         self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-        self._dis.setFinestScale(finest_level)
-        self._dis.setPatchStride(stride_px)
-        self._dis.setVariationalRefinementIterations(smoothing)
+        self._dis.setFinestScale(1)
+        self._dis.setPatchStride(4)
+        self._dis.setGradientDescentIterations(8)  # twice as many give no better masks
+        self._dis.setVariationalRefinementIterations(0)
 
     def between(self, source: Array, target: Array) -> Array:
         return np.asarray(self._dis.calc(source, target, None) + identity_map(size_of(source)))

@@ -105,12 +105,15 @@ def segment(
     _announce(job, propagator)
     if propagator.device.type == "cuda" and not recording.photos:
         recording.hardware = faster_decoder(recording.paths[0], "cuda")
+    stored = MaskStore.open(folder.store) if resume else None
+    if stored:
+        recording.number_as(stored.frames, stored.series.time_s)
     propagator.teach(_lessons(job))
     if recording.trim.cuts:
         recording.first_kept()
     checkpoint = read_checkpoint(folder) if resume and not live else None
-    if resume:
-        attributes = MaskStore.open(folder.store).attributes
+    if stored:
+        attributes = stored.attributes
         log.info("Going on after %d stored frames.", attributes.frames_done)
     else:
         folder.clear()
@@ -124,16 +127,19 @@ def segment(
     earlier = EarlierMasks(live, recording.size, propagator.classes)
 
     def shown(frames: Iterable[Frame], done: int) -> Iterator[Frame]:
-        for count, frame in enumerate(frames, done + 1):
+        for count, frame in enumerate((frame for frame in frames if frame.index > after), done + 1):
             thumbnails.offer(frame)
+            attributes.source.damaged_packets = recording.damaged_packets
             progress("Segmenting", count, recording.expected_kept)
             yield frame
+        attributes.source.damaged_packets = recording.damaged_packets
 
-    after, done = (checkpoint.frame, MaskStore.open(folder.store).row(checkpoint.frame) + 1) if checkpoint else (-1, 0)
-    with MaskWriter(folder, recording.size, attributes) as writer, closing(recording.frames(after)) as frames:
+    after, done = (checkpoint.frame, stored.row(checkpoint.frame) + 1) if stored and checkpoint else (-1, 0)
+    # Damage is counted as it is decoded, so a video that has any is read from its start again.
+    frames = recording.frames(-1 if attributes.source.damaged_packets else after)
+    with MaskWriter(folder, recording.size, attributes) as writer, closing(frames):
         for time_s, final in _results(job, shown(frames, done), propagator, earlier):
             writer.append(time_s, final)
-        attributes.source.damaged_packets = recording.damaged_packets
     if not resume and not live:  # the time of a part would pass for a rate
         store = MaskStore.open(folder.store)
         store.attributes.timings_s = {"startup": loaded - start, "segment": time.perf_counter() - loaded}

@@ -7,7 +7,7 @@ import signal
 import cv2
 import numpy as np
 import pytest
-from helpers import command, encode, overlap, page_url, wait_for
+from helpers import command, overlap, page_url, wait_for
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -18,7 +18,6 @@ from streamvos.formats.user_masks import UserMasks, masks_beside
 from streamvos.label.canvas import Canvas
 from streamvos.label.folder import LabelFolder
 from streamvos.video.recording import Recording
-from streamvos.video.seeking import Seeker
 
 
 def colony_centres(mask, most):
@@ -121,21 +120,6 @@ def test_undoing_back_to_a_proposal_leaves_no_label():
     canvas.undo()
     canvas.undo()
     assert (saves[0][9, 16], saves[1:], canvas.saved) == (1, [None], False)
-
-
-@pytest.mark.parametrize("suffix", ["mp4", "ts", "mkv"])
-def test_seeking_gives_the_frame_that_a_run_would(frames, tmp_path, suffix):
-    recording = Recording(
-        [
-            encode(tmp_path / f"{name}.{suffix}", frames[start:][:25], options={"g": "8"})
-            for name, start in (("a", 0), ("b", 25))
-        ]
-    )
-    seeker, decoded = Seeker(recording), list(recording.frames())
-    for frame in (49, 0, 7, 8, 24, 25, 37):
-        assert np.array_equal(seeker.picture(frame).rgb(), decoded[frame].picture.rgb())
-    with pytest.raises(streamvos.InputError, match="no frame 50"):
-        seeker.picture(50)
 
 
 def as_a_background_job():

@@ -27,7 +27,6 @@ from streamvos.segmenting import segment
 from streamvos.store.folder import ResultsFolder
 from streamvos.store.masks import MaskStore
 from streamvos.video.recording import Recording
-from streamvos.video.seeking import Seeker
 
 _MOST_CURVE_POINTS = 1500
 _MOST_CANVASES = 12
@@ -69,7 +68,8 @@ class _Propagation(threading.Thread):
 class LabelSession:
     def __init__(self, videos: list[Path], out: Path | None, classes: str | None, **options: Any) -> None:
         self._options, self.recording = RunOptions.of(**options), Recording(videos)
-        self.seeker = Seeker(self.recording)
+        self._frames = self.recording.expected_frames or 1
+        threading.Thread(target=self._count_frames, daemon=True).start()
         self._proposer = StillSegmenter(self._options.model, self._options.settings().segment, self._options.device)
         wanted = ClassList.load(classes).classes if classes else self._proposer.model.card.classes
         self.folder = LabelFolder(self.recording, out, wanted, insist=bool(classes))
@@ -78,8 +78,11 @@ class LabelSession:
         self._runs: list[_Propagation] = []
         self._canvases: dict[int, Canvas] = {}
         self._lock = threading.Lock()
-        self.picture = lru_cache(4)(self.seeker.picture)
+        self.picture = lru_cache(4)(self.recording.picture)
         self.size = self.recording.square_size
+
+    def _count_frames(self) -> None:
+        self._frames = self.recording.last_frame().index + 1
 
     @property
     def classes(self) -> tuple[MaskClass, ...]:
@@ -134,13 +137,13 @@ class LabelSession:
         run, curve = self._runs[-1] if self._runs else None, []
         running = bool(run and run.is_alive())
         if run and (store := run.store()) and len(store.frames):
-            series, every = store.series, 1 + self.seeker.count // _MOST_CURVE_POINTS
+            series, every = store.series, 1 + self._frames // _MOST_CURVE_POINTS
             covers = percent(coral_part(series.class_px, store.attributes.classes), series.seabed_px)[::every].round(2)
             curve = [(int(f), None if np.isnan(c) else c) for f, c in zip(series.frame[::every], covers, strict=True)]
         return {
             "name": self.recording.paths[0].name,
             "folder": str(self.folder.path),
-            "frames": self.seeker.count,
+            "frames": self._frames,
             "labelled": sorted(self.folder.frames),
             "running": running,
             "done": run.done if run else 0,

@@ -64,12 +64,12 @@ def _with_masks(folder: ResultsFolder, recording: Recording, options: RunOptions
     if not given and not waiting:
         return options
     remove(target := folder.recording / "recording.masks")
-    with whole(target) as partial, closing(recording.timed_pictures()) as pictures:
+    with whole(target) as partial, closing(recording.frames()) as frames:
         partial.mkdir()
         if listed or given.named or len(given.classes) > 1:
             write_class_list(partial, listed.classes if listed else given.classes)
         last_given = max(given, default=0)
-        for frame, (_, time_s, _) in enumerate(pictures):
+        for frame, time_s in ((each.index, each.time_s) for each in frames):
             if frame in given:
                 write_mask(partial / f"{frame:05d}.png", given[frame])
             for path in waiting & {correction_path(folder, time_s + error_s) for error_s in (-0.001, 0, 0.001)}:

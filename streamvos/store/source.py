@@ -45,7 +45,9 @@ def reopen_source(store: MaskStore) -> Recording:
         if not (same := [place for place in present if _size_bytes(place) == size]):
             raise InputError(f"{present[0]}: has changed since its masks were made. Restore it, or run it again.")
         found.append(same[0])
-    return Recording(found, source.trim, source.one_clock)
+    recording = Recording(found, source.trim, source.one_clock)
+    recording.number_as(store.frames, store.series.time_s)
+    return recording
 
 
 def shots(recording: Recording, store: MaskStore, progress: Progress) -> Iterator[Shot]:

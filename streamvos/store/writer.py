@@ -119,6 +119,9 @@ class MaskWriter:
         if self._count % self._shard_frames == 0:
             self._flush()
 
+    def _save_attributes(self) -> None:
+        self._group.update_attributes(self.attributes.model_dump(mode="json"))
+
     def _flush(self) -> None:
         if self._writing:
             self._writing.result()
@@ -144,7 +147,7 @@ class MaskWriter:
         for name, values in columns.items():
             self._arrays[name][start:end] = np.asarray(values, self._arrays[name].dtype)
         self.attributes.frames_done = end
-        self._group.attrs["frames_done"] = end
+        self._save_attributes()
         if checkpoints := [frame.checkpoint for frame in frames if frame.checkpoint]:
             with whole(self._folder.checkpoint) as partial:
                 np.savez(partial, **vars(checkpoints[-1]))
@@ -157,6 +160,6 @@ class MaskWriter:
             self._flush()
             self._flush()
         self.attributes.complete = kind is None and self.completes
-        self._group.attrs.update(self.attributes.model_dump(mode="json"))
+        self._save_attributes()
         if self.attributes.complete:
             self._folder.checkpoint.unlink(missing_ok=True)

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -64,10 +64,10 @@ class Header:
             return cls(rate, frames, aspect, filmed if filmed and filmed.year > 1980 else None)
 
 
-def decode(container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame | None]:
+def decode(stream: av.VideoStream, packets: "Iterable[av.Packet[Any]]") -> Iterator[av.VideoFrame | None]:
     """None stands for a damaged packet."""
     try:
-        for packet in container.demux(stream):
+        for packet in packets:
             try:
                 frames = stream.decode(packet)
             except av.FFmpegError:

@@ -46,12 +46,16 @@ class Trim(BaseModel):
     def cuts(self) -> bool:
         return bool(self.start or self.end or self.skip)
 
-    def is_over(self, time_s: float) -> bool:
-        return self.end is not None and time_s + _ROUNDING_S >= self.end
+    def next_kept_s(self, time_s: float) -> float | None:
+        """This time if it is kept, and otherwise where the next stretch that is starts, if there is one."""
+        kept_s = time_s
+        for start, end in sorted(((0, self.start or 0), *self.skip)):
+            if start - _ROUNDING_S <= kept_s < end - _ROUNDING_S:
+                kept_s = end - _ROUNDING_S
+        return None if self.end is not None and kept_s >= self.end - _ROUNDING_S else kept_s
 
     def keeps(self, time_s: float) -> bool:
-        skipped = any(start <= time_s + _ROUNDING_S < end for start, end in ((0, self.start or 0), *self.skip))
-        return not skipped and not self.is_over(time_s)
+        return self.next_kept_s(time_s) == time_s
 
     def kept_s(self, duration_s: float) -> float:
         end = min(self.end or duration_s, duration_s)
