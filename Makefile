@@ -9,8 +9,7 @@ install: .venv/installed
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh scripts/apt-install.sh python3-venv
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
-	$(BIN)/python -c 'import open3d, pycolmap' 2>/dev/null || sh scripts/apt-install.sh \
-		libusb-1.0-0 libgl1 libegl1 libx11-6 libudev1 libidn2-0 libgomp1 libsm6 libice6 libxext6 libgfortran5
+	$(BIN)/python -c 'import open3d, pycolmap' 2>/dev/null || sh scripts/apt-install.sh $$(cat configs/debian-packages.txt)
 	$(BIN)/python -c 'import open3d, pycolmap'
 	touch $@
 

@@ -51,8 +51,8 @@ def size_within(size: Size, pixels: int) -> Size:
     return size if size[0] * size[1] <= pixels else size_for(size, pixels, 2)
 
 
-def same_aspect(first: tuple[float, float], second: Size) -> bool:
-    return abs(first[0] * second[1] / (first[1] * second[0]) - 1) <= 0.015
+def same_aspect(first: tuple[float, float], second: Size, tolerance: float = 0.015) -> bool:
+    return abs(first[0] * second[1] / (first[1] * second[0]) - 1) <= tolerance
 
 
 def resize(image: Array, size: Size) -> Array:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
+from importlib.resources import files
 from pathlib import Path
 from typing import Literal
 
@@ -28,9 +29,6 @@ _LIBRARIES = {
     "sklearn": "scikit-learn",
     "transformers": "transformers",
 }
-_SYSTEM_LIBRARIES = (
-    "libusb-1.0-0 libgl1 libegl1 libx11-6 libudev1 libidn2-0 libgomp1 libsm6 libice6 libxext6 libgfortran5"
-)
 _GB_AN_HOUR = 10
 """A recording at 20 Mbit/s, and its masks."""
 _LIVE_RATE = 40
@@ -48,10 +46,9 @@ def _library(module: str, distribution: str) -> tuple[Verdict, str]:
     try:
         importlib.import_module(module)
     except (ImportError, OSError) as error:
-        needs_system = "shared object" in str(error)
-        return "FAILED", f"{error}. " + (
-            f"apt install {_SYSTEM_LIBRARIES}" if needs_system else f"pip install {distribution}"
-        )
+        packages = (files("streamvos.configs") / "debian-packages.txt").read_text().split()
+        remedy = f"apt install {' '.join(packages)}" if "shared object" in str(error) else f"pip install {distribution}"
+        return "FAILED", f"{error}. {remedy}"
     return "ok", version(distribution)
 
 

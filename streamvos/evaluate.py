@@ -131,6 +131,11 @@ def _score_video(predicted: _Video, truth: _Video) -> dict[str, Any]:
     return result
 
 
+def over_videos(videos: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    keys = ("J", "F", "J&F", "cover_error_pct", "cover_bias_pct")
+    return {key: float(np.mean([video[key] for video in videos.values()])) for key in keys} | {"videos": videos}
+
+
 def evaluate(predicted: Path, truth: Path) -> dict[str, Any]:
     """Figures in percent: the mean over videos, and each video's under `videos`."""
     ours, theirs = _videos(predicted), _videos(truth)
@@ -139,6 +144,4 @@ def evaluate(predicted: Path, truth: Path) -> dict[str, Any]:
     if unknown := sorted(set(ours) - set(theirs)):
         raise InputError(f"{truth}: has no masks for {unknown[0]}. Name each video's folder alike on both sides.")
     videos = {name: _score_video(video, theirs[name]) for name, video in ours.items()}
-    keys = ("J", "F", "J&F", "cover_error_pct", "cover_bias_pct")
-    overall = {key: float(np.mean([video[key] for video in videos.values()])) for key in keys}
-    return overall | {"videos": videos, "not_predicted": sorted(set(theirs) - set(ours))}
+    return over_videos(videos) | {"not_predicted": sorted(set(theirs) - set(ours))}

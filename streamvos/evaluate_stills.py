@@ -14,11 +14,12 @@ from streamvos.formats import coralscapes, imageclef
 from streamvos.formats.class_list import BUILT_IN_LISTS, ClassList
 from streamvos.formats.dataset import visible_files
 from streamvos.formats.datasets import list_for, read_outline_files
+from streamvos.formats.imageclef import WORKING_PIXELS
 from streamvos.formats.mask_image import read_mask_image
 from streamvos.formats.mask_layouts import masks_root
 from streamvos.formats.mask_set import MaskSet
 from streamvos.formats.outlines import COCO_NAME, Drawing, read_drawings
-from streamvos.measure.regions import WORKING_PIXELS, regions_of
+from streamvos.formats.regions import regions_of
 from streamvos.measure.stills import StillScores
 from streamvos.video.pictures import PICTURE_SUFFIXES, pictures_in
 

@@ -13,9 +13,9 @@ from recon.threads import read_ahead
 from recon.workspace import Progress, no_progress
 from streamvos.classes import CORAL, UNKNOWN, coral_ids
 from streamvos.errors import InputError
+from streamvos.export_points import Sampling, export_points
 from streamvos.formats.class_list import write_class_list
 from streamvos.formats.mask_image import write_mask
-from streamvos.points import Sampling, export_points
 from streamvos.report.overlay import overlay
 from streamvos.settings import with_config
 from streamvos.store.folder import ResultsFolder

@@ -1,31 +1,27 @@
 """One recording and everything that was given with it, checked before any work is done."""
 
 import logging
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from recon.pictures import Array, Size, same_aspect, size_of
-from streamvos.classes import describe_coral
 from streamvos.errors import InputError
 from streamvos.formats.camera import check_intrinsics
 from streamvos.formats.mask_image import read_mask_image
 from streamvos.formats.user_masks import FIRST_MASK, UserMasks, masks_beside
 from streamvos.options import RunOptions
-from streamvos.segment.card import METHODS
 from streamvos.segment.model_files import BUILT_IN, Pretrained, locate_model
 from streamvos.settings import Settings
 from streamvos.store.digests import digest_of_files, digest_of_text
-from streamvos.store.schema import Attributes, ModelNote, Source
+from streamvos.store.schema import Attributes
 from streamvos.survey import Survey
 from streamvos.video.chapters import chapters_left_out
 from streamvos.video.recording import Recording
-
-if TYPE_CHECKING:
-    from streamvos.segment.propagator import Propagator
 
 log = logging.getLogger("streamvos")
 
@@ -65,38 +61,6 @@ def _model_digest(name: str) -> str:
     return digest_of_files([place] if place.is_file() else sorted(p for p in place.iterdir() if p.is_file()))
 
 
-def load_propagator(options: RunOptions, settings: Settings, masks: UserMasks, ignored: Array | None) -> "Propagator":
-    from streamvos.segment.model import Model
-    from streamvos.segment.propagator import Propagator
-
-    model = Model.load(options.model)
-    classes = masks.classes if masks or masks.named else model.card.classes
-    return Propagator(model, settings.segment, options.device, classes, ignored)
-
-
-def describe_run(
-    options: RunOptions, settings: Settings, masks: UserMasks, propagator: "Propagator", source: Source
-) -> Attributes:
-    card = propagator.model.card
-    means = "whatever the user's masks mark, in any class" if masks.mark_anything else card.coral_means
-    if masks.named and len(masks.classes) > 1 and masks.classes != card.classes:
-        means = describe_coral(masks.classes)
-    elif masks.classes == card.classes and masks.named:
-        means = card.coral_means + (", as corrected by the user's masks" if masks else "")
-    if not any(c.coral for c in propagator.classes):
-        means = describe_coral(propagator.classes)
-    return Attributes(
-        streamvos_version=version("streamvos"),
-        classes=list(propagator.classes),
-        settings=settings.model_dump(mode="json"),
-        survey=options.survey,
-        model=ModelNote(
-            name=card.name, coral_means=means, credit=card.credit, user_masks=masks.path, method=METHODS[card.kind]
-        ),
-        source=source,
-    )
-
-
 @dataclass(frozen=True)
 class Job:
     recording: Recording
@@ -104,9 +68,12 @@ class Job:
     settings: Settings
     masks: UserMasks
     ignored: Array | None
+    checking_s: float
+    """How long these took to open and check, which includes the first decode."""
 
     @classmethod
     def prepare(cls, videos: Sequence[Path], options: RunOptions, one_clock: bool = False) -> Self:
+        start = time.perf_counter()
         recording, settings = Recording(videos, options.trim, one_clock), options.settings()
         if left_out := chapters_left_out(recording.paths):
             log.info("Only the chapters given are read. %s belongs to the same recording.", left_out[0].name)
@@ -115,14 +82,17 @@ class Job:
         path = options.mask or masks_beside(recording.paths[0].absolute())
         size, square = recording.size, recording.square_size
         masks = UserMasks(path, size, recording.frame_names, square, _lone_frame(path, recording))
-        return cls(recording, options, settings, masks, read_ignored(options.ignore, size, square))
+        ignored = read_ignored(options.ignore, size, square)
+        return cls(recording, options, settings, masks, ignored, time.perf_counter() - start)
 
     @cached_property
     def inputs(self) -> dict[str, str]:
         """Keyed by what a user would call each."""
         recording, options = self.recording, self.options
         return {
-            "video": digest_of_files(recording.photos or recording.paths, str(recording.frame_names)),
+            "video": digest_of_files(
+                recording.photos or recording.paths, str(recording.frame_names), bool(recording.photos)
+            ),
             "trim": digest_of_text(recording.trim.model_dump_json()),
             "masks": digest_of_files(self.masks.files, str(list(self.masks))),
             "mask to ignore": digest_of_files([options.ignore] if options.ignore else []),

@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,20 +15,27 @@ from streamvos.store.masks import MaskStore
 from streamvos.store.source import shots
 from streamvos.video.recording import Recording
 
+if TYPE_CHECKING:
+    import torch
+
 _WHOLE_LENGTH = 0.97
 
 
 def _build(
-    work: Workspace, store: MaskStore, recording: Recording, settings: ReconSettings, device: str, progress: Progress
+    work: Workspace,
+    store: MaskStore,
+    recording: Recording,
+    settings: ReconSettings,
+    device: "torch.device",
+    progress: Progress,
 ) -> Path:
     from recon.build import Reconstructor
     from recon.dense import Legend
     from recon.placing import ScaleHints
     from streamvos.measure.figures import navigation_of, travel_of
-    from streamvos.segment.devices import choose_device
 
     classes, survey, series = store.attributes.classes, store.attributes.survey, store.series
-    reconstructor = Reconstructor(work, settings, choose_device(device), progress)
+    reconstructor = Reconstructor(work, settings, device, progress)
     segments = reconstructor.find_poses(shots(recording, store, progress), recording.square_size)
     whole = len(segments) == 1 and travel_of(store).share_held_by(segments[0].frames) >= _WHOLE_LENGTH
     length_m = survey.length_m if whole else None
@@ -52,13 +60,15 @@ def make_model(
 
     The earlier model and report stay whole until the new model is.
     """
-    start, attributes, built = time.perf_counter(), store.attributes, None
+    from streamvos.segment.devices import choose_device
+
+    start, attributes, built, chosen = time.perf_counter(), store.attributes, None, choose_device(device)
     given = attributes.inputs, [path.stat().st_mtime_ns for path in attributes.survey.nav]
     work = Workspace(
         folder.model / "work", f"{attributes.streamvos_version} {settings!r} {attributes.survey!r} {given}"
     )
     try:
-        built, attributes.no_model_reason = _build(work, store, recording, settings, device, progress), None
+        built, attributes.no_model_reason = _build(work, store, recording, settings, chosen, progress), None
     except NoModelError as error:
         attributes.no_model_reason = str(error)
     except ImportError as error:

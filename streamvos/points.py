@@ -1,37 +1,18 @@
-"""Point counts beside the dense figure: what they would have given, and frames to count in CoralNet or CPCe."""
+"""What point counts would have given, beside the dense figure."""
 
-import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-from PIL import Image
-
-from recon.pictures import Array
-from recon.workspace import Progress
-from streamvos.classes import UNKNOWN, coral_ids
+from streamvos.classes import coral_ids
 from streamvos.errors import InputError
-from streamvos.formats.point_counts import write_cpc
 from streamvos.formats.table import write_table
 from streamvos.store.folder import ResultsFolder
 from streamvos.store.masks import MaskStore
-from streamvos.store.source import reopen_source
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from streamvos.measure.travel import Travel
-
-
-@dataclass(frozen=True)
-class Sampling:
-    frames: int = 30
-    spacing_m: float | None = None
-    """In place of `frames`."""
-    points: int = 50
-    with_labels: bool = False
-    seed: int = 0
 
 
 def travel_with_seabed(store: MaskStore) -> "Travel":
@@ -63,55 +44,3 @@ def compare_point_counts(path: Path, repeats: int = 1000) -> "pd.DataFrame":
     for name in ("points.png", "points.svg"):
         save_figure(figure, path / name)
     return table
-
-
-def _spaced_frames(store: MaskStore, sampling: Sampling) -> tuple[Array, Array]:
-    """Frames at even distances, and those distances in metres if they are known."""
-    from streamvos.measure.points import spaced_rows
-    from streamvos.results import open as open_results
-
-    way = travel_with_seabed(store)
-    distance_m = np.asarray(open_results(store.path.parent).coverage["distance_m"])
-    onward = way.onward_views if way.onward_views.any() else way.new_views
-    if np.isfinite(distance_m).any():
-        onward = np.diff(np.maximum.accumulate(np.nan_to_num(distance_m)), prepend=0) * (way.new_views > 0)
-    elif sampling.spacing_m:
-        raise InputError(
-            f"{store.path.parent}: has no scale, so --spacing means nothing. Use --frames, or give a scale."
-        )
-    count = max(1, round(onward.sum() / sampling.spacing_m)) if sampling.spacing_m else sampling.frames
-    rows = np.unique(spaced_rows(onward, min(count, len(onward))))
-    return store.frames[rows], distance_m[rows]
-
-
-def export_points(store: MaskStore, out: Path, kind: str, sampling: Sampling, progress: Progress) -> None:
-    """Counts are typed into these very files, so a folder that holds anything is never written to."""
-    import pandas as pd
-
-    from streamvos.measure.points import random_points
-
-    if out.is_file() or (out.exists() and any(out.iterdir())):
-        raise InputError(f"{out}: is not empty, and may hold someone's counts. Choose another --out.")
-    frames, distance_m = _spaced_frames(store, sampling)
-    recording, rng, rows = reopen_source(store), np.random.default_rng(sampling.seed), []
-    names = {0: "other", UNKNOWN: "Off" if kind == "coralnet" else "TWS"} | {
-        c.id: c.name for c in store.attributes.classes
-    }
-    prefix = re.sub(r"[^\w.-]|^-", "_", store.attributes.source.name)
-    out.mkdir(parents=True, exist_ok=True)
-    for done, frame in enumerate(recording.frames_at(frames.tolist()), 1):
-        photo, places = out / f"{prefix}_{frame.index:06d}.jpg", random_points(store.size, sampling.points, rng)
-        Image.fromarray(frame.picture.rgb(store.size)).save(photo, quality=95)
-        labels = [
-            names[i] if sampling.with_labels else "" for i in store.labels(frame.index)[places[:, 1], places[:, 0]]
-        ]
-        if kind == "cpce":
-            write_cpc(photo.with_suffix(".cpc"), photo, store.size, places, labels)
-        rows += [(photo.name, y, x, label) for (x, y), label in zip(places.tolist(), labels, strict=True)]
-        progress("Writing frames", done, len(frames))
-    table = pd.DataFrame(rows, columns=["Name", "Row", "Column", "Label code"])
-    if kind == "coralnet":
-        write_table(table if sampling.with_labels else table.drop(columns="Label code"), out / "points.csv")
-    times_s = store.series.time_s[np.searchsorted(store.frames, frames)]
-    listed = {"image": table["Name"].unique(), "frame": frames, "time_s": times_s, "distance_m": distance_m}
-    write_table(pd.DataFrame(listed), out / "frames.csv")

@@ -11,10 +11,11 @@ import numpy as np
 from recon.pictures import Array, Picture, resize_labels
 from recon.workspace import Progress
 from streamvos.classes import UNKNOWN, describe_coral
+from streamvos.engine import describe_run, load_propagator
 from streamvos.errors import InputError
 from streamvos.formats.dataset import evenly
 from streamvos.formats.mask_set import name_of
-from streamvos.job import Job, describe_run, load_propagator
+from streamvos.job import Job
 from streamvos.store.earlier import EarlierMasks
 from streamvos.store.folder import ResultsFolder
 from streamvos.store.masks import MaskStore
@@ -142,5 +143,8 @@ def segment(
             writer.append(time_s, final)
     if not resume and not live:  # the time of a part would pass for a rate
         store = MaskStore.open(folder.store)
-        store.attributes.timings_s = {"startup": loaded - start, "segment": time.perf_counter() - loaded}
+        store.attributes.timings_s = {
+            "startup": loaded - start,
+            "segment": time.perf_counter() - loaded + job.checking_s,
+        }
         store.save_attributes()

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -14,6 +15,7 @@ from PIL import Image
 from sklearn.datasets import load_sample_image
 
 import streamvos
+from streamvos.demo.reef import CELL_M
 from streamvos.formats.mask_image import write_mask
 from streamvos.video.files import faster_decoder
 from streamvos.video.recording import Recording
@@ -119,7 +121,8 @@ def test_an_old_recorders_interlaced_wide_pixels_give_true_geometry(frames, dive
     write_mask(tmp_path / "old.mask.png", dive.mask(0))  # drawn on a screenshot, in the shape that a player shows
     length_m = dive.along_m[60]
     results = run(video, no_3d=False, length_m=length_m)
-    assert results.summary["area_m2"] == pytest.approx(3.13 - (2.6 - length_m) * 0.97, rel=0.1)
+    seen_m2 = replace(dive, along_m=dive.along_m[:61]).seen().sum() * CELL_M**2
+    assert results.summary["area_m2"] == pytest.approx(seen_m2, rel=0.1)
 
 
 def test_damage_in_the_middle_is_counted_and_the_rest_is_used(small, run, tmp_path):

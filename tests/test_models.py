@@ -17,6 +17,7 @@ import streamvos
 from streamvos.formats.datasets import read_dataset
 from streamvos.formats.imageclef import read_submission
 from streamvos.formats.mask_image import read_mask_image, write_mask
+from streamvos.learn.seen import has_learned_from
 from streamvos.segment.forest import Forest, pixel_features
 from streamvos.segment.model import Model
 
@@ -48,6 +49,29 @@ def test_training_learns_new_classes_and_scores_videos_kept_apart(cli, data, tra
     assert min(row["IoU"] for row in scores["pictures"]["classes"].values()) > 0.6
     assert scores["videos"]["J&F"] > 75
     assert "already there" in cli("train", data, "--out", path).stderr
+
+
+def test_what_the_starting_model_learned_from_is_never_scored(cli, data, trained, tmp_path):
+    """Even under another name, at another size, and two models later."""
+    copy = shutil.copytree(data, tmp_path / "data")
+    for kind in ("images", "masks"):
+        (copy / kind / "one").rename(copy / kind / "renamed")
+    for path in (copy / "images" / "renamed").iterdir():
+        Image.open(path).resize((480, 270)).save(path, quality=60)
+
+    def scored(start, name, *options):
+        quick = ("--views", 12, "--steps", 2, "--json")
+        outcome = cli("train", copy, "--from", start, "--out", tmp_path / name, *quick, *options)
+        return json.loads(outcome.stdout)["validation"], "learned from already" in outcome.stderr
+
+    assert scored(trained[0], "second", "--val", "renamed", "--val", "three") == (["three"], True)
+    assert scored(tmp_path / "second", "third") == (["three"], False)
+    assert scored(tmp_path / "third", "fourth") == ([], True)
+
+
+def test_the_built_in_models_are_not_scored_on_their_own_data(shared):
+    dataset = read_dataset(shared / "coralscapes")
+    assert all(has_learned_from(Model.load(name).card, dataset, dataset.groups[0]) for name in ("coral", "benthic"))
 
 
 def test_a_trained_model_still_knows_water_and_counts_only_its_coral(trained, frames, dive):

@@ -1,7 +1,10 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import cv2
@@ -226,6 +229,24 @@ def test_examples(short_video, tmp_path):
 )
 def test_stages_load_only_what_they_need(modules, unwanted):
     assert not unwanted & set(run_python("-c", f"import sys, {modules}; print(*sys.modules)").split())
+
+
+def test_packages_import_one_way():
+    root, needs = Path(streamvos.__file__).parent, defaultdict(set)
+    for path in root.rglob("*.py"):
+        name = path.relative_to(root).parts[0].removesuffix(".py")
+        needs[name] |= set(re.findall(r"from streamvos(?:\.| import )(\w+)", path.read_text("utf-8"))) - {name}
+    order = list(TopologicalSorter(needs).static_order())  # raises if there is a cycle
+    assert order.index("video") < order.index("segment") < order.index("pipeline") < order.index("cli")
+
+
+@pytest.mark.parametrize("name", ["run", "reconstruct", "classify", "label", "train"])
+def test_a_missing_device_is_a_plain_error_and_costs_nothing(cli, name, results, video, tmp_path):
+    folder, out = shutil.copytree(results.path, tmp_path / "results"), ("--out", tmp_path / "out")
+    given = {"reconstruct": [folder], "classify": [folder / "coverage.png", *out], "train": [video.parent, *out]}
+    outcome = cli(name, *given.get(name, [video, *out]), "--device", "cuda:99")
+    assert (outcome.exit_code, "not available" in outcome.stderr) == (2, True)
+    assert sorted(path.name for path in folder.rglob("*")) == sorted(path.name for path in results.path.rglob("*"))
 
 
 def test_real_footage_gives_both_models(cli, shared, tmp_path):

@@ -21,7 +21,7 @@ from streamvos.formats.mask_image import read_mask_image, write_mask
 from streamvos.formats.outlines import Drawing, Region, box_ring, read_drawings, trace
 from streamvos.formats.point_counts import read_coralnet, read_cpc, write_cpc
 from streamvos.measure.accuracy import accuracy
-from streamvos.measure.regions import average_precision, matches
+from streamvos.measure.stills import average_precision, matches
 from streamvos.segment.records import _enlarged
 from streamvos.store.folder import ResultsFolder
 from streamvos.store.masks import MaskStore

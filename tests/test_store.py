@@ -5,6 +5,7 @@ from helpers import attributes_for, exact_mask
 
 import streamvos
 from streamvos.classes import MaskClass
+from streamvos.store.digests import digest_of_files
 from streamvos.store.folder import ResultsFolder
 from streamvos.store.masks import MaskStore
 from streamvos.store.writer import MaskWriter
@@ -49,3 +50,12 @@ def test_a_newer_format_is_refused(writer, tmp_path):
     zarr.open_group(tmp_path / "masks.zarr").attrs["format_version"] = 3
     with pytest.raises(streamvos.InputError, match="Upgrade"):
         streamvos.open(tmp_path)
+
+
+def test_one_changed_pixel_in_many_plain_masks_changes_their_digest(tmp_path):
+    paths = [tmp_path / f"{frame}.bmp" for frame in range(100)]
+    for path in paths:
+        path.write_bytes(bytes(400_000))
+    before = digest_of_files(paths)
+    paths[7].write_bytes(bytes(90_000) + b"1" + bytes(309_999))
+    assert digest_of_files(paths) != before

@@ -89,7 +89,7 @@ def train(
         typer.echo(f"Scores on {len(names)} kept out of training: {', '.join(names[:6])}{', ...' * (len(names) > 6)}")
         show_still_scores(scores["pictures"])
     else:
-        typer.echo("There are no scores: one video or image leaves nothing to keep apart. Label a second.")
+        typer.echo("There are no scores: nothing that is new to the model could be kept apart. Label another video.")
     if scores["videos"]:
         show_video_scores(scores["videos"])
     typer.echo(f"Wrote {out}" + ", which then learned from those too." * scores["refitted"])

@@ -64,7 +64,7 @@ def export(
 ) -> None:
     """Write results in a form that other tools read."""
     from streamvos.export import export
-    from streamvos.points import Sampling
+    from streamvos.export_points import Sampling
 
     sampling = Sampling(frames, spacing, points, with_labels, seed)
     with plain_errors(), progress_bar() as progress:

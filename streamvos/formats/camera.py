@@ -32,7 +32,7 @@ def read_intrinsics(path: Path) -> Intrinsics:
 
 
 def check_intrinsics(intrinsics: Intrinsics | None, size: Size) -> None:
-    if intrinsics and not same_aspect((intrinsics.width, intrinsics.height), size):
+    if intrinsics and not same_aspect((intrinsics.width, intrinsics.height), size, tolerance=0.01):
         raise InputError(
             f"The intrinsics are for {intrinsics.width}x{intrinsics.height} and the video is {size[0]}x{size[1]}, "
             "a different aspect ratio. Calibrate in the mode that was filmed, or leave them out."

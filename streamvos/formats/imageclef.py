@@ -12,6 +12,8 @@ from streamvos.errors import InputError
 from streamvos.formats.outlines import Drawing, Region, box_ring, ring_of
 from streamvos.limits import check_table
 
+WORKING_PIXELS = 1008 * 756
+"""The task's photos shrunk by four, which is the size that its 2019 entry worked at."""
 PHOTO_SIZE = (4032, 3024)
 _TRUTH_ROW = re.compile(r"\s*(\S+)\s+\d+\s+(\S*[^\d\s.]\S*)\s+([\d.]+)((?:\s+-?[\d.]+)*)\s*")
 _BOX = re.compile(r"([\d.]+)x([\d.]+)\+(-?[\d.]+)\+(-?[\d.]+)")

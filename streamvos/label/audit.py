@@ -17,6 +17,7 @@ from streamvos.report.overlay import as_jpeg
 from streamvos.results import Results
 from streamvos.store.folder import ResultsFolder
 from streamvos.store.masks import MaskStore
+from streamvos.store.records import write_record
 from streamvos.store.source import reopen_source
 
 _CLOSE_SHARE = 0.3
@@ -32,7 +33,7 @@ def _close_view(rgb: Array, x: float, y: float) -> Array:
 
 
 class AuditSession:
-    def __init__(self, path: Path, count: int, progress: Progress, seed: int | None = None) -> None:
+    def __init__(self, path: Path, count: int, progress: Progress) -> None:
         """Goes on from earlier answers. A larger `count` adds points."""
         self._folder, self._lock = ResultsFolder(path), threading.Lock()
         store = MaskStore.open(self._folder.store)
@@ -43,7 +44,7 @@ class AuditSession:
         if self._file.survey != survey_name(store):
             raise InputError(f"{self._folder.audit}: is an audit of another video or trim. Move it away to start anew.")
         points = self._file.points
-        points += draw_points(way, store.size, max(0, count - len(points)), np.random.default_rng(seed))
+        points += draw_points(way, store.size, max(0, count - len(points)), np.random.default_rng())
         self.pictures: dict[int, dict[str, bytes]] = {}
         recording, frames = reopen_source(store), {point.frame for point in points}
         for done, frame in enumerate(recording.frames_at(frames), 1):
@@ -60,7 +61,7 @@ class AuditSession:
             if not 0 <= index < len(points):
                 raise InputError(f"There is no point {index}.")
             points[index] = AuditPoint.model_validate(points[index].model_dump() | {"answer": answer})
-            self._file.write(self._folder.audit)
+            write_record(self._file, self._folder.audit)
 
     def state(self) -> dict[str, Any]:
         """Nothing in it tells the model's answer."""

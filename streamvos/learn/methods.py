@@ -15,6 +15,7 @@ from streamvos.formats.dataset import Dataset, Group, Photo, evenly
 from streamvos.learn.augment import own_view, plain_view
 from streamvos.learn.fitting import Recipe, fit_decoder, new_decoder
 from streamvos.learn.samples import PLAIN_EVERY, Sample, encode_views, summarise_tokens
+from streamvos.learn.seen import fingerprint
 from streamvos.segment.card import ModelCard
 from streamvos.segment.decoder import Decoder
 from streamvos.segment.encoder import Encoder
@@ -57,12 +58,14 @@ class FineTuning:
         self._quotas = dict(zip(dataset.groups, _quotas(dataset.groups, views), strict=True))
         self._recipe = Recipe(steps, rate=2e-3, class_weight=1.0 if len(dataset.classes) > 1 else 0.2, balance=0.3)
         self._samples: dict[Group, list[Sample]] = {}
+        self._learned_from = list(start.card.learned_from)
         self._turn, self._rng = 0, np.random.default_rng(0)
 
     def _views(self, group: Group) -> Iterator[tuple[int, Photo]]:
         quota = self._quotas[group]
         photos = min(group.count, -(-quota // 2))
         for index, photo in enumerate(_photos(group, photos)):
+            self._learned_from.append(fingerprint(photo.rgb))
             for _ in range(index, quota, photos):
                 yield self._turn, (own_view if self._turn % PLAIN_EVERY else plain_view)(photo, self._rng)
                 self._turn += 1
@@ -86,7 +89,9 @@ class FineTuning:
         prototypes, familiar = summarise_tokens(
             samples if any(s.plain for s in samples) else [replace(samples[0], plain=True)]
         )
-        card = self._card.model_copy(update={"familiar_similarity": familiar})
+        card = self._card.model_copy(
+            update={"familiar_similarity": familiar, "learned_from": sorted(set(self._learned_from))}
+        )
         return Model(card, decoder, torch.cat([prototypes, self._start_prototypes]))
 
 

@@ -1,7 +1,8 @@
 """`streamvos train`: read a data set, keep some of it apart, fit, score and save."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from streamvos.formats.class_list import ClassList
 from streamvos.formats.dataset import Dataset, Group
 from streamvos.formats.datasets import read_dataset
 from streamvos.learn.methods import FineTuning, Method, RandomForest
+from streamvos.learn.seen import has_learned_from
 from streamvos.learn.validation import score_pictures, score_videos
 from streamvos.measure.stills import StillScores
 from streamvos.segment.devices import choose_device
@@ -35,16 +37,19 @@ def default_steps(views: int) -> int:
     return max(min(views, 600), views // 2)
 
 
-def _kept_apart(dataset: Dataset, names: Sequence[str]) -> list[Group]:
+def _named(dataset: Dataset, names: Sequence[str]) -> list[Group]:
     if unknown := set(names) - {group.name for group in dataset.groups}:
         raise InputError(f"--val {min(unknown)}: no video or image has that name. One is {dataset.groups[0].name}.")
-    if names:
-        kept = [group for group in dataset.groups if group.name in names]
-        if len(kept) == len(dataset.groups):
-            raise InputError("Everything is kept apart for validation, so there is nothing to train on.")
-        return kept
+    kept = [group for group in dataset.groups if group.name in names]
+    if len(kept) == len(dataset.groups):
+        raise InputError("Everything is kept apart for validation, so there is nothing to train on.")
+    return kept
+
+
+def _drawn(dataset: Dataset, is_new: Callable[[Group], bool]) -> list[Group]:
     count = min(max(1, round(_VALIDATION_SHARE * len(dataset.groups))), len(dataset.groups) - 1)
-    return [dataset.groups[i] for i in sorted(np.random.default_rng(0).permutation(len(dataset.groups))[:count])]
+    shuffled = (dataset.groups[i] for i in np.random.default_rng(0).permutation(len(dataset.groups)))
+    return sorted(islice(filter(is_new, shuffled), count), key=dataset.groups.index)
 
 
 def train(
@@ -66,28 +71,33 @@ def train(
     if out.is_dir() or (out.exists() and not overwrite):
         raise InputError(f"{out}: is already there. Choose another file for --out, or pass --overwrite.")
     dataset = read_dataset(data, ClassList.load(classes) if classes else None)
-    chosen = val or dataset.validation
-    apart = _kept_apart(dataset, chosen)
-    if propagate and not (apart and all(group.video and group.count > 2 for group in apart)):
-        raise InputError(f"{data}: --propagate needs two or more videos with masks on many frames.")
+    chosen, start_model = val or dataset.validation, Model.load(start) if method == "decoder" else None
+
+    def is_new(group: Group) -> bool:
+        return not (start_model and has_learned_from(start_model.card, dataset, group))
+
+    apart = _named(dataset, chosen) if chosen else _drawn(dataset, is_new)
+    scored = list(filter(is_new, apart)) if chosen else apart
+    if len(scored) < len(apart) or (not scored and len(dataset.groups) > 1):
+        log.info("What %s has learned from already is not scored, since the scores would be too good.", start)
+    if propagate and not (scored and all(group.video and group.count > 2 for group in scored)):
+        raise InputError(f"{data}: --propagate needs a video to keep apart, new to the model and with many masks.")
     out.parent.mkdir(parents=True, exist_ok=True)
     log.info("Read %d %s. Live coral is %s.", len(dataset.groups), dataset.kind, describe_coral(dataset.classes))
     learner: Method = RandomForest(dataset, out.stem, progress)
-    if method == "decoder":
+    if start_model:
         views = views or default_views(dataset)
         encoder = Encoder(choose_device(device))
-        learner = FineTuning(
-            dataset, out.stem, Model.load(start), encoder, views, steps or default_steps(views), progress
-        )
+        learner = FineTuning(dataset, out.stem, start_model, encoder, views, steps or default_steps(views), progress)
     model = learner.fit([group for group in dataset.groups if group not in apart])
     model.save(out)
-    scores: dict[str, Any] = {"validation": [group.name for group in apart], "pictures": None, "videos": None}
-    if apart:
+    scores: dict[str, Any] = {"validation": [group.name for group in scored], "pictures": None, "videos": None}
+    if scored:
         tally = StillScores(dataset.classes)
-        score_pictures(model, dataset, apart, device, progress, tally)
+        score_pictures(model, dataset, scored, device, progress, tally)
         scores["pictures"] = tally.summary()
     if propagate:
-        scores["videos"] = score_videos(out, dataset, apart, device, progress)
+        scores["videos"] = score_videos(out, dataset, scored, device, progress)
     scores["refitted"] = bool(apart and not chosen and not propagate)
     if scores["refitted"]:
         learner.fit(dataset.groups).save(out)

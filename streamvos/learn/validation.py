@@ -10,7 +10,7 @@ import numpy as np
 from recon.pictures import ArrayPicture, size_of
 from recon.workspace import Progress
 from streamvos.classes import UNKNOWN
-from streamvos.evaluate import evaluate
+from streamvos.evaluate import evaluate, over_videos
 from streamvos.formats.class_list import write_class_list
 from streamvos.formats.dataset import Dataset, Group, evenly
 from streamvos.formats.mask_image import write_mask
@@ -60,5 +60,4 @@ def score_videos(
             folder = ResultsFolder(Path(scratch))
             segment(Job.prepare([frames], RunOptions.of(mask=given, model=model, device=device)), folder, progress)
             videos[group.name] = next(iter(evaluate(folder.path, truth)["videos"].values()))
-    keys = ("J", "F", "J&F", "cover_error_pct")
-    return {key: float(np.mean([video[key] for video in videos.values()])) for key in keys} | {"videos": videos}
+    return over_videos(videos)

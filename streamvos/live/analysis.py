@@ -12,8 +12,9 @@ import numpy as np
 
 from recon.pictures import Array, Picture, size_within
 from streamvos.classes import UNKNOWN, coral_ids
+from streamvos.engine import describe_run, load_propagator
 from streamvos.formats.user_masks import UserMasks
-from streamvos.job import describe_run, load_propagator, read_ignored
+from streamvos.job import read_ignored
 from streamvos.live.feed import Feed, LiveFrame
 from streamvos.options import RunOptions
 from streamvos.segment.records import FrameMask

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from recon.files import write_text
-from streamvos.errors import InputError, describe_invalid
 from streamvos.options import RunOptions
 from streamvos.store.folder import ResultsFolder
+from streamvos.store.records import read_record, write_record
 
+_FILE = "dive.json"
 TELEMETRY = "navigation.tlog"
 CORRECTIONS = "corrections"
 """Masks that were drawn during the dive, named by their frame's time in milliseconds."""
@@ -24,17 +24,11 @@ class DiveLog(BaseModel):
 
     @classmethod
     def read(cls, folder: ResultsFolder) -> Self | None:
-        path = folder.recording / "dive.json"
-        try:
-            return cls.model_validate_json(path.read_bytes()) if path.exists() else None
-        except ValidationError as error:
-            raise InputError(
-                f"{path}: cannot be read ({describe_invalid(error)}). Use `streamvos run` on the recording's parts."
-            ) from error
+        return read_record(cls, folder.recording / _FILE, "Use `streamvos run` on the recording's parts.")
 
     def write(self, folder: ResultsFolder) -> None:
         folder.recording.mkdir(exist_ok=True)
-        write_text(folder.recording / "dive.json", self.model_dump_json(indent=1), durable=True)
+        write_record(self, folder.recording / _FILE)
 
     @property
     def in_transect(self) -> bool:

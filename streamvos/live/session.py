@@ -100,32 +100,32 @@ class LiveSession:
         if starting and self.telemetry:
             self.telemetry.reset()
 
-    def _record_only(self, error: Exception) -> None:
+    def _note_failure(self, error: Exception) -> None:
         """Whatever went wrong, the dive is still worth recording."""
         self.problem = one_line(error)
         log.warning("Analysis has stopped, and recording goes on. %s", self.problem)
-        self.feed.discard_frames()
 
-    def _analyse(self, analysis: Analysis | Exception) -> None:
+    def _analyse(self, analysis: Analysis | None) -> None:
         try:
-            if isinstance(analysis, Exception):
-                raise analysis
-            analysis.run()
+            if analysis:
+                analysis.run()
         except Exception as error:
-            self._record_only(error)
+            self._note_failure(error)
+        self.feed.discard_frames()
         self.stop()
 
     def analyse(self, when_ready: Callable[[Analysis], None] = lambda _: None) -> None:
         from streamvos.segment.devices import choose_device
 
         choose_device(self.options.device)
-        analysis: Analysis | Exception
+        analysis: Analysis | None
         try:
             when_ready(analysis := Analysis(self.feed, self.folder, self.options, self._masks))
         except Exception as error:
             if self.address.kind == "file":
                 raise
-            analysis = error
+            self._note_failure(error)
+            analysis = None
         self.feed.start()
         (worker := threading.Thread(target=self._analyse, args=(analysis,), daemon=True)).start()
         while not self._stopping.wait(0.2):  # on Windows, a wait with no limit does not let Ctrl-C in

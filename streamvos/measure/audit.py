@@ -6,17 +6,16 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.random import Generator
-from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, Field, NonNegativeInt
 from scipy.special import betaincinv
 
-from recon.files import write_text
 from recon.pictures import Array, Size
 from streamvos.classes import UNKNOWN, coral_ids
-from streamvos.errors import InputError, describe_invalid
 from streamvos.measure.points import ANSWERS, answer_shares, random_points
 from streamvos.measure.travel import Travel
 from streamvos.store.digests import digest_of_text
 from streamvos.store.masks import MaskStore
+from streamvos.store.records import read_record
 
 LEAST_POINTS = 30
 _DRAWS = 20_000
@@ -41,15 +40,7 @@ class AuditFile(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> Self | None:
-        try:
-            return cls.model_validate_json(path.read_bytes()) if path.exists() else None
-        except ValidationError as error:
-            raise InputError(
-                f"{path}: cannot be read ({describe_invalid(error)}). Restore it, or move it away."
-            ) from error
-
-    def write(self, path: Path) -> None:
-        write_text(path, self.model_dump_json(indent=1), durable=True)
+        return read_record(cls, path, "Restore it, or move it away.")
 
 
 def survey_name(store: MaskStore) -> str:

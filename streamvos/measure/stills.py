@@ -11,8 +11,9 @@ from recon.pictures import Array, Size, size_of
 from streamvos.classes import UNKNOWN, MaskClass, coral_ids
 from streamvos.formats.class_list import label_key
 from streamvos.formats.outlines import Region
-from streamvos.measure.regions import average_precision, matches, regions_of
+from streamvos.formats.regions import regions_of
 
+_LEAST_IOU = 0.5
 _KINDS = ("boxes", "polygons")
 
 
@@ -21,10 +22,28 @@ def _mean(values: Sequence[float | None]) -> float | None:
     return float(np.mean(known)) if known else None
 
 
-def _mostly_on(shape: shapely.Geometry, marked: Array, size: Size) -> bool:
-    y, x = (np.argwhere(marked[::4, ::4]).T * 4 + 0.5) * np.divide(size, size_of(marked))[::-1, None]
-    cell = 16 * np.prod(np.divide(size, size_of(marked)))
-    return bool(shapely.contains_xy(shape, x, y).sum() * cell > shape.area / 2)
+def matches(found: Sequence[shapely.Geometry], true: Sequence[shapely.Geometry]) -> list[bool]:
+    """Whether each found shape, most confident first, claims a true one that no earlier one has."""
+    hits, free = [], np.array(true, object)
+    for shape in found:
+        shared = shapely.area(shapely.intersection(shape, free))
+        overlaps = shared / np.maximum(shape.area + shapely.area(free) - shared, 1e-12)
+        hits.append(bool(len(free) and overlaps.max() >= _LEAST_IOU))
+        free = np.delete(free, overlaps.argmax()) if hits[-1] else free
+    return hits
+
+
+def average_precision(confidences: Sequence[float], hits: Sequence[bool], true_count: int) -> float:
+    """The area under the precision envelope, as in PASCAL VOC since 2010."""
+    ranked = np.array(hits, bool)[np.argsort(np.negative(confidences), kind="stable")]
+    precision = np.cumsum(ranked) / np.arange(1, len(ranked) + 1)
+    return float(np.maximum.accumulate(precision[::-1])[::-1][ranked].sum() / true_count)
+
+
+def _mostly_on(shapes: Sequence[shapely.Geometry], marked: Array, size: Size) -> list[bool]:
+    scale = np.divide(size, size_of(marked))
+    y, x = (np.argwhere(marked[::4, ::4]).T * 4 + 0.5) * scale[::-1, None]
+    return [bool(shapely.contains_xy(shape, x, y).sum() * 16 * scale.prod() > shape.area / 2) for shape in shapes]
 
 
 class StillScores:
@@ -48,9 +67,7 @@ class StillScores:
     def true_regions(self, truth: Array) -> list[Region]:
         return regions_of(truth, self._classes, size_of(truth))
 
-    def add_regions(
-        self, predicted: Sequence[Region], true: Sequence[Region], unlabelled: Array | None, size: Size
-    ) -> None:
+    def add_regions(self, predicted: Sequence[Region], true: Sequence[Region], unlabelled: Array, size: Size) -> None:
         """A region that matches none and lies mostly on what is unlabelled is neither right nor wrong."""
         for mask_class in self._classes:
             key = label_key(mask_class.name)
@@ -58,7 +75,7 @@ class StillScores:
             shapes = [r.shape() for r in ours]
             theirs = [shape for r in true if label_key(r.label) == key and (shape := r.shape()).area > 0]
             self._true[mask_class.id] += len(theirs)
-            excused = [unlabelled is not None and _mostly_on(shape, unlabelled, size) for shape in shapes]
+            excused = _mostly_on(shapes, unlabelled, size)
             for kind, form in zip(_KINDS, (shapely.envelope, lambda shape: shape), strict=True):
                 hits = zip(ours, matches([*map(form, shapes)], [*map(form, theirs)]), excused, strict=True)
                 self._found[kind, mask_class.id] += [(r.confidence, hit) for r, hit, free in hits if hit or not free]

@@ -39,6 +39,8 @@ class ModelCard(BaseModel):
     credit: str
     familiar_similarity: float = 0.0
     """All but 2% of the training frames' area is at least this like one of the prototypes."""
+    learned_from: list[str] = []
+    """A fingerprint of each picture that it was fine-tuned on."""
 
     @model_validator(mode="after")
     def _check_ids(self) -> Self:

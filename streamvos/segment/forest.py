@@ -9,9 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from recon.pictures import Array, grey, resize, size_for, size_of
+from streamvos.formats.imageclef import WORKING_PIXELS
 
-WORKING_PIXELS = 1008 * 756
-"""The task's photos shrunk by four, as the entry did. Every picture is brought to this size."""
 _WINDOW = 5
 _STRIDE = 4
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from recon.pictures import Array, Picture, resize, size_for, size_within
 from streamvos.classes import UNKNOWN, MaskClass
+from streamvos.formats.imageclef import WORKING_PIXELS
 from streamvos.formats.outlines import Region
-from streamvos.measure.regions import WORKING_PIXELS, regions_of
+from streamvos.formats.regions import regions_of
 from streamvos.segment.belief import Belief
 from streamvos.segment.devices import choose_device
 from streamvos.segment.encoder import Encoder

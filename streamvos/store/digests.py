@@ -11,10 +11,13 @@ def digest_of_text(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "surrogateescape")).hexdigest()[:20]
 
 
-def digest_of_files(paths: Iterable[Path], note: str = "") -> str:
-    """A file over 16 MB is known by its size and by blocks from all along it: reading hours of video takes minutes."""
+def digest_of_files(paths: Iterable[Path], note: str = "", sparsely: bool = False) -> str:
+    """A file over 16 MB is known by its size and by blocks from all along it: reading hours of video takes minutes.
+
+    `sparsely` is for thousands of photos, which any edit changes throughout.
+    """
     paths, digest = list(paths), hashlib.sha256(digest_of_text(note).encode())
-    blocks = _MOST_BLOCKS if len(paths) < 100 else 4
+    blocks = 4 if sparsely else _MOST_BLOCKS
     for path in paths:
         size = path.stat().st_size
         digest.update(str(size).encode())

@@ -41,9 +41,6 @@ class EarlierMasks:
             for row in np.flatnonzero(np.bincount(runs)[runs] >= _LEAST_RUN).tolist():
                 self._rows[_key(store.series.time_s[row])] = store, row
 
-    def __len__(self) -> int:
-        return len(self._rows)
-
     def find(self, frame: int, time_s: float, time_before_s: float | None) -> StoredMask | None:
         """A row holds the motion since the row before, so that must be the frame before too."""
         if not self._rows or (found := self._rows.get(_key(time_s))) is None:
