@@ -11,6 +11,7 @@ from streamvos.demo.dive import Dive
 from streamvos.demo.reef import make_reef
 from streamvos.segment.backbones import Dino
 from streamvos.segment.encoder import pretrained
+from streamvos.segment.integer_linear import IntegerLinear
 from streamvos.segment.model_files import DINO
 
 
@@ -147,3 +148,26 @@ def test_our_dinov2_matches_the_reference_implementation(dtype, least):
         theirs = reference(image).last_hidden_state[0, 5:]
     ours = Dino(weights, [12], dtype)(image)[0][0].flatten(1).T
     assert torch.cosine_similarity(ours, theirs).median() > least
+
+
+on_x86 = pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="needs AVX2")
+
+
+@on_x86
+@pytest.mark.parametrize("sign", [1, -1])
+def test_integer_layers_do_not_overflow_on_the_largest_values(sign):
+    exact = torch.nn.Linear(384, 64).requires_grad_(False)
+    exact.weight.fill_(sign)
+    tokens = torch.tensor([0.0, 1, -1, 0.5])[None, :, None].repeat(2, 1, 384)
+    assert torch.allclose(IntegerLinear(exact)(tokens.clone()), exact(tokens), atol=0.015 * 384)
+
+
+@on_x86
+def test_integers_give_the_same_cover_as_float32(dive, monkeypatch):
+    monkeypatch.setattr("streamvos.segment.encoder.fast_dtype", lambda _: torch.float32)
+    masks = []
+    for integers in (False, True):
+        monkeypatch.setattr("streamvos.segment.encoder.has_fast_integers", lambda _, answer=integers: answer)
+        masks.append(np.stack([m.mask for m in propagate(map(dive.rgb, (0, 45, 90)))[0]]))
+    assert 0.99 < np.mean(masks[0] == masks[1]) < 1
+    assert masks[1].mean() == pytest.approx(masks[0].mean(), abs=0.005)

@@ -10,6 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from streamvos.segment.integer_linear import IntegerLinear
+
 Weights = Mapping[str, Tensor]
 
 PATCH_PX = 14
@@ -74,6 +76,12 @@ class Dino(nn.Module):
             if isinstance(layer, nn.Linear):
                 layer.to(dtype)
         self.requires_grad_(False)
+
+    def use_integers(self) -> None:
+        """Except in the first block and for queries and keys, where rounding would move the cover by a point."""
+        for block in self.blocks[1:]:
+            for name in ("mix", "expand", "shrink"):
+                setattr(block, name, IntegerLinear(getattr(block, name)))
 
     def forward(self, images: Tensor) -> list[Tensor]:
         """(N, 3, H, W) to one (N, C, H / 14, W / 14) map a tap."""

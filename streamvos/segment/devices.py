@@ -27,6 +27,12 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def has_fast_integers(device: torch.device) -> bool:
+    """Whether 8-bit integers are the quickest that this device has."""
+    x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return fast_dtype(device) == torch.float32 and x86 and torch.backends.mkldnn.is_available()
+
+
 def fast_precision(device: torch.device) -> torch.autocast:
     dtype = fast_dtype(device)
     return torch.autocast(device.type, dtype, enabled=dtype != torch.float32)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from recon.pictures import Array, Size, size_for
 from streamvos.segment.backbones import PATCH_PX, Dino, MobileNet, Weights
-from streamvos.segment.devices import fast_dtype, keep_freed_memory
+from streamvos.segment.devices import fast_dtype, has_fast_integers, keep_freed_memory
 from streamvos.segment.model_files import DINO, MOBILENET, WEIGHTS, Pretrained
 
 TAPS = (6, 9, 12)
@@ -53,6 +53,8 @@ class Encoder:
         keep_freed_memory()
         self.device, self.dtype = device, fast_dtype(device)
         self._dino = Dino(pretrained(DINO), TAPS, self.dtype).to(device)
+        if has_fast_integers(device):
+            self._dino.use_integers()
         self._cnn = MobileNet(pretrained(MOBILENET), self.dtype).to(device)
 
     def tokens(self, rgb: Array | Tensor) -> Tensor:
