@@ -70,3 +70,11 @@ def resize_labels(labels: Array, size: Size) -> Array:
 
 def grey(rgb: Array) -> Array:
     return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+
+
+def count_values(labels: Array, values: int) -> Array:
+    """How many pixels hold each of 0, 1 and so on."""
+    if values == 2:
+        return np.array([labels.size - (marked := np.count_nonzero(labels)), marked])
+    bands = np.array_split(labels, 1 + labels.size // 2**23)  # calcHist counts in float32, exact up to 2**24
+    return np.sum([cv2.calcHist([band], [0], None, [values], [0, values]).ravel() for band in bands], 0, int)

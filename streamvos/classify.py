@@ -13,7 +13,7 @@ import pandas as pd
 from PIL import Image
 
 from recon.files import remove, whole, write_text
-from recon.pictures import Picture, size_within
+from recon.pictures import Picture, count_values, size_within
 from recon.threads import read_ahead
 from recon.workspace import Progress, no_progress
 from streamvos.errors import InputError
@@ -27,7 +27,6 @@ from streamvos.report.overlay import overlay
 from streamvos.segment.stills import Still, StillSegmenter
 from streamvos.settings import load_settings
 from streamvos.store.folder import ResultsFolder
-from streamvos.store.writer import count_classes
 from streamvos.video.pictures import PhotoPicture, pictures_in
 
 log = logging.getLogger("streamvos")
@@ -80,7 +79,7 @@ def _write(still: Still, picture: Picture, path: Path, out: Path) -> tuple[dict[
     size = size_within(picture.size, _OVERLAY_PIXELS)
     drawn = overlay(picture.rgb(size), still.result.labels(size))
     Image.fromarray(drawn).save(out / "overlays" / f"{path.stem}.jpg", quality=88)
-    amounts, seabed_px = count_classes(mask, 1 + len(still.classes)), np.array(np.count_nonzero(seabed))
+    amounts, seabed_px = count_values(mask, 1 + len(still.classes)), np.array(np.count_nonzero(seabed))
     figures: dict[str, Any] = {
         "cover_pct": percent(coral_part(amounts, still.classes), seabed_px),
         "frame_cover_pct": percent(coral_part(amounts, still.classes), amounts.sum()),

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from recon.pictures import Array, resize_labels, same_aspect, size_of
+from recon.pictures import Array, count_values, resize_labels, same_aspect, size_of
 from recon.threads import in_parallel
 from streamvos.classes import UNKNOWN, MaskClass, leading_ids
 from streamvos.errors import InputError
@@ -91,15 +91,15 @@ def _score_frame(predicted: _Video, truth: _Video, frame: int) -> tuple[Accuracy
         )
     ours = resize_labels(ours, size_of(theirs))
     ours = ours * (ours != UNKNOWN)
-    ignored = theirs == UNKNOWN
-    theirs = theirs * ~ignored
+    ignored = theirs == UNKNOWN if theirs.max() == UNKNOWN else None
+    theirs = theirs * (theirs != UNKNOWN)
     # True masks that hold classes but no list of them are taken to number them as the prediction does.
     classes = truth.classes or (predicted.classes if theirs.max() > 1 else None)
     overall = accuracy(_coral(ours, predicted.classes), _coral(theirs, classes), ignored)
     truth_has_classes = theirs.max() > 1 or (classes and len(classes) > 1)
     if not truth_has_classes and (ours.max() <= 1 or not all(c.coral for c in predicted.classes or ())):
         return overall, {1: overall}
-    present = np.flatnonzero(np.bincount(ours.ravel(), minlength=256) + np.bincount(theirs.ravel(), minlength=256))
+    present = np.flatnonzero(count_values(ours, UNKNOWN) + count_values(theirs, UNKNOWN))
     return overall, {int(i): accuracy(ours == i, theirs == i, ignored) for i in present if i}
 
 

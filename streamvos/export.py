@@ -9,7 +9,7 @@ from PIL import Image
 
 from recon.keyframes import choose_keyframes
 from recon.pictures import Array
-from recon.threads import read_ahead
+from recon.threads import in_parallel, read_ahead
 from recon.workspace import Progress, no_progress
 from streamvos.classes import CORAL, UNKNOWN, coral_ids
 from streamvos.errors import InputError
@@ -49,9 +49,12 @@ def _davis(store: MaskStore, folder: Path, progress: Progress) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if store.attributes.classes != list(CORAL):  # or whatever reads these would take every class for coral
         write_class_list(folder, store.attributes.classes)
-    with closing(read_ahead(map(store.mask, store.frames), 4)) as masks:
-        for done, (name, mask) in enumerate(zip(names, masks, strict=True), 1):
-            write_mask(folder / f"{name}.png", mask)
+
+    def write(row: int) -> None:
+        write_mask(folder / f"{names[row]}.png", store.mask(store.frames[row]))
+
+    with closing(in_parallel(write, range(len(names)))) as written:
+        for done, _ in enumerate(written, 1):
             progress("Writing masks", done, len(names))
 
 

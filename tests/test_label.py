@@ -15,9 +15,12 @@ import streamvos
 from streamvos.classes import CORAL
 from streamvos.formats.mask_image import read_mask_image
 from streamvos.formats.user_masks import UserMasks, masks_beside
+from streamvos.label.audit import AuditSession
 from streamvos.label.canvas import Canvas
 from streamvos.label.folder import LabelFolder
 from streamvos.video.recording import Recording
+from streamvos.web.audit_page import add_audit_page
+from streamvos.web.server import Site
 
 
 def colony_centres(mask, most):
@@ -154,3 +157,18 @@ def test_an_audit_hides_the_models_answer_and_reaches_the_report(page, results, 
     page.goto((folder / "report.html").as_uri())
     expect(page.locator("#audited")).to_contain_text(f"{audit['cover_pct']:.1f}%")
     page.shoot("audit-report")
+
+
+def test_an_audit_point_looks_the_same_whichever_way_it_is_reached_and_needs_its_picture(page, short_video, tmp_path):
+    video = shutil.copy(short_video, tmp_path / "dive.mp4")
+    session = AuditSession(streamvos.run(video, out=tmp_path / "out", no_3d=True, preset="fast").path, 30)
+    in_one_pass = wait_for(lambda: len(session._pictures) == 30 and dict(session._pictures))
+    session._pictures.clear()
+    assert {index: session.pictures(index) for index in range(30)} == in_one_pass
+    session._pictures.clear()
+    video.unlink()
+    add_audit_page((site := Site(port=0)).app, session)
+    with site:
+        page.goto(site.url)
+        expect(page.locator("#problem")).to_contain_text("cannot be shown")
+        expect(page.locator("[data-answer]:enabled")).to_have_count(0)

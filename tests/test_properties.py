@@ -13,6 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
+from scipy.ndimage import distance_transform_edt
+from scipy.stats import hmean
 
 from streamvos import InputError
 from streamvos.classes import MaskClass
@@ -132,6 +134,17 @@ def test_j_and_f_are_symmetric_bounded_and_perfect_on_a_copy(masks):
     )
     assert 0 <= one.j_pct <= 100 - abs(one.cover_error_pct) + 1e-9 and 0 <= one.f_pct <= 100
     assert (same.j_pct, same.f_pct) == (100, 100)
+
+
+@pytest.mark.parametrize("shape", [(2, 3000), (700, 3), (250, 64), (360, 640), (720, 1267), (300, 9000)])
+def test_f_counts_exactly_the_boundary_within_its_tolerance(shape):
+    radius, rng = np.ceil(0.008 * np.hypot(*shape)), np.random.default_rng(0)
+    masks = rng.random((2, *shape)) < max(0.2 / radius**2, 0.02 / min(shape))
+    padded = np.pad(masks, ((0, 0), (0, 1), (0, 1)), "edge")
+    edges = (masks ^ padded[:, 1:, :-1]) | (masks ^ padded[:, :-1, 1:]) | (masks ^ padded[:, 1:, 1:])
+    shares = [np.mean(distance_transform_edt(~other)[edge] <= radius) for edge, other in (edges, edges[::-1])]
+    assert 0 < min(shares) < 1
+    assert accuracy(*masks).f_pct == pytest.approx(100 * hmean(shares))
 
 
 @seeded

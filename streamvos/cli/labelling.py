@@ -108,8 +108,7 @@ def audit(
     from streamvos.web.server import Site
 
     with plain_errors():
-        with progress_bar() as progress:
-            session = AuditSession(folder, points, progress)
+        session = AuditSession(folder, points)
         add_audit_page((site := Site(host, port, token)).app, session)
         serve_until_interrupted(site)
         show_outcome(session.conclude(), wanted_model=False)

@@ -1,14 +1,14 @@
 """`streamvos audit`: random points of a survey, their pictures, and a person's answers."""
 
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
-from recon.pictures import Array, resize, size_of, size_within
-from recon.workspace import Progress
+from recon.pictures import Array, Picture, resize, size_of, size_within
 from streamvos import pipeline
 from streamvos.errors import InputError
 from streamvos.measure.audit import LEAST_POINTS, AuditFile, AuditPoint, draw_points, survey_name
@@ -33,7 +33,7 @@ def _close_view(rgb: Array, x: float, y: float) -> Array:
 
 
 class AuditSession:
-    def __init__(self, path: Path, count: int, progress: Progress) -> None:
+    def __init__(self, path: Path, count: int) -> None:
         """Goes on from earlier answers. A larger `count` adds points."""
         self._folder, self._lock = ResultsFolder(path), threading.Lock()
         store = MaskStore.open(self._folder.store)
@@ -45,22 +45,38 @@ class AuditSession:
             raise InputError(f"{self._folder.audit}: is an audit of another video or trim. Move it away to start anew.")
         points = self._file.points
         points += draw_points(way, store.size, max(0, count - len(points)), np.random.default_rng())
-        self.pictures: dict[int, dict[str, bytes]] = {}
-        recording, frames = reopen_source(store), {point.frame for point in points}
-        for done, frame in enumerate(recording.frames_at(frames), 1):
-            rgb = frame.picture.rgb(recording.square_size)
-            whole = as_jpeg(resize(rgb, size_within(size_of(rgb), _WHOLE_PIXELS)))
-            for index, point in ((i, p) for i, p in enumerate(points) if p.frame == frame.index):
-                x = (point.x + 0.5) * recording.square_size[0] / store.size[0] - 0.5
-                self.pictures[index] = {"whole": whole, "close": as_jpeg(_close_view(rgb, x, point.y), 90)}
-            progress("Finding the points", done, len(frames))
+        self._recording, self._fetching = reopen_source(store), threading.Lock()
+        self._pictures: dict[int, dict[str, bytes]] = {}
+        threading.Thread(target=self._draw_all, daemon=True).start()
+
+    def _draw(self, frame: int, picture: Picture) -> None:
+        rgb = picture.rgb(self._recording.square_size)
+        whole = as_jpeg(resize(rgb, size_within(size_of(rgb), _WHOLE_PIXELS)))
+        for index, point in ((i, p) for i, p in enumerate(self._file.points) if p.frame == frame):
+            x = (point.x + 0.5) * rgb.shape[1] / self._size[0] - 0.5
+            self._pictures[index] = {"whole": whole, "close": as_jpeg(_close_view(rgb, x, point.y), 90)}
+
+    def _draw_all(self) -> None:
+        """In one pass, which on a long video ends well after the first answers."""
+        with suppress(InputError):  # `pictures` meets the same fault when it comes to that point
+            for frame in self._recording.frames_at({point.frame for point in self._file.points if not point.answer}):
+                self._draw(frame.index, frame.picture)
+
+    def _point(self, index: int) -> AuditPoint:
+        if not 0 <= index < len(self._file.points):
+            raise InputError(f"There is no point {index}.")
+        return self._file.points[index]
+
+    def pictures(self, index: int) -> dict[str, bytes]:
+        frame = self._point(index).frame
+        with self._fetching:
+            if index not in self._pictures:
+                self._draw(frame, self._recording.picture(frame))
+        return self._pictures[index]
 
     def answer(self, index: int, answer: Any) -> None:
         with self._lock:
-            points = self._file.points
-            if not 0 <= index < len(points):
-                raise InputError(f"There is no point {index}.")
-            points[index] = AuditPoint.model_validate(points[index].model_dump() | {"answer": answer})
+            self._file.points[index] = AuditPoint.model_validate(self._point(index).model_dump() | {"answer": answer})
             write_record(self._file, self._folder.audit)
 
     def state(self) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from recon.pictures import Array
@@ -30,15 +29,35 @@ def _boundary(mask: Array) -> Array:
     return edge
 
 
+def _as_bits(mask: Array, spare_px: int) -> Array:
+    """uint64 (rows, words), with column 0 in the lowest bit, and empty columns after the last."""
+    rows = np.zeros((len(mask), (mask.shape[1] + spare_px) // 64 + 1), "<u8")
+    packed = np.packbits(mask, 1, bitorder="little")
+    rows.view(np.uint8)[:, : packed.shape[1]] = packed
+    return rows
+
+
+def _within(bits: Array, radius_px: int) -> Array:
+    """Dilation by a disc. On bits, it takes a fifth of OpenCV's time. Each row needs `radius_px` spare columns."""
+    near, wide, reach_px = np.zeros_like(bits), bits.flatten(), 0
+    for rows in range(min(radius_px, len(bits) - 1), -1, -1):
+        while (step := min(math.isqrt(radius_px**2 - rows**2) - reach_px, reach_px + 1, 63)) > 0:
+            wider = wide | wide << step | wide >> step
+            wider[1:] |= wide[:-1] >> 64 - step
+            wider[:-1] |= wide[1:] << 64 - step
+            wide, reach_px = wider, reach_px + step
+        near[rows:] |= wide.reshape(bits.shape)[: len(bits) - rows]
+        near[: len(bits) - rows] |= wide.reshape(bits.shape)[rows:]
+    return near
+
+
 def _boundary_f(predicted: Array, truth: Array) -> float:
-    ours, theirs = _boundary(predicted), _boundary(truth)
+    radius_px = math.ceil(_TOLERANCE_OF_DIAGONAL * math.hypot(*truth.shape))
+    ours, theirs = (_as_bits(_boundary(mask), radius_px) for mask in (predicted, truth))
     if not ours.any() or not theirs.any():
         return float(ours.any() == theirs.any())
-    radius = math.ceil(_TOLERANCE_OF_DIAGONAL * math.hypot(*truth.shape))
-    offsets = np.arange(-radius, radius + 1) ** 2
-    disc = (offsets[:, None] + offsets <= radius**2).view(np.uint8)
     precision, recall = (
-        np.count_nonzero(cv2.dilate(other.view(np.uint8), disc)[edge]) / np.count_nonzero(edge)
+        np.bitwise_count(_within(other, radius_px) & edge).sum() / np.bitwise_count(edge).sum()
         for edge, other in ((ours, theirs), (theirs, ours))
     )
     return float(2 * precision * recall / (precision + recall)) if precision + recall else 0.0

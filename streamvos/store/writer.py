@@ -5,13 +5,12 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Protocol, Self
 
-import cv2
 import numpy as np
 import zarr
 from zarr.codecs import BloscCodec
 
 from recon.files import whole
-from recon.pictures import Array, Size
+from recon.pictures import Array, Size, count_values
 from streamvos.classes import UNKNOWN
 from streamvos.segment.records import Checkpoint
 from streamvos.store.folder import ResultsFolder
@@ -74,13 +73,6 @@ def _create(path: Path, size: Size, attributes: Attributes) -> None:
         )
 
 
-def count_classes(mask: Array, values: int) -> Array:
-    if values == 2:
-        return np.array([mask.size - (marked := np.count_nonzero(mask)), marked])
-    bands = np.array_split(mask, 1 + mask.size // 2**23)  # calcHist counts in float32, exact up to 2**24
-    return np.sum([cv2.calcHist([band], [0], None, [values], [0, values]).ravel() for band in bands], 0, int)
-
-
 def read_checkpoint(folder: ResultsFolder) -> Checkpoint | None:
     if not folder.checkpoint.exists():
         return None
@@ -136,7 +128,7 @@ class MaskWriter:
         columns: dict[str, Any] = {
             "seabed": seabed,
             "time_s": [time_s for time_s, _ in batch],
-            "class_px": [count_classes(mask, 1 + len(self.attributes.classes)) for mask in masks],
+            "class_px": [count_values(mask, 1 + len(self.attributes.classes)) for mask in masks],
             "seabed_px": [np.count_nonzero(layer) for layer in seabed],
             **{name: [getattr(frame, name) for frame in frames] for name in _COPIED},
             "masks": masks,  # last, so that a written mask implies the rest

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Flask, Response, abort, render_template
+from flask import Flask, Response, render_template
 from pydantic import BaseModel
 
 from streamvos.label.audit import AuditSession
@@ -24,7 +24,7 @@ def add_audit_page(app: Flask, session: AuditSession) -> None:
 
     @app.get("/points/<int:index>/<any(close, whole):view>.jpg")
     def picture(index: int, view: str) -> Response:
-        return jpeg((session.pictures.get(index) or abort(404))[view])
+        return jpeg(session.pictures(index)[view])
 
     @app.post("/points/<int:index>")
     def answer(index: int) -> dict[str, bool]:

@@ -1,9 +1,17 @@
 // The audit page: one point at a time, one key press each.
-import { $, call, element } from "./common.js";
+import { $, call, element, showProblem } from "./common.js";
 
 const { name, coral_means, least, points } = await call("/state");
 let [index, busy] = [0, false];
 const firstOpen = () => (points.some((point) => !point.answer) ? points.findIndex((point) => !point.answer) : points.length);
+
+async function show(point) {
+  const views = ["close", "whole"].map((view) => Object.assign($(`#${view}`), { src: `/points/${index}/${view}.jpg` }));
+  const seen = (await Promise.allSettled(views.map((view) => view.decode()))).every(({ status }) => status === "fulfilled");
+  Object.assign($("#ring").style, { left: `${100 * point.x}%`, top: `${100 * point.y}%` });
+  showProblem(seen ? "" : "This point cannot be shown. Check that the video is still there and the command running, then reload.");
+  return seen;
+}
 
 /** Keys do nothing until the point is on the screen, so an answer is never given to one that was not seen. */
 async function go(to) {
@@ -13,13 +21,9 @@ async function go(to) {
   $("#conclude").disabled = answered < least;
   $("#result").replaceChildren();
   const point = points[index];
+  const seen = point && (await show(point));
   for (const button of document.querySelectorAll("[data-answer]")) {
-    Object.assign(button, { disabled: !point, ariaPressed: point?.answer === button.dataset.answer });
-  }
-  if (point) {
-    const views = ["close", "whole"].map((view) => Object.assign($(`#${view}`), { src: `/points/${index}/${view}.jpg` }));
-    await Promise.allSettled(views.map((view) => view.decode()));
-    Object.assign($("#ring").style, { left: `${100 * point.x}%`, top: `${100 * point.y}%` });
+    Object.assign(button, { disabled: !seen, ariaPressed: point?.answer === button.dataset.answer });
   }
   $("#count").textContent = point ? `${index + 1} of ${points.length}` : "Done";
   if (!point) await conclude();
