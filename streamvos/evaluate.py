@@ -15,10 +15,12 @@ from streamvos.formats.class_list import ClassList
 from streamvos.formats.mask_image import read_mask_image
 from streamvos.formats.mask_layouts import masks_root
 from streamvos.formats.user_masks import by_frame, number_in
-from streamvos.measure.accuracy import Accuracy, accuracy
+from streamvos.measure.accuracy import Accuracy, accuracies, accuracy
 from streamvos.store.folder import ResultsFolder
 from streamvos.store.masks import MaskStore
 from streamvos.video.pictures import pictures_in
+
+_CLASSES_AT_ONCE = 4  # more would not fit a CPU's cache
 
 
 @dataclass(frozen=True)
@@ -99,8 +101,11 @@ def _score_frame(predicted: _Video, truth: _Video, frame: int) -> tuple[Accuracy
     truth_has_classes = theirs.max() > 1 or (classes and len(classes) > 1)
     if not truth_has_classes and (ours.max() <= 1 or not all(c.coral for c in predicted.classes or ())):
         return overall, {1: overall}
-    present = np.flatnonzero(count_values(ours, UNKNOWN) + count_values(theirs, UNKNOWN))
-    return overall, {int(i): accuracy(ours == i, theirs == i, ignored) for i in present if i}
+    present = (1 + np.flatnonzero((count_values(ours, UNKNOWN) + count_values(theirs, UNKNOWN))[1:])).tolist()
+    by_class: dict[int, Accuracy] = {}
+    for ids in (present[start : start + _CLASSES_AT_ONCE] for start in range(0, len(present), _CLASSES_AT_ONCE)):
+        by_class |= zip(ids, accuracies([ours == i for i in ids], [theirs == i for i in ids], ignored), strict=True)
+    return overall, by_class
 
 
 def _means(scores: list[Accuracy]) -> dict[str, Any]:

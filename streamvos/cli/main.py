@@ -6,6 +6,7 @@ import gc
 import typer
 
 from streamvos.cli import diving, labelling, results, surveying
+from streamvos.memory import keep_freed_memory
 
 app = typer.Typer(
     help="Coral masks, cover and a masked 3D model from reef transect video.",
@@ -27,4 +28,5 @@ def main() -> None:
     # The libraries make a million objects that last as long as the process, which the collector would keep revisiting.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    keep_freed_memory()
     app(prog_name="streamvos")

@@ -1,8 +1,5 @@
 """Which torch device to use, and how to get its speed."""
 
-import ctypes
-import platform
-
 import torch
 
 from streamvos.errors import InputError
@@ -36,12 +33,3 @@ def has_fast_integers(device: torch.device) -> bool:
 def fast_precision(device: torch.device) -> torch.autocast:
     dtype = fast_dtype(device)
     return torch.autocast(device.type, dtype, enabled=dtype != torch.float32)
-
-
-def keep_freed_memory() -> None:
-    """glibc hands each large block back to the system when it is freed, and faulting it in again for the next picture
-    takes a tenth of a run. This keeps up to 200 MB for reuse."""
-    if platform.libc_ver()[0] == "glibc":
-        mmap_threshold, trim_threshold, mallopt = -3, -1, ctypes.CDLL(None).mallopt
-        mallopt(mmap_threshold, 32 * 2**20)
-        mallopt(trim_threshold, 200 * 2**20)

@@ -9,8 +9,9 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from recon.pictures import Array, Size, size_for
+from streamvos.memory import keep_freed_memory
 from streamvos.segment.backbones import PATCH_PX, Dino, MobileNet, Weights
-from streamvos.segment.devices import fast_dtype, has_fast_integers, keep_freed_memory
+from streamvos.segment.devices import fast_dtype, has_fast_integers
 from streamvos.segment.model_files import DINO, MOBILENET, WEIGHTS, Pretrained
 
 TAPS = (6, 9, 12)

@@ -47,7 +47,7 @@ def _create(path: Path, size: Size, attributes: Attributes) -> None:
             dtype=dtype,
             chunks=(1, height, width),
             shards=(int(np.clip(_SHARD_BYTES // (width * height), 4, _SHARD_FRAMES)), height, width),
-            compressors=BloscCodec(cname="zstd", clevel=1, shuffle="bitshuffle"),
+            compressors=BloscCodec(cname="zstd", clevel=1, shuffle="bitshuffle" if name == "masks" else "noshuffle"),
             fill_value=fill,
             dimension_names=("frame", "y", "x"),
         )

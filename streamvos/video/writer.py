@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import av
-from av.video.reformatter import ColorRange, Colorspace
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from recon.pictures import Array, Size
 
@@ -21,10 +23,12 @@ def write_video(path: Path, timed_rgb: Iterable[tuple[float, Array]], size: Size
         stream.pix_fmt = "yuv420p"
         stream.codec_context.time_base = _TICK_S
         stream.codec_context.colorspace = Colorspace.ITU709
+        convert = partial(
+            VideoReformatter().reformat, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
+        )
         for time_s, rgb in timed_rgb:
-            frame = av.VideoFrame.from_ndarray(rgb, format="rgb24").reformat(
-                stream.width, stream.height, "yuv420p", dst_colorspace="ITU709", dst_color_range=ColorRange.MPEG
-            )
+            frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(rgb), "rgb24")
+            frame = convert(frame, stream.width, stream.height, "yuv420p")
             frame.pts, frame.time_base = round(time_s / _TICK_S), _TICK_S
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
