@@ -17,18 +17,14 @@ from streamvos.video.writer import write_video
 
 def run(video, name, *options):
     out = WORK / "model" / name
-    streamvos("run", video, "--out", out, "--overwrite", *options)
-    return out, open_results(out).summary
+    seconds, _ = streamvos("run", video, "--out", out, "--overwrite", *options)
+    return out, open_results(out).summary | {"command_s": seconds}
 
 
 def show_time(name, summary):
     show(f"{name}: segments", summary["segments"], "<=", 1)
-    show(
-        f"{name}: 3D stage over the clip's duration",
-        summary["timings_s"]["reconstruct"] / summary["duration_s"],
-        "<=",
-        2,
-    )
+    for part, seconds in (("3D stage", summary["timings_s"]["reconstruct"]), ("whole command", summary["command_s"])):
+        show(f"{name}: {part} over the clip's duration", seconds / summary["duration_s"], "<=", 2)
 
 
 def from_first_mask(clip):

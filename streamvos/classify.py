@@ -3,7 +3,8 @@
 import json
 import logging
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from PIL import Image
 
 from recon.files import remove, whole, write_text
 from recon.pictures import Picture, count_values, size_within
-from recon.threads import read_ahead
+from recon.threads import in_parallel, read_ahead
 from recon.workspace import Progress, no_progress
 from streamvos.errors import InputError
 from streamvos.formats.class_list import write_class_list
@@ -118,18 +119,17 @@ def classify(
                 errors[path.name] = str(error)
                 log.warning("Left out: %s", error)
 
-    with ResultsFolder(out).locked(), ThreadPoolExecutor(1) as writer:
+    with ResultsFolder(out).locked():
         _clear(out)
         write_text(out / COCO_NAME, json.dumps({"unfinished": True, "images": [{"file_name": p.name} for p in photos]}))
         for name in ("masks", "overlays"):
             (out / name).mkdir(exist_ok=True)
-        written: list[Future[tuple[dict[str, Any], Drawing]]] = []
-        for still, picture, path in segmenter.segment(read_ahead(readable(), 1)):
-            for earlier in written[-1:]:
-                earlier.result()
-            written.append(writer.submit(_write, still, picture, path, out))
-            progress("Classifying", len(written) + len(errors), len(photos))
-        rows, drawings = [each.result()[0] for each in written], [each.result()[1] for each in written]
+        rows, drawings, stills = [], [], segmenter.segment(read_ahead(readable(), 1))
+        with closing(in_parallel(lambda found: _write(*found, out), stills, ThreadPoolExecutor(1), 1)) as written:
+            for row, drawing in written:
+                rows.append(row)
+                drawings.append(drawing)
+                progress("Classifying", len(rows) + len(errors), len(photos))
         table = pd.DataFrame([*rows, *({"image": name, "error": error} for name, error in errors.items())])
         write_class_list(out, classes)
         write_submission(out / "boxes.txt", drawings, as_boxes=True)

@@ -64,10 +64,10 @@ def _codecs() -> tuple[Verdict, str]:
 def _device(name: str) -> tuple[Verdict, str]:
     import torch
 
-    from streamvos.segment.devices import choose_device, fast_dtype
+    from streamvos.segment.devices import choose_device, fast_dtype, has_fast_integers
 
     device = choose_device(name)
-    precision = str(fast_dtype(device)).removeprefix("torch.")
+    precision = str(fast_dtype(device)).removeprefix("torch.") + " and int8" * has_fast_integers(device)
     if device.type == "cuda":
         card = torch.cuda.get_device_properties(device)
         return "ok", f"{card.name}, {card.total_memory / 1e9:.0f} GB, {precision}"
