@@ -4,6 +4,7 @@ import shutil
 import sys
 
 import numpy as np
+from clips import as_a_camera_sends, looped
 from common import CLIPS, REAL, TRANSECTS, WORK, show, streamvos
 
 from streamvos import open as open_results
@@ -54,6 +55,10 @@ def main(presets):
         show(f"{preset}: peak memory, GB", memory_gb.max(), "<=", 2)
         real_rate, _ = run(REAL, WORK / "masks" / "real", "--preset", preset)
         show(f"{preset}: frames/s on the real clip, 1920x1080", real_rate, ">=" if preset == "default" else None, 25)
+        if preset == "default":
+            minute = looped(as_a_camera_sends(CLIPS[0], there_and_back=True), 60)
+            rate, _ = run(minute, WORK / "masks" / "minute", *labelled(CLIPS[0], [0]))
+            show(f"default: frames/s on a minute of {CLIPS[0]}, there and back", rate, ">=", 30)
     if not sys.argv[1:]:
         show(
             "default: mean J&F with masks on frames 0, 100 and 200", score("default", [0, 100, 200])[0].mean(), ">=", 80

@@ -41,7 +41,7 @@ def _overlay(store: MaskStore, out: Path, progress: Progress) -> None:
 
     out.parent.mkdir(parents=True, exist_ok=True)
     with closing(read_ahead(drawn(), 4)) as pictures:
-        write_video(out, pictures, recording.square_size, recording.frame_rate or _PHOTOS_A_SECOND)
+        write_video(out, pictures, recording.square_size, recording.frame_rate or _PHOTOS_A_SECOND, rough=True)
 
 
 def _davis(store: MaskStore, folder: Path, progress: Progress) -> None:

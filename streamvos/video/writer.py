@@ -14,10 +14,14 @@ from recon.pictures import Array, Size
 _TICK_S = Fraction(1, 90000)
 
 
-def write_video(path: Path, timed_rgb: Iterable[tuple[float, Array]], size: Size, frame_rate: float) -> None:
+def write_video(
+    path: Path, timed_rgb: Iterable[tuple[float, Array]], size: Size, frame_rate: float, rough: bool = False
+) -> None:
+    """`rough` takes half the time, and is for video that will be watched but not measured."""
+    quality = {"crf": "23", "preset": "superfast"} if rough else {"crf": "20", "preset": "veryfast"}
     with av.open(str(path.resolve()), "w") as container:
         rate = Fraction(frame_rate).limit_denominator(1001)
-        stream = container.add_stream("libx264", rate, options={"crf": "20", "preset": "veryfast"})
+        stream = container.add_stream("libx264", rate, options=quality)
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = (side + side % 2 for side in size)  # 4:2:0 needs even sides
         stream.pix_fmt = "yuv420p"
