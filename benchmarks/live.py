@@ -95,10 +95,9 @@ def faults():
         with sending(video, f"rtp://127.0.0.1:{lossy}") as sender:
             sender.wait()
         summary = finish(process).summary
-    clean = streamvos.run(video, out=WORK / "live-run", no_3d=True, preset="live", overwrite=True).summary
-    show("2% packet loss: share of frames with a mask", summary["frames"] / clean["frames"])
-    show("2% packet loss: change in cover, points", summary["cover_pct"] - clean["cover_pct"])
+    show("2% packet loss: share of frames with a mask", summary["frames"] / 250)
     show("2% packet loss: damaged packets in the summary", summary["damaged_packets"], ">=", 1)
+    show("2% packet loss: seabed left out of the cover, %", summary["damage"]["left_out_pct"])
     with command("live", url := fresh(), "--out", OUT, "--no-3d", "--port", 0) as process:
         page = page_url(process)
         with sending(video, url):

@@ -161,7 +161,7 @@ def _lens_from_windows(graph: FeatureGraph) -> pycolmap.Camera | None:
 def solve_poses(graph: FeatureGraph, intrinsics: Intrinsics | None) -> list[pycolmap.Reconstruction]:
     """One reconstruction for each segment that the tracks hold together, in order of time."""
     if not graph.features:
-        raise NoModelError("no frame shows enough seabed")
+        raise NoModelError("no undamaged frame shows enough seabed")
     if len(graph.features) < _LEAST_KEYFRAMES:
         raise NoModelError("the camera hardly moves, and depth needs views from different places")
     pycolmap.logging.minloglevel = pycolmap.logging.Level.FATAL.value

@@ -13,7 +13,7 @@ from streamvos.classes import UNKNOWN
 from streamvos.errors import InputError
 from streamvos.formats.point_counts import write_cpc
 from streamvos.formats.table import write_table
-from streamvos.points import travel_with_seabed
+from streamvos.points import sound_travel
 from streamvos.store.masks import MaskStore
 from streamvos.store.source import reopen_source
 
@@ -33,9 +33,10 @@ def _spaced_frames(store: MaskStore, sampling: Sampling) -> tuple[Array, Array]:
     from streamvos.measure.points import spaced_rows
     from streamvos.results import open as open_results
 
-    way = travel_with_seabed(store)
+    way = sound_travel(store)
     distance_m = np.asarray(open_results(store.path.parent).coverage["distance_m"])
-    onward = way.onward_views if way.onward_views.any() else way.new_views
+    onward = way.onward_views * (way.new_views > 0)
+    onward = onward if onward.any() else way.new_views
     if np.isfinite(distance_m).any():
         onward = np.diff(np.maximum.accumulate(np.nan_to_num(distance_m)), prepend=0) * (way.new_views > 0)
     elif sampling.spacing_m:

@@ -1,5 +1,6 @@
 """What point counts would have given, beside the dense figure."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,14 @@ def travel_with_seabed(store: MaskStore) -> "Travel":
     return way
 
 
+def sound_travel(store: MaskStore) -> "Travel":
+    """Without the damaged frames, as for the cover."""
+    way = travel_with_seabed(store)
+    if not (views := way.views_of(store.series.sound)).any():
+        raise InputError(f"{store.path.parent}: every frame of seabed is damaged. Use `streamvos audit`.")
+    return replace(way, new_views=views)
+
+
 def require_coral(store: MaskStore) -> None:
     if not coral_ids(store.attributes.classes):
         raise InputError(f"{store.path.parent}: none of its classes counts as live coral, so it has no cover.")
@@ -36,7 +45,7 @@ def compare_point_counts(path: Path, repeats: int = 1000) -> "pd.DataFrame":
     from streamvos.report.plots import point_spread
 
     store = MaskStore.open(ResultsFolder(path).store)
-    way = travel_with_seabed(store)
+    way = sound_travel(store)
     require_coral(store)
     table = point_count_table(answer_shares(store.series, store.attributes.classes), way.new_views, repeats)
     write_table(table, path / "points.csv")

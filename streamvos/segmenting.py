@@ -86,9 +86,9 @@ def _results(
             yield frame.time_s, found
         else:
             if follows and not before_was_fed:  # only for the motion from it to this frame
-                yield from timed(propagator.feed(follows.index, follows.picture, None))
+                yield from timed(propagator.feed(follows.index, follows.picture, None, follows.damaged))
             times_s[frame.index] = frame.time_s
-            yield from timed(propagator.feed(frame.index, frame.picture, labels))
+            yield from timed(propagator.feed(frame.index, frame.picture, labels, frame.damaged))
         before, before_was_fed = frame, not found
     yield from timed(propagator.finish())
 

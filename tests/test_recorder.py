@@ -103,13 +103,17 @@ def test_a_restarted_sender_leaves_a_gap_and_may_change_size(clip, frames, tmp_p
 
 def test_lost_packets_are_counted_and_cost_few_frames(clip, tmp_path):
     port = free_port()
-    with receiving(f"rtp://127.0.0.1:{port}", tmp_path) as (feed, _), lossy_link(port, 0.05) as lossy:
+    with receiving(f"rtp://127.0.0.1:{port}", tmp_path) as (feed, decoded), lossy_link(port, 0.05) as lossy:
         with sending(clip, f"rtp://127.0.0.1:{lossy}", loops=3) as sender:
             sender.wait()
         time.sleep(0.2)
     assert feed.lost_packets > 3
     assert 75 < len(recorded(tmp_path)) <= 90
     assert recorded(tmp_path)[-1].time_s == pytest.approx(89 / 25, abs=0.1)
+    sent, sound = list(Recording([clip]).frames()), [frame for frame in decoded if not frame.damaged]
+    assert 0 < len(sound) < len(decoded)
+    for frame in sound:
+        assert np.array_equal(frame.picture.rgb(), sent[round(frame.time_s * 25) % 30].picture.rgb())
 
 
 def test_recording_does_not_wait_for_the_analysis_and_survives_a_kill(clip, tmp_path):

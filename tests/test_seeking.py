@@ -31,7 +31,9 @@ def pictures(frames):
 @pytest.fixture
 def decoded(monkeypatch):
     made, real = [], recording_module.Frame
-    monkeypatch.setattr(recording_module, "Frame", lambda *fields: made.append(fields[0]) or real(*fields))
+    monkeypatch.setattr(
+        recording_module, "Frame", lambda *fields, **more: made.append(fields[0]) or real(*fields, **more)
+    )
     return made
 
 

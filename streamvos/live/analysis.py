@@ -48,7 +48,7 @@ class Analysis:
         self.changed = threading.Condition()
         self.on_shown: Callable[[Shown], None] = lambda _: None
         self.curve: deque[tuple[float, float | None]] = deque(maxlen=_CURVE_POINTS)
-        self.analysed = self.left_for_later = 0
+        self.analysed = self.left_for_later = self.damaged = 0
         self._delays_ms: Counter[int] = Counter()
         self._unshown: list[float] = []
         self._pushed: deque[tuple[int, float]] = deque()
@@ -88,6 +88,7 @@ class Analysis:
     def _store(self, writer: MaskWriter, finals: list[FrameMask]) -> None:
         for final in finals:
             number, time_s = self._pushed.popleft()
+            self.damaged += final.damaged
             writer.append(time_s, replace(final, frame=number))
 
     def _step(self, frame: LiveFrame, writer: MaskWriter) -> None:
@@ -101,7 +102,7 @@ class Analysis:
         else:
             self.analysed += 1
             self._pushed.append((frame.index, frame.time_s))
-            step = self.propagator.push(frame.picture, labels, wait=False)
+            step = self.propagator.push(frame.picture, labels, wait=False, damaged=frame.damaged)
             mask = step.provisional if waited_s < _LATE_S or not self.shown else None
             self._store(writer, step.final)
         if mask:
@@ -133,6 +134,7 @@ class Analysis:
         return {
             "frames_analysed": self.analysed,
             "frames_left_for_later": self.left_for_later,
+            "frames_damaged": self.damaged,
             "delay_ms_median": self.delay_ms(0.5),
             "delay_ms_p99": self.delay_ms(0.99),
         }

@@ -17,6 +17,7 @@ from streamvos.errors import InputError
 from streamvos.live.address import Address
 from streamvos.live.packets import CLOCK_START_S, TICK_S, Codec, Packet
 from streamvos.live.recorder import Forwarded, Note, record
+from streamvos.video.damage import Damage
 from streamvos.video.pictures import DecodedPicture, Frame
 
 log = logging.getLogger("streamvos")
@@ -45,7 +46,7 @@ class Feed:
         """Of each packet: when it arrived, its bytes, and how old it was when its turn came."""
         self._stopping, self._wanted = threading.Event(), True
         self._decoder: tuple[Codec, av.VideoCodecContext] | None = None
-        self._awaits_keyframe = False
+        self._awaits_keyframe, self._damage = False, Damage()
         self._start_recorder()
         if (note := self._pipe.recv()).kind == "refused":
             self.stop()
@@ -87,11 +88,21 @@ class Feed:
     def _decode(self, packet: Packet | None) -> None:
         if packet and (self._decoder is None or self._decoder[0] != packet.codec):
             self._decoder = packet.codec, packet.codec.decoder()
-        with suppress(av.FFmpegError):
-            for frame in self._decoder[1].decode(packet.for_av() if packet else None) if self._decoder else ():
-                time_s = float((frame.pts or 0) * TICK_S) - CLOCK_START_S
-                self.frames.put(LiveFrame(self._number, time_s, DecodedPicture(frame), self._recent[-1][0]))
-                self._number += 1
+        if packet and packet.lost:
+            self._damage.start()
+        if (coded := packet.for_av() if packet else None) is not None:
+            self._damage.watch(coded)
+        try:
+            frames = self._decoder[1].decode(coded) if self._decoder else []
+        except av.FFmpegError:
+            self._damage.start()
+            return
+        for frame in frames:
+            time_s, damaged = float((frame.pts or 0) * TICK_S) - CLOCK_START_S, self._damage.reaches(frame)
+            self.frames.put(
+                LiveFrame(self._number, time_s, DecodedPicture(frame), self._recent[-1][0], damaged=damaged)
+            )
+            self._number += 1
 
     def _take(self, forwarded: Forwarded) -> None:
         packet = forwarded.packet

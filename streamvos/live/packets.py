@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import av
 
+from streamvos.video.damage import CONCEALMENT
+
 TICK_S = Fraction(1, 90000)
 CLOCK_START_S = 10.0
 """The first frame's timestamp in a recording. Frames are decoded before they are shown, so it cannot be 0."""
@@ -34,6 +36,9 @@ class Codec:
         if self.pixel_format:
             context.pix_fmt = self.pixel_format
         context.thread_type = "SLICE"  # a thread for each frame would hold frames back
+        context.options = dict(CONCEALMENT)
+        if self.name == "h264":
+            context.thread_count = 1  # with more, it neither fills holes nor reports them
         return context
 
 

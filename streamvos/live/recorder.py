@@ -19,11 +19,10 @@ from streamvos.live.address import Address
 from streamvos.live.packets import Packet, Timeline
 from streamvos.live.parts import PartWriter, next_timestamp_s
 from streamvos.live.sources import packets_from
+from streamvos.video.damage import MOST_BEFORE_KEYFRAME
 
 _MOST_UNSENT, _MOST_UNSENT_BYTES = 400, 200_000_000
 _MOST_UNWRITTEN_BYTES = 1_000_000_000
-_MOST_BEFORE_KEYFRAME = 300
-"""Some encoders refresh the picture a strip at a time and never send a whole keyframe."""
 _RETRY_S = 2.0
 
 
@@ -47,7 +46,7 @@ def _from_keyframes(packets: Iterator[Packet], folder: Path) -> Iterator[Packet]
     timeline, waited = None, 0
     for packet in packets:
         new = timeline is None or timeline.breaks_at(packet)
-        if new and not packet.keyframe and (waited := waited + 1) < _MOST_BEFORE_KEYFRAME:
+        if new and not packet.keyframe and (waited := waited + 1) < MOST_BEFORE_KEYFRAME:
             continue
         timeline, waited = timeline or Timeline(next_timestamp_s(folder)), 0
         yield timeline.place(packet)

@@ -1,7 +1,7 @@
 """Every figure of a survey, from its stored masks and its model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,17 @@ from streamvos.measure.audit import audit_of
 from streamvos.measure.course import WHOLE, Course, from_model, from_navigation, from_travel, measured_segments
 from streamvos.measure.interval import sampling_interval
 from streamvos.measure.travel import Travel, frames_to_label, travel
-from streamvos.measure.warnings import footage_warnings, frames_lost, gaps_s, model_warnings
+from streamvos.measure.warnings import (
+    MOST_LEFT_OUT_PCT,
+    damage_warnings,
+    footage_warnings,
+    frames_lost,
+    gaps_s,
+    model_warnings,
+)
 from streamvos.store.folder import ResultsFolder
 from streamvos.store.masks import MaskStore
+from streamvos.store.schema import Series
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,24 @@ def _number(value: float | Array | None, digits: int = 2) -> float | None:
 
 def _by_class(amounts: Array, classes: Sequence[MaskClass]) -> dict[str, float | None]:
     return {c.name: _number(tables.percent(amounts[:, c.id].sum(), amounts.sum())) for c in classes}
+
+
+def _cover_pct(amounts: Array, classes: Sequence[MaskClass]) -> float:
+    return float(tables.percent(tables.coral_part(amounts, classes).sum(), amounts.sum()))
+
+
+def _travel_cover_pct(series: Series, views: Array, classes: Sequence[MaskClass]) -> float:
+    return _cover_pct(tables.travel_amounts(series, views, np.zeros(len(views)), np.array([0, 1])), classes)
+
+
+def _damage(series: Series, way: Travel, sound_views: Array, classes: Sequence[MaskClass]) -> dict[str, Any] | None:
+    if not (series.damaged & (series.seabed_px > 0)).any():
+        return None
+    return {
+        "frames": int(series.damaged.sum()),
+        "left_out_pct": _number(100 * abs(1 - sound_views.sum() / way.new_views.sum()), 1),
+        "cover_of_all_pct": _number(_travel_cover_pct(series, way.new_views, classes)),
+    }
 
 
 def _course_without_model(store: MaskStore, way: Travel) -> Course:
@@ -96,19 +122,24 @@ def measure(store: MaskStore, folder: ResultsFolder) -> Figures:
         area = measure_area(folder.model, info, model_course, tables.step_edges(model_course), classes, survey)
     course = model_course if model_course and spanned >= WHOLE else _course_without_model(store, way)
     edges = tables.step_edges(course)
-    by_travel = tables.travel_amounts(series, way.new_views, np.zeros(len(series.time_s)), np.array([0, 1]))
-    covers = {"travel": tables.percent(tables.coral_part(by_travel, classes), by_travel.sum(1))[0], "area": np.nan}
-    if area:
-        covers["area"] = tables.percent(tables.coral_part(area.areas, classes).sum(), area.areas.sum())
+    views = way.views_of(series.sound)
+    damage = _damage(series, way, views, classes)
+    covers = {
+        "travel": _travel_cover_pct(series, views, classes),
+        "area": _cover_pct(area.areas, classes) if area else np.nan,
+    }
     basis = "area" if share >= WHOLE and np.isfinite(covers["area"]) else "travel"
-    along = tables.travel_amounts(series, way.new_views, course.distance, edges)
+    along = tables.travel_amounts(series, views, course.distance, edges)
     amounts = area.areas if area and basis == "area" else along
     coverage = tables.coverage_table(series, classes, course)
     transect = tables.transect_table(amounts, edges, classes, course, area if course is model_course else None)
-    cover_pct = float(covers[basis])
+    covers["frame"] = coverage["cover_pct"].mean()
+    if damage and damage["left_out_pct"] > MOST_LEFT_OUT_PCT:  # what is left does not stand for the transect
+        covers, amounts, along = dict.fromkeys(covers, np.nan), 0 * amounts, 0 * along
+    cover_pct = covers[basis]
     interval, travel_interval = (
         sampling_interval(
-            float(cover),
+            cover,
             edges[:-1],
             tables.percent(tables.coral_part(a, classes), a.sum(1)),
             a.sum(1),
@@ -124,7 +155,7 @@ def measure(store: MaskStore, folder: ResultsFolder) -> Figures:
         "cover_pct": _number(cover_pct),
         "cover_basis": basis,
         "cover_sampling_ci95_pct": interval and [_number(limit) for limit in interval],
-        "cover_by_frame_pct": _number(coverage["cover_pct"].mean()),
+        "cover_by_frame_pct": _number(covers["frame"]),
         "cover_by_travel_pct": _number(covers["travel"]),
         "cover_by_area_pct": _number(covers["area"]),
         "cover_by_class_pct": _by_class(amounts, classes),
@@ -134,7 +165,7 @@ def measure(store: MaskStore, folder: ResultsFolder) -> Figures:
         "audit": audit and audit.summary(interval, cover_pct),
         "coral_means": attributes.model.coral_means,
         "labelled_frames": int(series.labelled.sum()),
-        "frames_to_label": frames_to_label(way, series.labelled),
+        "frames_to_label": frames_to_label(replace(way, new_views=views), series.labelled),
         "scale_source": scale.scale_source,
         "scale_uncertainty_pct": _number(scale.uncertainty_pct),
         "length_m": _number(course.length, 3) if course.scale_source else None,
@@ -142,12 +173,14 @@ def measure(store: MaskStore, folder: ResultsFolder) -> Figures:
         **_model_summary(info, area, share, classes),
         "no_model_reason": attributes.no_model_reason,
         "damaged_packets": attributes.source.damaged_packets,
+        "damage": damage,
         "frames_lost": frames_lost(attributes, series),
         "gaps_s": gaps_s(series),
         "trim": attributes.source.trim.model_dump(mode="json") if attributes.source.trim.cuts else None,
         "live": attributes.live,
         "warnings": [
             *footage_warnings(attributes, series, way),
+            *damage_warnings(damage),
             *model_warnings(attributes, info, share, scale),
             *course.warnings,
             *audit_warnings,

@@ -40,16 +40,17 @@ def class_columns(amounts: Array, seabed: Array, classes: Sequence[MaskClass]) -
 
 def coverage_table(series: Series, classes: Sequence[MaskClass], course: Course) -> pd.DataFrame:
     coral_px, all_px = coral_part(series.class_px, classes), series.class_px.sum(1)
+    judged_px = series.seabed_px * series.sound
     return pd.DataFrame(
         {
             "frame": series.frame,
             "time_s": series.time_s,
-            "cover_pct": percent(coral_px, series.seabed_px),
-            "frame_cover_pct": percent(coral_px, all_px),
+            "cover_pct": percent(coral_px, judged_px),
+            "frame_cover_pct": percent(coral_px, all_px * ~series.damaged),
             "distance_m": course.distance if course.scale_source else np.nan,
             "seabed_pct": percent(series.seabed_px, all_px),
             "confidence": series.confidence,
-            **class_columns(series.class_px, series.seabed_px, classes),
+            **class_columns(series.class_px, judged_px, classes),
         }
     )
 

@@ -35,13 +35,22 @@ class Travel:
     def rows(self, frames: Array) -> Array:
         return np.searchsorted(self.frames, frames)
 
+    def _stand_ins(self, rows: Array) -> Array:
+        """For each row, the nearest of these that shows much the same seabed, or -1. They are in order."""
+        after = np.searchsorted(rows, np.arange(len(self.swept)))
+        sides = rows[np.clip([after - 1, after], 0, len(rows) - 1)]
+        away = np.where(self.stretch[sides] == self.stretch, abs(self.path[sides] - self.path), np.inf)
+        return np.where(away.min(0) < _KEYFRAME_REACH, np.where(away[0] < away[1], *sides), -1)
+
     def held_by(self, keyframes: Array) -> Array:
         """Whether each frame shows much the same seabed as one of these, which are in order."""
-        keyframes = self.rows(keyframes)
-        after = np.searchsorted(keyframes, np.arange(len(self.swept)))
-        sides = keyframes[np.clip([after - 1, after], 0, len(keyframes) - 1)]
-        near = (self.stretch[sides] == self.stretch) & (abs(self.path[sides] - self.path) < _KEYFRAME_REACH)
-        return np.asarray(near.any(0))
+        return self._stand_ins(self.rows(keyframes)) >= 0
+
+    def views_of(self, chosen: Array) -> Array:
+        """`new_views`, if only the chosen rows count. They take over the seabed that they show of the others."""
+        if not chosen.any():
+            return np.zeros(len(chosen))
+        return np.bincount(self._stand_ins(np.flatnonzero(chosen)) + 1, self.new_views, len(chosen) + 1)[1:]
 
     def share_held_by(self, keyframes: Array) -> float:
         return float(self.new_views[self.held_by(keyframes)].sum() / max(self.new_views.sum(), 1e-9))

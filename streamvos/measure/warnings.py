@@ -1,6 +1,7 @@
 """What a reader must know before quoting a survey's figures."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from streamvos.measure.course import WHOLE, Course, measured_segments
 from streamvos.measure.travel import Travel
 from streamvos.store.schema import Attributes, Series
 
+MOST_LEFT_OUT_PCT = 33
+"""Of the seabed, for damage. With more, the transect has no cover."""
 _UNFAMILIAR = 0.25
-_MUCH_DAMAGE = 0.02  # one damaged frame spoils all up to the next keyframe
 _GAP_S = 0.5
 
 
@@ -42,8 +44,6 @@ def footage_warnings(attributes: Attributes, series: Series, way: Travel) -> Ite
     if source.damaged_packets:
         lost = f", and about {count} frames are missing" if (count := frames_lost(attributes, series)) else ""
         yield f"The video is damaged: {source.damaged_packets} packets could not be read{lost}."
-        if source.damaged_packets > _MUCH_DAMAGE * frames:
-            yield "So much damage smears most frames, and can put the cover off by ten points. Check the overlay."
     elif (source.expected_frames or 0) - frames > max(5, 0.05 * frames) and not gaps_s(series):
         yield f"The video's header promises about {source.expected_frames} frames, and {frames} could be read."
     if gaps := gaps_s(series):
@@ -62,6 +62,19 @@ def footage_warnings(attributes: Attributes, series: Series, way: Travel) -> Ite
         yield (
             f"About {novelty:.0%} of this seabed is unlike anything in {known}, so the masks may be poor there. "
             "Check the overlay, and label a few frames of it."
+        )
+
+
+def damage_warnings(damage: dict[str, Any] | None) -> Iterator[str]:
+    if not damage:
+        return
+    seen = f"{damage['left_out_pct']:.0f}% of the seabed was seen only in damaged frames"
+    if damage["left_out_pct"] <= MOST_LEFT_OUT_PCT:
+        yield f"Damage leaves {damage['frames']} of the frames out of the cover. {seen}."
+    elif (cover_pct := damage["cover_of_all_pct"]) is not None:
+        yield (
+            f"{seen}, so there is no cover figure. All the masks give {cover_pct:.0f}%, which can be ten points or more "
+            "too low. Correct it with streamvos audit."
         )
 
 

@@ -101,6 +101,7 @@ def cover_curve(figures: Figures, classes: Sequence[MaskClass], moments: Sequenc
                 label=as_text(mask_class.name),
             )
         axes.set_xlabel(_along_label(figures))
+        axes.update_datalim([(0, 0), (figures.course.length, 0)])  # an end that has no cover shows as a gap
     else:
         along = figures.coverage["frame"]
         axes.set_xlabel("Frame (the camera does not travel)")

@@ -98,12 +98,11 @@ def masks_between(
         ends = ends or [(last, identity_map(size_of(between.rgb)), 1.0)]
         belief = in_between([(carry(end.belief, end.view, between, to_end), near) for end, to_end, near in ends])
         novelty = float(np.average([end.novelty for end, _, _ in ends], weights=[near for _, _, near in ends]))
-        masks.append(frame_mask(between, belief, size, novelty))
+        damaged = any(end.view.damaged for end, _, _ in ends)
+        masks.append(replace(frame_mask(between, belief, size, novelty), damaged=damaged))
     keyframe.maps_back.clear()
-    return [
-        *masks,
-        frame_mask(views[-1], keyframe.belief, size, keyframe.novelty, keyframe.recognised, keyframe.labels),
-    ]
+    own = frame_mask(views[-1], keyframe.belief, size, keyframe.novelty, keyframe.recognised, keyframe.labels)
+    return [*masks, replace(own, damaged=views[-1].damaged)]
 
 
 class KeyframeSolver:
@@ -136,7 +135,7 @@ class KeyframeSolver:
         found = self._recogniser.recognise(look, size_of(view.rgb))
         belief = Belief.recognised(found.scores, found.classes)
         earlier = list(self._landmarks.seen_from(view, belief))
-        if carried:
+        if last and carried and (view.damaged or not last.view.damaged):
             earlier.append(replace(carried, sure=_MEMORY * carried.sure))
         for other in earlier:
             merged = blend(belief, other.belief, (1.0, other.sure))

@@ -18,6 +18,8 @@ _FIXED_MEMORY = 0.8
 _CLIPPED = ((np.arange(256, dtype=np.float32) - 128) / 25).clip(-1, 1)
 _RETRY_FRAMES = 6
 """How often to look again at a view that churns without going anywhere, such as the surface or bubbles."""
+_DAMAGED_NEW_SHARE = 0.9
+"""Damaged frames wait for a sound one until this much is new. Beyond that, neither would show what lies between."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class View:
     """Map to the frame before. None if that could not be followed."""
     fixed: Array
     """bool: stays put in the picture while the seabed moves, as text and the vehicle's own parts do."""
+    damaged: bool = False
 
     @cached_property
     def tone(self) -> Array:
@@ -133,7 +136,7 @@ class MotionTracker:
                 return back
         return None
 
-    def look(self, frame: int, rgb: Array) -> View:
+    def look(self, frame: int, rgb: Array, damaged: bool = False) -> View:
         detail = texture(grey(rgb))
         back = self._follow(detail, self._last) if self._last else None
 
@@ -145,12 +148,14 @@ class MotionTracker:
         self.to_keyframe = extended(self.to_keyframe, self._marked)
         same_goal = self._marked is self._keyframe
         self._to_recognised = self.to_keyframe if same_goal else extended(self._to_recognised, self._keyframe)
-        self._last = View(frame, rgb, detail, back, self._fixed)
+        self._last = View(frame, rgb, detail, back, self._fixed, damaged)
         return self._last
 
     def keyframe_is_due(self) -> bool:
         view, keyframe = self._last, self._keyframe
         if view is None or keyframe is None or view.frame - keyframe.frame >= self._settings.keyframe_max_gap:
+            return True
+        if keyframe.damaged and not view.damaged:
             return True
         ours = lattice(_softened(view))
         if self._to_recognised is None:
@@ -164,7 +169,8 @@ class MotionTracker:
         kept = cv2.contourArea(cv2.convexHull(there)) / cv2.contourArea(
             cv2.convexHull(lattice(identity_map(self._grid)))
         )
-        return bool(max(entered, 1.5 * (1 - kept)) >= self._settings.keyframe_new_share)
+        due_at = _DAMAGED_NEW_SHARE if view.damaged and not keyframe.damaged else self._settings.keyframe_new_share
+        return bool(max(entered, 1.5 * (1 - kept)) >= due_at)
 
     def mark_keyframe(self, recognised: bool) -> None:
         self._marked = self._last

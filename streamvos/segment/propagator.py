@@ -120,14 +120,15 @@ class Propagator:
         self._newest = self._worker.submit(self._solver.restore, Keyframe(view, belief, checkpoint.novelty))
         self._next_frame = checkpoint.frame + 1
 
-    def push(self, frame: Array | Picture, mask: Array | None = None, wait: bool = True) -> Step:
+    def push(self, frame: Array | Picture, mask: Array | None = None, wait: bool = True, damaged: bool = False) -> Step:
         """`frame` is uint8 RGB. `mask` holds booleans or class ids, with 255 for unlabelled beside other ids.
 
         Without `wait`, a mask is shown and carried as it stands while the recogniser is still learning from it.
+        A `damaged` frame lost data on its way. It takes its mask from sound frames if they show the same seabed.
         """
         picture = _as_picture(frame)
         labels = None if mask is None else _as_labels(np.asarray(mask), self.size or picture.size)
-        view = self._advance(self._next_frame, picture, labels, live=True)
+        view = self._advance(self._next_frame, picture, labels, damaged, live=True)
         if labels is not None and not wait:
             self._guesser = Guesser.of_labels(view, labels, self.recogniser.scheme)
         # There is nothing to show before the first keyframe.
@@ -152,14 +153,14 @@ class Propagator:
         assert self._guesser and self.size
         return self._guesser.by_looks(still_view(-1, self._grid_rgb(picture)), self.size)
 
-    def feed(self, frame: int, picture: Picture, labels: Array | None) -> list[FrameMask]:
+    def feed(self, frame: int, picture: Picture, labels: Array | None, damaged: bool = False) -> list[FrameMask]:
         """As `push`, for a file: its labels have been through `teach`, and only final masks are wanted.
 
         Frame numbers may jump. Both sides of the jump then become keyframes.
         """
         if frame != self._next_frame:
             self._end_stretch()
-        self._advance(frame, picture, labels, live=False)
+        self._advance(frame, picture, labels, damaged, live=False)
         return self._collect(self._most_waiting)
 
     def finish(self) -> list[FrameMask]:
@@ -167,18 +168,22 @@ class Propagator:
         self._end_stretch()
         return self._collect(0)
 
-    def _end_stretch(self) -> None:
+    def _end_stretch(self, live: bool = False) -> None:
         if self._views:
-            self._submit(None, due=True, live=False)
+            self._submit(None, due=True, live=live)
 
-    def _advance(self, frame: int, picture: Picture, labels: Array | None, live: bool) -> View:
+    def _advance(self, frame: int, picture: Picture, labels: Array | None, damaged: bool, live: bool) -> View:
+        damaged &= labels is None
+        was_damaged = bool(self._views) and self._views[-1].damaged
+        if damaged and not was_damaged:
+            self._end_stretch(live)
         rgb, jumped = self._grid_rgb(picture), frame != self._next_frame
         self._tracker = self._tracker or MotionTracker(size_of(rgb), self.settings, self._ignored)
-        view = self._tracker.look(frame, rgb)
+        view = self._tracker.look(frame, rgb, damaged)
         self._next_frame = frame + 1
         self._views.append(view)
         self._picture = picture
-        due = jumped or self._tracker.keyframe_is_due()
+        due = jumped or (was_damaged and not damaged) or self._tracker.keyframe_is_due()
         if due or labels is not None:
             self._submit(labels, due, live)
         return view
@@ -193,7 +198,7 @@ class Propagator:
             looking = self._lookers.submit(self._picture)
         keyframe = self._worker.submit(self._solver.settle, views, looking, labels, self.size)
         masks = self._carriers.submit(masks_between, self._newest, views, keyframe, self.size)
-        persistence = self._tracker.persistence.copy() if looking and not live else None
+        persistence = self._tracker.persistence.copy() if looking and not live and not views[-1].damaged else None
         self._jobs.append(_Job(views[-1].frame, keyframe, masks, to_keyframe, persistence))
         self._tracker.mark_keyframe(recognised=looking is not None)
         self._views, self._newest = [], keyframe

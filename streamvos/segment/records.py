@@ -61,6 +61,8 @@ class FrameMask:
     _labels: Array | None = field(default=None, repr=False)
     checkpoint: Checkpoint | None = field(default=None, repr=False)
     device: "torch.device | None" = field(default=None, repr=False)
+    damaged: bool = False
+    """It rests on a picture that lost data, in which the recogniser finds too little coral."""
 
     @property
     def labelled(self) -> bool:

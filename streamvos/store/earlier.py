@@ -20,6 +20,7 @@ class StoredMask:
     confidence: float
     novelty: float
     keyframe: bool
+    damaged: bool
     _store: MaskStore = field(repr=False)
     _row: int
     labelled: bool = False
@@ -48,6 +49,6 @@ class EarlierMasks:
         (store, row), series = found, found[0].series
         if time_before_s is not None and (row == 0 or _key(series.time_s[row - 1]) != _key(time_before_s)):
             return None
-        return StoredMask(
-            frame, series.motion[row], series.confidence[row], series.novelty[row], series.keyframe[row], store, row
-        )
+        columns = series.motion, series.confidence, series.novelty, series.keyframe, series.damaged
+        motion, confidence, novelty, keyframe, damaged = (column[row] for column in columns)
+        return StoredMask(frame, motion, confidence, novelty, keyframe, damaged, store, row)

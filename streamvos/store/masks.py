@@ -88,5 +88,6 @@ class MaskStore:
 
     @cached_property
     def series(self) -> Series:
-        names = [field.name for field in dataclasses.fields(Series)[1:]]
-        return Series(self.frames, *(np.asarray(self._array(name)[: len(self.frames)]) for name in names))
+        done, names = len(self.frames), [field.name for field in dataclasses.fields(Series)[1:-1]]
+        damaged = np.asarray(self._array("damaged")[:done]) if "damaged" in self._group else np.zeros(done, bool)
+        return Series(self.frames, damaged=damaged, **{name: np.asarray(self._array(name)[:done]) for name in names})

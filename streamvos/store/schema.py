@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from recon.pictures import Array
@@ -81,3 +82,10 @@ class Series:
     """Share of the seabed in view that is unlike the model's training frames and the user's masks."""
     keyframe: Array
     labelled: Array
+    damaged: Array
+    """See `FrameMask.damaged`."""
+
+    @property
+    def sound(self) -> Array:
+        """The frames whose masks count."""
+        return np.asarray((self.seabed_px > 0) & ~self.damaged)

@@ -51,9 +51,9 @@ def reopen_source(store: MaskStore) -> Recording:
 
 
 def shots(recording: Recording, store: MaskStore, progress: Progress) -> Iterator[Shot]:
-    """The frames that show seabed, each with its stored labels."""
+    """The sound frames, each with its stored labels."""
     with closing(recording.frames()) as frames:
-        for done, (frame, seabed_px) in enumerate(zip(frames, store.series.seabed_px, strict=False), 1):
-            if seabed_px:
+        for done, (frame, sound) in enumerate(zip(frames, store.series.sound, strict=False), 1):
+            if sound:
                 yield Shot(frame.index, frame.picture, partial(store.labels, frame.index))
             progress("Choosing keyframes", done, store.attributes.frames_done)

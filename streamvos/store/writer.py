@@ -21,7 +21,7 @@ from streamvos.store.schema import Attributes
 _SHARD_FRAMES = 50
 _SHARD_BYTES = 110_000_000
 _SERIES_CHUNK_FRAMES = 8192
-_COPIED = ("frame", "motion", "confidence", "novelty", "keyframe", "labelled")
+_COPIED = ("frame", "motion", "confidence", "novelty", "keyframe", "labelled", "damaged")
 
 
 class Masked(Protocol):
@@ -61,6 +61,7 @@ def _create(path: Path, size: Size, attributes: Attributes) -> None:
         ("novelty", "float32", np.nan, {}),
         ("keyframe", "bool", False, {}),
         ("labelled", "bool", False, {}),
+        ("damaged", "bool", False, {}),
     ]
     for name, dtype, fill_value, axes in series:
         group.create_array(
@@ -136,8 +137,8 @@ class MaskWriter:
         start, end = self.attributes.frames_done, self.attributes.frames_done + len(batch)
         for array in self._arrays.values():
             array.resize((end, *array.shape[1:]))
-        for name, values in columns.items():
-            self._arrays[name][start:end] = np.asarray(values, self._arrays[name].dtype)
+        for name in filter(self._arrays.__contains__, columns):
+            self._arrays[name][start:end] = np.asarray(columns[name], self._arrays[name].dtype)
         self.attributes.frames_done = end
         self._save_attributes()
         if checkpoints := [frame.checkpoint for frame in frames if frame.checkpoint]:

@@ -15,6 +15,7 @@ from av.container import InputContainer
 
 from streamvos.errors import InputError
 from streamvos.limits import MOST_FRAME_PIXELS, check_size
+from streamvos.video.damage import CONCEALMENT
 
 VIDEO_SUFFIXES = frozenset(
     f".{suffix}" for suffix in ("mp4", "m4v", "mov", "mkv", "webm", "avi", "ts", "mts", "m2ts", "mpg", "mpeg", "wmv")
@@ -38,7 +39,7 @@ def open_video(path: Path, hardware: str | None = None) -> tuple[InputContainer,
     if not isinstance(stream, av.VideoStream) or stream.codec_context is None or container.format.name == "tty":
         container.close()
         raise InputError(f"{path}: holds no video that can be decoded. Pass the camera's video file.")
-    stream.thread_type = "AUTO"
+    stream.thread_type, stream.codec_context.options = "AUTO", dict(CONCEALMENT)
     return container, stream
 
 

@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -58,6 +58,8 @@ class Frame:
     time_s: float
     """From the first frame of the recording. NaN for a folder of pictures."""
     picture: Picture
+    damaged: bool = field(default=False, kw_only=True)
+    """See `Damage`."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from recon.threads import read_ahead
 from streamvos.errors import InputError
 from streamvos.video.chapters import in_chapter_order
 from streamvos.video.clock import Clock
+from streamvos.video.damage import Damage
 from streamvos.video.entries import Entries, Entry, Stamp, packets_from
 from streamvos.video.files import Header, decode, open_video
 from streamvos.video.pictures import DecodedPicture, Frame, PhotoPicture, pictures_in
@@ -84,12 +85,13 @@ class Recording:
 
     def _decode(self, entry: Entry | None) -> Generator[Frame | None, None, None]:
         """From the start, or from an entry. None stands for a damaged packet."""
-        clock, keyframes = self._clock, {}
+        clock, keyframes, damage = self._clock, {}, Damage()
 
         def watched(packets: "Iterable[av.Packet[Any]]") -> "Iterator[av.Packet[Any]]":
             for packet in packets:
                 if (stamp := Stamp.of(packet)).position is not None:
                     keyframes[packet.pts] = stamp
+                damage.watch(packet)
                 yield packet
 
         for part in range(entry.clock.part if entry else 0, len(self.paths)):
@@ -100,6 +102,7 @@ class Recording:
                     if entry and (frame is None or (frame.pts or 0) < entry.stamp.pts):
                         continue  # it is shown before the keyframe, and builds on frames that were not read
                     if frame is None:
+                        damage.start()
                         yield None
                         continue
                     if entry and frame.pts != entry.stamp.pts:
@@ -107,7 +110,7 @@ class Recording:
                     clock, entry = entry.clock if entry else clock.tick(part, frame.time), None
                     if frame.pts is not None and (stamp := keyframes.pop(frame.pts, None)):
                         self._entries.note(Entry(stamp, clock))
-                    yield Frame(clock.index, clock.time_s, DecodedPicture(frame))
+                    yield Frame(clock.index, clock.time_s, DecodedPicture(frame), damaged=damage.reaches(frame))
             if entry:
                 raise _NoEntryError
 

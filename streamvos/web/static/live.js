@@ -32,6 +32,7 @@ function show(state) {
     ...("distance_m" in state && { Distance: number(state.distance_m, 1, " m"), Depth: number(state.depth_m, 1, " m") }),
     Recorded: clock(state.time_s),
     "Lost packets": state.lost_packets,
+    "Frames too damaged to count": state.frames_damaged,
     "Frames left for later": state.frames_left_for_later,
     "Free disk": number(state.free_gb, 0, " GB"),
     Source: state.source,
