@@ -20,7 +20,7 @@ from streamvos.store.folder import ResultsFolder
 from streamvos.store.masks import MaskStore
 from streamvos.video.pictures import pictures_in
 
-_CLASSES_AT_ONCE = 4  # more would not fit a CPU's cache
+_CLASSES_AT_ONCE = 10  # more would not fit a CPU's cache
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def _score_frame(predicted: _Video, truth: _Video, frame: int) -> tuple[Accuracy
     present = (1 + np.flatnonzero((count_values(ours, UNKNOWN) + count_values(theirs, UNKNOWN))[1:])).tolist()
     by_class: dict[int, Accuracy] = {}
     for ids in (present[start : start + _CLASSES_AT_ONCE] for start in range(0, len(present), _CLASSES_AT_ONCE)):
-        by_class |= zip(ids, accuracies([ours == i for i in ids], [theirs == i for i in ids], ignored), strict=True)
+        by_class |= zip(ids, accuracies(ours, theirs, ids, ignored), strict=True)
     return overall, by_class
 
 

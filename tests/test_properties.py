@@ -22,7 +22,7 @@ from streamvos.formats import imageclef
 from streamvos.formats.mask_image import read_mask_image, write_mask
 from streamvos.formats.outlines import Drawing, Region, box_ring, read_drawings, trace
 from streamvos.formats.point_counts import read_coralnet, read_cpc, write_cpc
-from streamvos.measure.accuracy import accuracy
+from streamvos.measure.accuracy import accuracies, accuracy
 from streamvos.measure.stills import average_precision, matches
 from streamvos.segment.records import _enlarged
 from streamvos.store.folder import ResultsFolder
@@ -145,6 +145,17 @@ def test_f_counts_exactly_the_boundary_within_its_tolerance(shape):
     shares = [np.mean(distance_transform_edt(~other)[edge] <= radius) for edge, other in (edges, edges[::-1])]
     assert 0 < min(shares) < 1
     assert accuracy(*masks).f_pct == pytest.approx(100 * hmean(shares))
+
+
+@pytest.mark.parametrize("apart", range(9))
+def test_classes_scored_together_never_reach_each_other(apart):
+    """The tolerance here is 5 pixels. Class 1 ends in the last row, where class 2 would follow in a stack."""
+    predicted, truth = np.zeros((2, 300, 500), np.uint8)
+    predicted[100, 50:90] = truth[101 + apart, 50:90] = predicted[-1, 200:240] = 1
+    truth[0, 200:240] = predicted[200, 0:40] = truth[200, 460:] = 2
+    first, second = accuracies(predicted, truth, [1, 2])
+    assert (first.f_pct > 0, second.f_pct) == (apart <= 5, 0)
+    assert first == accuracy(predicted == 1, truth == 1)
 
 
 @seeded

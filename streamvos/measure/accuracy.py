@@ -25,11 +25,10 @@ class Accuracy:
     """Predicted minus true share of the pixels, in points."""
 
 
-def _as_bits(masks: Sequence[Array], spare_px: int) -> Array:
-    height, width = masks[0].shape
-    bits = np.zeros((len(masks), height, (width + spare_px) // 64 + 1), "<u8")
-    for rows, mask in zip(bits.view(np.uint8), masks, strict=True):
-        rows[:, : (width + 7) // 8] = np.packbits(mask, 1, bitorder="little")
+def _as_bits(mask: Array, spare_px: int) -> Array:
+    height, width = mask.shape
+    bits = np.zeros((height, (width + spare_px) // 64 + 1), "<u8")
+    bits.view(np.uint8)[:, : (width + 7) // 8] = np.packbits(mask, 1, bitorder="little")
     return bits
 
 
@@ -62,26 +61,42 @@ def _within(bits: Array, radius_px: int) -> Array:
     near, reach_px, height = np.zeros_like(bits), 0, bits.shape[-2]
     for rows in range(min(radius_px, height - 1), -1, -1):
         while (step := min(math.isqrt(radius_px**2 - rows**2) - reach_px, reach_px + 1, 63)) > 0:
-            bits, reach_px = bits | _shifted(bits, step) | _shifted(bits, -step), reach_px + step
+            wider = _shifted(bits, step)
+            wider |= _shifted(bits, -step)
+            wider |= bits
+            bits, reach_px = wider, reach_px + step
         near[..., rows:, :] |= bits[..., : height - rows, :]
         near[..., : height - rows, :] |= bits[..., rows:, :]
     return near
 
 
+def _matched(edges: Array, radius_px: int) -> Array:
+    """How many pixels of each edge lie near the other edge of its pair.
+
+    A class is seldom everywhere, so the pairs are stacked with no more empty rows than keep their parts out of reach.
+    """
+    edges = np.pad(edges, ((0, 0), (0, 0), (0, radius_px), (0, 0)))
+    filled = edges.any((0, 3))
+    kept = np.flatnonzero(np.convolve(filled.ravel(), np.ones(radius_px + 1))[: filled.size])
+    stacked = edges.reshape(2, filled.size, -1).take(kept, 1)
+    by_row = np.bitwise_count(_within(stacked, radius_px)[::-1] & stacked).sum(-1, np.uint32)
+    return np.array([np.bincount(kept // filled.shape[1], counts, len(filled)) for counts in by_row])
+
+
 def _boundary_f(pairs: Array, width: int, radius_px: int) -> Array:
-    edges = _boundary(pairs, _as_bits([np.arange(width)[None] < width - 1], radius_px))
+    edges = _boundary(pairs, _as_bits(np.arange(width)[None] < width - 1, radius_px))
     lengths = _count(edges)
-    precision, recall = _count(_within(edges, radius_px)[::-1] & edges) / lengths.clip(1)
+    precision, recall = _matched(edges, radius_px) / lengths.clip(1)
     return np.where(lengths.any(0), 2 * precision * recall / (precision + recall).clip(1e-12), 1)
 
 
-def accuracies(predicted: Sequence[Array], truths: Sequence[Array], ignored: Array | None = None) -> list[Accuracy]:
-    """All are boolean masks of one shape. A few at once leave the interpreter free for other threads."""
-    height, width = truths[0].shape
+def accuracies(predicted: Array, truth: Array, ids: Sequence[int], ignored: Array | None = None) -> list[Accuracy]:
+    """Of each of these classes. A few at once leave the interpreter free for other threads."""
+    height, width = truth.shape
     judged_px, radius_px = height * width, math.ceil(_TOLERANCE_OF_DIAGONAL * math.hypot(height, width))
-    pairs = _as_bits([*predicted, *truths], radius_px).reshape(2, len(truths), height, -1)
+    pairs = np.array([[_as_bits(labels == i, radius_px) for i in ids] for labels in (predicted, truth)])
     if ignored is not None:
-        pairs &= ~_as_bits([ignored], radius_px)
+        pairs &= ~_as_bits(ignored, radius_px)
         judged_px -= int(np.count_nonzero(ignored))
     (ours, theirs), both = _count(pairs), _count(pairs[0] & pairs[1])
     j = np.where(ours + theirs, both / (ours + theirs - both).clip(1), 1)
@@ -90,4 +105,5 @@ def accuracies(predicted: Sequence[Array], truths: Sequence[Array], ignored: Arr
 
 
 def accuracy(predicted: Array, truth: Array, ignored: Array | None = None) -> Accuracy:
-    return accuracies([predicted], [truth], ignored)[0]
+    """Of boolean masks."""
+    return accuracies(predicted.view(np.uint8), truth.view(np.uint8), [1], ignored)[0]
