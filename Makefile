@@ -1,5 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+# pip would compile on one core. Some libraries ship files for other Pythons, which fail and are not needed.
+COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib streamvos recon || true
 
 .PHONY: install run test check
 
@@ -8,13 +11,18 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh scripts/apt-install.sh python3-venv
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	$(PIP_INSTALL) --editable .
+	$(COMPILE)
 	$(BIN)/python -c 'import open3d, pycolmap' 2>/dev/null || sh scripts/apt-install.sh $$(cat configs/debian-packages.txt)
 	$(BIN)/python -c 'import open3d, pycolmap'
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(PIP_INSTALL) --editable '.[dev]'
+	$(COMPILE)
+	touch $@
+
+.venv/installed-programs: .venv/installed
 	command -v chromium || command -v google-chrome || command -v chromium-browser || sh scripts/apt-install.sh chromium \
 		|| echo "Without Chromium, the browser tests are skipped."
 	command -v mediamtx || micromamba create --yes --quiet --prefix "$(CURDIR)/.venv/mediamtx" --channel conda-forge mediamtx \
@@ -28,7 +36,7 @@ else
 	$(BIN)/streamvos demo --overwrite
 endif
 
-test: .venv/installed-dev
+test: .venv/installed-dev .venv/installed-programs
 	$(BIN)/python -m pytest
 
 check: .venv/installed-dev

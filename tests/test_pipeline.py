@@ -161,6 +161,7 @@ def test_results_are_only_replaced_on_request_and_other_files_survive(cli, short
         (["run", "VIDEO", "--length", "-1"], "greater than 0"),
         (["run", "VIDEO", "--nav", "notes.mp4"], "no heading row"),
         (["run", "VIDEO", "--intrinsics", "notes.mp4"], "cannot be read as a camera"),
+        (["run", "VIDEO", "--intrinsics", "cropped.json"], "a different aspect ratio"),
         (["run", "VIDEO", "--out", "notes.mp4"], "is a file"),
         (["reconstruct", "."], "holds no results"),
         (["eval", "missing", "."], "is not a folder"),
@@ -170,6 +171,8 @@ def test_bad_input_gets_one_line_and_leaves_nothing(cli, short_video, tmp_path, 
     monkeypatch.chdir(tmp_path)
     Path("notes.mp4").write_text("not a video")
     Path("typo.toml").write_text("[segment]\nmirorr = true\n")
+    camera = {"model": "PINHOLE", "width": 1920, "height": 1094, "params": [1500, 1500, 960, 547]}  # 1.3% taller
+    Path("cropped.json").write_text(json.dumps(camera))
     Image.new("L", (100, 100)).save("square.png")
     outcome = cli(*(short_video if argument == "VIDEO" else argument for argument in arguments))
     assert outcome.exit_code == 2

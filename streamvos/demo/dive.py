@@ -1,6 +1,6 @@
 """Films an invented reef. Every mask, pose and surface point is known exactly."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from recon.flow import identity_map, sample
+from recon.flow import sample
 from recon.pictures import Array, Size
+from recon.threads import in_parallel
 from streamvos.demo.reef import CELL_M, WIDTH_M, Reef, make_reef
 from streamvos.formats.mask_image import write_mask
 from streamvos.video.writer import write_video
@@ -58,20 +59,30 @@ class Dive:
         centre = self.centres_m[frame]
         columns = slice(max(0, int((centre[0] - 2) / CELL_M)), int((centre[0] + 2) / CELL_M))
         heights, half = self.reef.height_m[:, columns], (self.size[0] // 2, self.size[1] // 2)
-        pixels = (identity_map(self.size) - (np.array(self.size, np.float32) - 1) / 2) / self.focal_px
-        rays = cv2.transform(pixels, self.rotations[frame])
-        cells_per_m = rays[..., :2] / -rays[..., 2:] / np.float32(CELL_M)
-        under = np.array(centre[:2] / CELL_M - (columns.start, 0), np.float32)
-        coarse, drop_m = cv2.resize(cells_per_m, half), np.full(half[::-1], centre[2], np.float32)
+        # A plane at a time, since numpy is ten times slower along an axis as short as two.
+        across, down = ((np.arange(side, dtype=np.float32) - (side - 1) / 2) / self.focal_px for side in self.size)
+        *level, upward = (a * across + (b * down + c)[:, None] for a, b, c in self.rotations[frame].tolist())
+        cells_per_m = [ray / upward / -CELL_M for ray in level]
+        under = (centre[:2] / CELL_M - (columns.start, 0)).tolist()
+
+        def reached(slopes: Sequence[Array], drop_m: Array) -> Array:
+            return cv2.merge([start + slope * drop_m for start, slope in zip(under, slopes, strict=True)])
+
+        coarse, drop_m = [cv2.resize(slope, half) for slope in cells_per_m], np.full(half[::-1], centre[2], np.float32)
         for _ in range(7):  # slopes are gentle enough for this to settle where each ray meets the seabed
-            drop_m = np.float32(centre[2]) - sample(heights, under + coarse * drop_m[..., None])
+            drop_m = np.float32(centre[2]) - sample(heights, reached(coarse, drop_m))
         drop_m = cv2.resize(drop_m, self.size)
-        return columns, under + cells_per_m * drop_m[..., None], drop_m / -rays[..., 2]
+        return columns, reached(cells_per_m, drop_m), drop_m / -upward
 
     def rgb(self, frame: int) -> Array:
         columns, cells, distance_m = self._cast(frame)
-        clear = np.exp(np.log(_CLEARNESS_PER_M) * distance_m[..., None])
-        return np.asarray(sample(self.reef.rgb[:, columns], cells) * clear + _WATER * (1 - clear), np.uint8)
+        planes = zip(cv2.split(sample(self.reef.rgb[:, columns], cells)), _WATER, _CLEARNESS_PER_M, strict=True)
+        return cv2.merge(
+            [
+                ((plane - water) * np.exp(np.log(clear) * distance_m) + water).astype(np.uint8)
+                for plane, water, clear in planes
+            ]
+        )
 
     def forms(self, frame: int) -> Array:
         columns, cells, _ = self._cast(frame)
@@ -91,7 +102,7 @@ class Dive:
         return seen.view(bool)
 
     def frames(self) -> Iterator[tuple[float, Array]]:
-        return ((frame / FRAME_RATE, self.rgb(frame)) for frame in range(len(self.along_m)))
+        return in_parallel(lambda frame: (frame / FRAME_RATE, self.rgb(frame)), range(len(self.along_m)))
 
     def write_video(self, path: Path) -> None:
         write_video(path, self.frames(), self.size, FRAME_RATE)

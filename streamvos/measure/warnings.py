@@ -73,8 +73,8 @@ def damage_warnings(damage: dict[str, Any] | None) -> Iterator[str]:
         yield f"Damage leaves {damage['frames']} of the frames out of the cover. {seen}."
     elif (cover_pct := damage["cover_of_all_pct"]) is not None:
         yield (
-            f"{seen}, so there is no cover figure. All the masks give {cover_pct:.0f}%, which can be ten points or more "
-            "too low. Correct it with streamvos audit."
+            f"{seen}, so there is no cover figure. All the masks give {cover_pct:.0f}%, which can be ten points "
+            "or more too low. Correct it with streamvos audit."
         )
 
 
