@@ -145,8 +145,8 @@ class Straightening:
                 size, noise = np.abs(design @ fitted).max(), scatter * (design.shape[1] / known.sum()) ** 0.5
                 # A wrong lens bends a model by the square of its length. More than that is the log's own drift.
                 plausible = size < min(0.1 * length, 0.008 * length**2 / range_m)
-                # A bend of a few voxels is as likely the log's error as the model's, and matters to no figure.
-                evident = size > max(5 * noise, 0.015 * range_m)
+                # A bend of a few voxels is as likely the log's error as the model's, unless the log is far finer.
+                evident = size > max(5 * noise, np.clip(10 * scatter, 0.004 * range_m, 0.015 * range_m))
                 if plausible and evident and scatter < min(most_scatter * range_m, 0.005 * length):
                     coefficients[:, axes] = np.stack([fitted.real, fitted.imag], 1)[:, : len(axes)]
         self._shift = BSpline(knots, coefficients, 3)

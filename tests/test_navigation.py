@@ -128,6 +128,15 @@ def test_the_boats_track_gives_no_scale():
     assert all(fit_track(path, drift(rng, 1000, 3)).uncertainty_pct > MOST_UNCERTAINTY_PCT for _ in range(30))
 
 
+@pytest.mark.parametrize("dome_m", [0.01, 0.02, 0.04])
+def test_a_slight_dome_is_taken_out_by_an_exact_log_but_swell_makes_none(dome_m):
+    x = np.linspace(-1.5, 1.5, 40)
+    truth, up = np.c_[x, 0 * x, 0 * x], np.array([0, 0, 1])
+    domed = truth + np.outer(dome_m * (1 / 3 - (x / 1.5) ** 2), up)
+    assert np.abs(Straightening(domed, truth, 1)(domed)[0] - truth).max() < 0.001
+    assert not Straightening(truth, truth + np.outer(dome_m / 2 * np.sin(5 * x), up), 1).helps
+
+
 def test_good_fixes_straighten_a_bent_model_and_poor_ones_are_not_followed():
     x = np.linspace(0, 60, 600)
     truth, bent = np.c_[x, 0 * x, 0 * x], np.c_[x, 0.0005 * (x - 30) ** 2, 0.001 * (x - 30) ** 2]

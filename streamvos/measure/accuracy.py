@@ -76,7 +76,7 @@ def _matched(edges: Array, radius_px: int) -> Array:
     A class is seldom everywhere, so the pairs are stacked with no more empty rows than keep their parts out of reach.
     """
     edges = np.pad(edges, ((0, 0), (0, 0), (0, radius_px), (0, 0)))
-    filled = edges.any((0, 3))
+    filled = np.asarray(edges.any((0, 3)))
     kept = np.flatnonzero(np.convolve(filled.ravel(), np.ones(radius_px + 1))[: filled.size])
     stacked = edges.reshape(2, filled.size, -1).take(kept, 1)
     by_row = np.bitwise_count(_within(stacked, radius_px)[::-1] & stacked).sum(-1, np.uint32)
