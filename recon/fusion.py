@@ -129,11 +129,11 @@ def _ballot(item: DepthView, world: Array, voxel: float, from_above: bool) -> tu
     near, u, v, z = near[shown], u[shown], v[shown], z[shown]
     measured = depth[(v * depth.shape[0]).astype(int), (u * depth.shape[1]).astype(int)]
     pixels = (v * height).astype(int) * width + (u * width).astype(int)
-    labels = view.labels().take(pixels)
+    labels, rgb = view.at(pixels)
     # Where this view has no depth of its own it may still see the vertex, but counts for little.
     trust = np.where(measured > 0, np.abs(measured - z) < 3 * voxel + 0.01 * z, np.float32(0.02))
     weights = trust * (labels != NOT_SEABED) * (0.05 + 16 * u * (1 - u) * v * (1 - v)) * (260 * voxel / z) ** 3
-    return near, labels, view.rgb().reshape(-1, 3).take(pixels, 0), weights
+    return near, labels, rgb, weights
 
 
 def paint(

@@ -162,9 +162,10 @@ class KeyframeFolder:
         Image.fromarray(labels).save(self.path / f"{frame:06d}.png", compress_level=1)
 
     def rgb(self, frame: int) -> Array:
-        with Image.open(self.path / self.name(frame)) as image:
-            return np.array(image)
+        return self._read(self.name(frame), cv2.IMREAD_COLOR_RGB)
 
     def labels(self, frame: int) -> Array:
-        with Image.open(self.path / f"{frame:06d}.png") as image:
-            return np.array(image)
+        return self._read(f"{frame:06d}.png", cv2.IMREAD_GRAYSCALE)
+
+    def _read(self, name: str, mode: int) -> Array:
+        return np.asarray(cv2.imdecode(np.fromfile(self.path / name, np.uint8), mode))

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from recon.flow import identity_map, texture
-from recon.pictures import Array, Size, grey, resize, resize_labels, size_of
+from recon.pictures import Array, Size, resize, resize_labels, size_of
 from recon.settings import NOT_SEABED
 from recon.views import PosedView
 
@@ -36,7 +36,7 @@ class StereoImage:
     @classmethod
     def of(cls, view: PosedView, size: Size, masked: bool, device: torch.device) -> Self:
         usable = view.labels() != NOT_SEABED if masked else ~view.lens.outside
-        textures, picture = {}, grey(view.rgb())
+        textures, picture = {}, view.grey()
         for shrink, *_ in reversed(_LEVELS):
             picture = resize(picture, (size[0] // shrink, size[1] // shrink))
             detail = (texture(picture, _GRAIN_PX) - np.float32(128)) / 45 * resize_labels(usable, size_of(picture))

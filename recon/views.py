@@ -8,7 +8,7 @@ import pycolmap
 
 from recon.flow import identity_map, inside, sample
 from recon.keyframes import KeyframeFolder
-from recon.pictures import Array, Size
+from recon.pictures import Array, Size, grey
 from recon.segment import Segment, frame_of
 from recon.settings import NOT_SEABED
 
@@ -25,6 +25,9 @@ class Pinhole:
         distorted = camera.img_from_cam(np.c_[rays.reshape(-1, 2), np.ones(rays[..., 0].size)])
         self.to_lens = np.nan_to_num(distorted - 0.5, nan=-9).reshape(here.shape).astype(np.float32)
         self.outside = ~inside(self.to_lens, self.size)
+        nearest = np.rint(self.to_lens).astype(np.int32).clip(0, np.subtract(self.size, 1))
+        self.nearest_in_lens = (nearest[..., 1] * self.size[0] + nearest[..., 0]).ravel()
+        """Both pictures' pixels are counted row by row."""
 
     def matrix(self, size: Size) -> Array:
         """For a picture of this size, with the centre of its first pixel at 0."""
@@ -46,8 +49,15 @@ class PosedView:
     def centre(self) -> Array:
         return np.linalg.inv(self.camera_from_world)[:3, 3]
 
-    def rgb(self) -> Array:
-        return sample(self.folder.rgb(self.frame), self.lens.to_lens)
+    def grey(self) -> Array:
+        return sample(grey(self.folder.rgb(self.frame)), self.lens.to_lens)
+
+    def at(self, pixels: Array) -> tuple[Array, Array]:
+        """The labels and the colours of these alone, which are counted row by row."""
+        places = self.lens.nearest_in_lens.take(pixels)
+        labels = self.folder.labels(self.frame).take(places)
+        labels[self.lens.outside.take(pixels)] = NOT_SEABED
+        return labels, self.folder.rgb(self.frame).reshape(-1, 3).take(places, 0)
 
     def labels(self) -> Array:
         labels = sample(self.folder.labels(self.frame), self.lens.to_lens, nearest=True)
