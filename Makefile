@@ -4,7 +4,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint co
 # pip would compile on one core. Some libraries ship files for other Pythons, which fail and are not needed.
 COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib streamvos recon || true
 
-.PHONY: install run test check
+.PHONY: install run test test-waiting test-computing check
 
 install: .venv/installed
 
@@ -36,8 +36,16 @@ else
 	$(BIN)/streamvos demo --overwrite
 endif
 
-test: .venv/installed-dev .venv/installed-programs
-	$(BIN)/python -m pytest
+# These wait on senders, browsers and other processes. With --jobs, the rest fill the time that they leave idle.
+WAITING := $(foreach name,batch doctor label live recorder report resuming web,tests/test_$(name).py)
+
+test: test-waiting test-computing
+
+test-waiting: .venv/installed-dev .venv/installed-programs
+	$(BIN)/python -m pytest $(WAITING)
+
+test-computing: .venv/installed-dev
+	nice -n 19 $(BIN)/python -m pytest $(addprefix --ignore=,$(WAITING))
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 import json
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -15,6 +16,8 @@ from PIL import Image
 from pyproj import Transformer
 
 import streamvos
+from recon.keyframes import Shot, choose_keyframes
+from recon.pictures import ArrayPicture
 from streamvos import pipeline
 from streamvos.classes import MaskClass
 from streamvos.demo.dive import START_M, Dive
@@ -228,3 +231,16 @@ def test_neighbouring_lanes_of_photos_make_one_surface(tmp_path):
     spans = [np.ptp([int(model.image(e.image_id).name[:6]) for e in p.track.elements]) for p in model.points3D.values()]
     assert np.greater(spans, 12).sum() > 50
     assert streamvos.open(results.path).coverage["time_s"].isna().all()
+
+
+@pytest.mark.parametrize("cut", range(60, 64))
+def test_keyframes_of_a_slow_camera_are_evenly_spaced_and_a_cut_parts_them(dive, cut):
+    slow = replace(dive, along_m=np.r_[np.arange(cut), 1000 + np.arange(40)] * 0.002, size=(320, 180))
+    shots = (Shot(f, ArrayPicture(slow.rgb(f)), partial(slow.mask, f)) for f in range(len(slow.along_m)))
+    keyframes = list(choose_keyframes(shots, slow.size, 0.12))
+    starts = [keyframe.shot.frame for keyframe in keyframes if keyframe.to_previous is None]
+    assert starts == [0, pytest.approx(cut, abs=3)]
+    steps_m = np.diff(slow.along_m[[keyframe.shot.frame for keyframe in keyframes]])
+    wanted_m = 0.12 * 180 / slow.focal_px * slow.altitude_m
+    assert 0.6 * wanted_m < np.sort(steps_m)[-2] < 1.3 * wanted_m
+    assert keyframes[-1].shot.frame >= cut + 35
