@@ -37,7 +37,7 @@ else
 endif
 
 # These wait on senders, browsers and other processes. With --jobs, the rest fill the time that they leave idle.
-WAITING := $(foreach name,batch doctor label live recorder report resuming web,tests/test_$(name).py)
+WAITING := $(foreach name,batch doctor label live pipeline recorder report resuming web,tests/test_$(name).py)
 
 test: test-waiting test-computing
 

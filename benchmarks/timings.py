@@ -1,6 +1,8 @@
-"""Every command, on inputs that nothing was tuned on: python timings.py [small] [python] [long] [large]
+"""Every command, on inputs that nothing was tuned on.
 
-The footage is the real clip and the project's own renders. `large` reads the ten-minute run that `long` leaves.
+python timings.py [small] [python] [long] [long_model] [large] [training]
+
+The footage is the real clip and the project's own renders. `long_model` and `large` read the run that `long` leaves.
 """
 
 import shutil
@@ -53,8 +55,8 @@ def rendered(name, length_m):
     return kept(name, lambda path: Dive(make_reef(6, seed=11), np.linspace(0, length_m, 50)).write_video(path))
 
 
-def photos(count, size):
-    (folder := OUT / f"photos-{count}").mkdir()
+def photos(count, size, folder=None):
+    (folder := folder or OUT / f"photos-{count}").mkdir()
     for frame in Recording([REAL]).frames_at(range(0, 200, 20)):
         Image.fromarray(frame.picture.rgb(size)).save(folder / f"{frame.index // 20}.jpg", quality=92)
     for index in range(10, count):
@@ -160,6 +162,7 @@ def small():
     timed("batch --no-3d, three times 2 s of 720p", "batch", trip, "--out", OUT / "batch", "--no-3d")
     timed("classify, 10 photos of 4032x3024", "classify", photos(10, (4032, 3024)), "--out", OUT / "classified")
     timed("doctor", "doctor")
+    timed("demo", "demo", "--out", OUT / "demo")
 
 
 def python():
@@ -183,6 +186,12 @@ def long():
     show("  frames/s", 15000 / run("10 min of 720p", ten_minutes(), out=LONG))
 
 
+def long_model():
+    seconds, peak_gb = streamvos("reconstruct", shutil.copytree(LONG, OUT / "ten-minutes"))
+    show("reconstruct, 10 min: seconds", seconds)
+    show("  peak memory, GB", peak_gb)
+
+
 def large():
     run("the last 2 s of 10 min", ten_minutes(), "--start", 598)
     on_results("10 min", ten_minutes(), LONG)
@@ -192,8 +201,21 @@ def large():
     )
 
 
+def training():
+    """On the built-in model's own masks, which is enough for a timing."""
+    masks = api.run(REAL, out=OUT / "labels", no_3d=True, preset="fast").masks
+    for count in (10, 500):
+        (root := OUT / f"data-{count}" / "masks").mkdir(parents=True)
+        for index in range(count):
+            write_mask(root / f"{index}.png", masks[index % 10 * 20])
+        images = photos(count, (1920, 1080), root.parent / "images")
+        seconds, peak_gb = streamvos("train", images.parent, "--out", OUT / f"{count}.safetensors")
+        show(f"train, {count} photos of 1920x1080: seconds", seconds)
+        show("  peak memory, GB", peak_gb)
+
+
 if __name__ == "__main__":
     shutil.rmtree(OUT, ignore_errors=True)
     OUT.mkdir()
-    for part in sys.argv[1:] or ["small", "python", "long", "large"]:
+    for part in sys.argv[1:] or ["small", "python", "long", "long_model", "large", "training"]:
         globals()[part]()

@@ -20,8 +20,6 @@ from streamvos.store.folder import ResultsFolder
 from streamvos.store.masks import MaskStore
 from streamvos.video.pictures import pictures_in
 
-_CLASSES_AT_ONCE = 10  # more would not fit a CPU's cache
-
 
 @dataclass(frozen=True)
 class _Video:
@@ -102,10 +100,7 @@ def _score_frame(predicted: _Video, truth: _Video, frame: int) -> tuple[Accuracy
     if not truth_has_classes and (ours.max() <= 1 or not all(c.coral for c in predicted.classes or ())):
         return overall, {1: overall}
     present = (1 + np.flatnonzero((count_values(ours, UNKNOWN) + count_values(theirs, UNKNOWN))[1:])).tolist()
-    by_class: dict[int, Accuracy] = {}
-    for ids in (present[start : start + _CLASSES_AT_ONCE] for start in range(0, len(present), _CLASSES_AT_ONCE)):
-        by_class |= zip(ids, accuracies(ours, theirs, ids, ignored), strict=True)
-    return overall, by_class
+    return overall, dict(zip(present, accuracies(ours, theirs, present, ignored), strict=True)) if present else {}
 
 
 def _means(scores: list[Accuracy]) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from streamvos.segment.backbones import Dino
 from streamvos.segment.encoder import pretrained
 from streamvos.segment.integer_linear import IntegerLinear
 from streamvos.segment.model_files import DINO
+from streamvos.segment.motion import MotionTracker
+from streamvos.settings import load_settings
 
 
 def propagate(frames, masks=None):
@@ -171,3 +173,14 @@ def test_integers_give_the_same_cover_as_float32(dive, monkeypatch):
         masks.append(np.stack([m.mask for m in propagate(map(dive.rgb, (0, 45, 90)))[0]]))
     assert 0.99 < np.mean(masks[0] == masks[1]) < 1
     assert masks[1].mean() == pytest.approx(masks[0].mean(), abs=0.005)
+
+
+def test_keyframes_wait_while_the_recogniser_is_behind_but_not_for_ever(frames):
+    tracker, due = MotionTracker((320, 180), load_settings("live").segment), []
+    for index, rgb in enumerate(frames[:20]):
+        tracker.look(index, np.ascontiguousarray(rgb[::2, ::2]))
+        due.append([tracker.keyframe_is_due(behind) for behind in (False, True)])
+        if index == 0:
+            tracker.mark_keyframe(recognised=True)
+    usual, behind = 1 + np.argmax(due[1:], 0)
+    assert 1 < usual < behind / 1.5

@@ -147,6 +147,13 @@ def test_f_counts_exactly_the_boundary_within_its_tolerance(shape):
     assert accuracy(*masks).f_pct == pytest.approx(100 * hmean(shares))
 
 
+@seeded
+@given(arrays(np.uint8, (2, 9, 70), elements=st.sampled_from([0, 1, 2, 3, 8, 21, 130])))
+def test_classes_score_together_as_they_do_alone(labels):
+    ids = [1, 3, 5, 21, 130]
+    assert accuracies(*labels, ids) == [accuracy(*labels == i) for i in ids]
+
+
 @pytest.mark.parametrize("apart", range(9))
 def test_classes_scored_together_never_reach_each_other(apart):
     """The tolerance here is 5 pixels. Class 1 ends in the last row, where class 2 would follow in a stack."""

@@ -7,6 +7,7 @@ the lowest bit.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -30,6 +31,13 @@ def _as_bits(mask: Array, spare_px: int) -> Array:
     bits = np.zeros((height, (width + spare_px) // 64 + 1), "<u8")
     bits.view(np.uint8)[:, : (width + 7) // 8] = np.packbits(mask, 1, bitorder="little")
     return bits
+
+
+def _class_bits(labels: Array, ids: Sequence[int], spare_px: int) -> Array:
+    """Each binary digit of the labels is packed once, and a class is where all of them are its own."""
+    places = range(max(int(labels.max()), *ids).bit_length())
+    digits = [(~(ones := _as_bits(labels & 1 << place, spare_px)), ones) for place in places]
+    return np.array([reduce(np.bitwise_and, (digits[place][i >> place & 1] for place in places)) for i in ids])
 
 
 def _count(bits: Array) -> Array:
@@ -91,10 +99,10 @@ def _boundary_f(pairs: Array, width: int, radius_px: int) -> Array:
 
 
 def accuracies(predicted: Array, truth: Array, ids: Sequence[int], ignored: Array | None = None) -> list[Accuracy]:
-    """Of each of these classes. A few at once leave the interpreter free for other threads."""
+    """Of each of these classes, which 0 is not among. All at once leave the interpreter free for other threads."""
     height, width = truth.shape
     judged_px, radius_px = height * width, math.ceil(_TOLERANCE_OF_DIAGONAL * math.hypot(height, width))
-    pairs = np.array([[_as_bits(labels == i, radius_px) for i in ids] for labels in (predicted, truth)])
+    pairs = np.stack([_class_bits(labels, ids, radius_px) for labels in (predicted, truth)])
     if ignored is not None:
         pairs &= ~_as_bits(ignored, radius_px)
         judged_px -= int(np.count_nonzero(ignored))

@@ -18,6 +18,8 @@ _FIXED_MEMORY = 0.8
 _CLIPPED = ((np.arange(256, dtype=np.float32) - 128) / 25).clip(-1, 1)
 _RETRY_FRAMES = 6
 """How often to look again at a view that churns without going anywhere, such as the surface or bubbles."""
+_BEHIND_NEW_SHARE = 0.45
+"""A slow computer waits until this much is new. More would cost the stored masks; less, the pilot's."""
 _DAMAGED_NEW_SHARE = 0.9
 """Damaged frames wait for a sound one until this much is new. Beyond that, neither would show what lies between."""
 
@@ -151,7 +153,8 @@ class MotionTracker:
         self._last = View(frame, rgb, detail, back, self._fixed, damaged)
         return self._last
 
-    def keyframe_is_due(self) -> bool:
+    def keyframe_is_due(self, behind: bool = False) -> bool:
+        """`behind` says that the recogniser is still at work, so that one more would only queue."""
         view, keyframe = self._last, self._keyframe
         if view is None or keyframe is None or view.frame - keyframe.frame >= self._settings.keyframe_max_gap:
             return True
@@ -169,7 +172,10 @@ class MotionTracker:
         kept = cv2.contourArea(cv2.convexHull(there)) / cv2.contourArea(
             cv2.convexHull(lattice(identity_map(self._grid)))
         )
-        due_at = _DAMAGED_NEW_SHARE if view.damaged and not keyframe.damaged else self._settings.keyframe_new_share
+        waits_for_sound = view.damaged and not keyframe.damaged
+        due_at = max(
+            self._settings.keyframe_new_share, _BEHIND_NEW_SHARE * behind, _DAMAGED_NEW_SHARE * waits_for_sound
+        )
         return bool(max(entered, 1.5 * (1 - kept)) >= due_at)
 
     def mark_keyframe(self, recognised: bool) -> None:

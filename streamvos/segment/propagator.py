@@ -123,12 +123,14 @@ class Propagator:
     def push(self, frame: Array | Picture, mask: Array | None = None, wait: bool = True, damaged: bool = False) -> Step:
         """`frame` is uint8 RGB. `mask` holds booleans or class ids, with 255 for unlabelled beside other ids.
 
-        Without `wait`, a mask is shown and carried as it stands while the recogniser is still learning from it.
+        Without `wait`, a mask is shown and carried as it stands while the recogniser is still learning from it, and
+        keyframes are fewer while it is behind, so that the final masks depend on the pace.
         A `damaged` frame lost data on its way. It takes its mask from sound frames if they show the same seabed.
         """
         picture = _as_picture(frame)
         labels = None if mask is None else _as_labels(np.asarray(mask), self.size or picture.size)
-        view = self._advance(self._next_frame, picture, labels, damaged, live=True)
+        behind = not wait and any(not job.keyframe.done() for job in self._jobs)
+        view = self._advance(self._next_frame, picture, labels, damaged, live=True, behind=behind)
         if labels is not None and not wait:
             self._guesser = Guesser.of_labels(view, labels, self.recogniser.scheme)
         # There is nothing to show before the first keyframe.
@@ -172,7 +174,9 @@ class Propagator:
         if self._views:
             self._submit(None, due=True, live=live)
 
-    def _advance(self, frame: int, picture: Picture, labels: Array | None, damaged: bool, live: bool) -> View:
+    def _advance(
+        self, frame: int, picture: Picture, labels: Array | None, damaged: bool, live: bool, behind: bool = False
+    ) -> View:
         damaged &= labels is None
         was_damaged = bool(self._views) and self._views[-1].damaged
         if damaged and not was_damaged:
@@ -183,7 +187,7 @@ class Propagator:
         self._next_frame = frame + 1
         self._views.append(view)
         self._picture = picture
-        due = jumped or (was_damaged and not damaged) or self._tracker.keyframe_is_due()
+        due = jumped or (was_damaged and not damaged) or self._tracker.keyframe_is_due(behind)
         if due or labels is not None:
             self._submit(labels, due, live)
         return view
