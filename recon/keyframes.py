@@ -32,7 +32,7 @@ _LEAST_SEABED = 0.05
 _LEAST_MATCH = 0.25
 # Of frames in a row that move less than this share of the shift, only the sharpest is followed. More saves time where
 # the camera is slow, but ripple light changes between the frames that are left.
-_BUNCH_SHIFT, _MOST_BUNCHED = 0.15, 4
+_BUNCH_SHIFT, _MOST_BUNCHED = 0.1, 4
 
 
 @dataclass(frozen=True)
