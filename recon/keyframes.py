@@ -30,9 +30,6 @@ _EARLIEST, _LATEST = 0.75, 1.15
 _END_SHIFT = 0.25
 _LEAST_SEABED = 0.05
 _LEAST_MATCH = 0.25
-# Of frames in a row that move less than this share of the shift, only the sharpest is followed. More saves time where
-# the camera is slow, but ripple light changes between the frames that are left.
-_BUNCH_SHIFT, _MOST_BUNCHED = 0.1, 4
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ class _Candidate:
     shot: Shot
     texture: Array
     sharpness: float
-    to_keyframe: Array | None = None
+    to_keyframe: Array | None
     """Map to the last keyframe, or None if the way there was lost."""
     shift: float = 0.0
     """How far the seabed has moved since that keyframe, as a share of the shift wanted."""
@@ -77,8 +74,6 @@ class _Chooser:
         self._starting = True
         self._passed: dict[int, _Candidate] = {}
         """The sharpest frame at each tenth of the shift. A hover adds none, so it cannot fill the memory."""
-        self._bunch: list[_Candidate] = []
-        self._bunch_frames = 1
 
     def _matches(self, to_keyframe: Array) -> tuple[Array, Array]:
         assert self._seabed is not None
@@ -92,8 +87,10 @@ class _Chooser:
         moved_px = np.quantile(np.linalg.norm(here - there, axis=1), 0.95) if len(here) else 2 * self._shift_px
         return replace(candidate, to_keyframe=to_keyframe, shift=float(moved_px) / self._shift_px)
 
-    def _followed(self, candidate: _Candidate) -> _Candidate:
-        before = self._previous
+    def _look(self, shot: Shot) -> _Candidate:
+        small = grey(shot.picture.rgb(self._size))
+        sharpness = cv2.norm(cv2.Laplacian(small, cv2.CV_16S), cv2.NORM_L1)
+        candidate, before = _Candidate(shot, texture(small), sharpness, None), self._previous
         if before is None or before.to_keyframe is None or self._seabed is None:
             return candidate
         for step in self._flow.attempts(candidate.texture, before.texture):
@@ -120,28 +117,11 @@ class _Chooser:
             yield Keyframe(chosen.shot, labels, homography)
 
     def push(self, shot: Shot) -> Iterator[Keyframe]:
-        small = grey(shot.picture.rgb(self._size))
-        self._bunch.append(_Candidate(shot, texture(small), cv2.norm(cv2.Laplacian(small, cv2.CV_16S), cv2.NORM_L1)))
-        if len(self._bunch) < self._bunch_frames:
-            return
-        sharpest = self._followed(max(self._bunch, key=lambda c: c.sharpness))
-        if len(self._bunch) == 1 or (sharpest.to_keyframe is not None and sharpest.shift < _LATEST + _BUNCH_SHIFT):
-            self._bunch = []
-            yield from self._advance(sharpest)
-        yield from self._one_by_one()
-
-    def _one_by_one(self) -> Iterator[Keyframe]:
-        while self._bunch:
-            yield from self._advance(self._followed(self._bunch.pop(0)))
-
-    def _advance(self, candidate: _Candidate) -> Iterator[Keyframe]:
-        if candidate.to_keyframe is None or self._previous is None:
-            self._bunch_frames = 1
-            yield from self._end_stretch()
+        candidate = self._look(shot)
+        if candidate.to_keyframe is None:
+            yield from self.finish()
             yield from self._take(candidate, candidate)
             return
-        pace = abs(candidate.shift - self._previous.shift) / (candidate.shot.frame - self._previous.shot.frame)
-        self._bunch_frames = int(np.clip(_BUNCH_SHIFT / (pace + 1e-6), 1, _MOST_BUNCHED))
         self._previous, tenth = candidate, int(10 * candidate.shift)
         self._passed[tenth] = max(self._passed.get(tenth, candidate), candidate, key=lambda c: c.sharpness)
         if self._starting and candidate.shift >= _END_SHIFT:
@@ -151,10 +131,6 @@ class _Chooser:
             yield from self._take(max(ready, key=lambda c: c.sharpness * (1 + 0.1 * min(c.shift, _LATEST))), candidate)
 
     def finish(self) -> Iterator[Keyframe]:
-        yield from self._one_by_one()
-        yield from self._end_stretch()
-
-    def _end_stretch(self) -> Iterator[Keyframe]:
         """The last frame that could be followed shows seabed that no keyframe has."""
         last = self._previous
         if last and (earlier := [c for c in self._passed.values() if 0.2 < c.shift < last.shift - _END_SHIFT / 2]):

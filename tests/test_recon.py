@@ -233,14 +233,14 @@ def test_neighbouring_lanes_of_photos_make_one_surface(tmp_path):
     assert streamvos.open(results.path).coverage["time_s"].isna().all()
 
 
-@pytest.mark.parametrize("cut", range(60, 64))
+@pytest.mark.parametrize("cut", [60, 63])
 def test_keyframes_of_a_slow_camera_are_evenly_spaced_and_a_cut_parts_them(dive, cut):
     slow = replace(dive, along_m=np.r_[np.arange(cut), 1000 + np.arange(40)] * 0.002, size=(320, 180))
     shots = (Shot(f, ArrayPicture(slow.rgb(f)), partial(slow.mask, f)) for f in range(len(slow.along_m)))
     keyframes = list(choose_keyframes(shots, slow.size, 0.12))
     starts = [keyframe.shot.frame for keyframe in keyframes if keyframe.to_previous is None]
-    assert starts == [0, pytest.approx(cut, abs=3)]
+    assert starts == [0, cut]
     steps_m = np.diff(slow.along_m[[keyframe.shot.frame for keyframe in keyframes]])
     wanted_m = 0.12 * 180 / slow.focal_px * slow.altitude_m
     assert 0.6 * wanted_m < np.sort(steps_m)[-2] < 1.3 * wanted_m
-    assert keyframes[-1].shot.frame >= cut + 35
+    assert keyframes[-1].shot.frame >= cut + 37
