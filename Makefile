@@ -37,9 +37,10 @@ else
 endif
 
 # These wait on senders, browsers and other processes. With --jobs, the rest fill the time that they leave idle.
-WAITING := $(foreach name,batch doctor label live pipeline recorder report resuming web,tests/test_$(name).py)
+WAITING := $(addprefix tests/,labelling live pipeline report web workflows)
 
-test: test-waiting test-computing
+test: .venv/installed-dev .venv/installed-programs
+	$(MAKE) --keep-going test-waiting test-computing
 
 test-waiting: .venv/installed-dev .venv/installed-programs
 	$(BIN)/python -m pytest $(WAITING)

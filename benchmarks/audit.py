@@ -5,10 +5,9 @@ from common import CLIPS, TRANSECTS, WORK, show, truth
 from scipy.ndimage import binary_dilation
 
 import streamvos
-from streamvos.measure.audit import Audit, answers_of, draw_points
-from streamvos.measure.figures import travel_of
-from streamvos.measure.points import answer_shares, counted_covers, random_points
-from streamvos.store.masks import MaskStore
+from streamvos.ecology.audit import Audit, answers_of, draw_points
+from streamvos.ecology.point_counts import answer_shares, counted_covers, random_points
+from streamvos.store.reader import MaskStore
 
 REPEATS, POINTS, EVERY = 1000, 300, 4
 
@@ -27,7 +26,7 @@ def single_frame(store, rng):
 def audits(title, way, ours, theirs, rng):
     """The answers are of every fourth pixel each way, which keeps a whole clip in memory."""
     shares, true_shares = (
-        np.average([np.bincount(a.ravel(), minlength=3) / a.size for a in side], 0, way.new_views)
+        np.average([np.bincount(a.ravel(), minlength=3) / a.size for a in side], 0, way.frame_weights)
         for side in (ours, theirs)
     )
     true_pct, rows = 100 * true_shares[0] / true_shares[:2].sum(), []
@@ -63,8 +62,8 @@ def main():
         ours = np.array([answers_of(store.labels(f)[::EVERY, ::EVERY], [1]) for f in store.frames], np.uint8)
         theirs = np.array([~truth(clip, f)[::EVERY, ::EVERY] for f in store.frames], np.uint8)
         grown = np.where(binary_dilation(ours == 0, np.ones((1, 7, 7))), np.uint8(0), ours)
-        audits(f"{clip}, real model", travel_of(store), ours, theirs, rng)
-        audits(f"{clip}, outlines grown by 12 px", travel_of(store), grown, theirs, rng)
+        audits(f"{clip}, real model", store.odometry, ours, theirs, rng)
+        audits(f"{clip}, outlines grown by 12 px", store.odometry, grown, theirs, rng)
 
 
 if __name__ == "__main__":

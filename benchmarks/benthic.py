@@ -6,16 +6,16 @@ Each fold starts from the coral model of the same fold, so no frame that is scor
 from common import DATA, show
 from coralscapes import train_folds
 
-from recon.workspace import no_progress
-from streamvos.formats.datasets import read_dataset
+from streamvos.core.devices import choose_device
+from streamvos.core.progress import no_progress
+from streamvos.evaluation.iou_and_map import PhotoScores
+from streamvos.formats.datasets.reader import read_dataset
 from streamvos.learn.coral import FOLDS, read_photos
 from streamvos.learn.methods import FineTuning, RandomForest
 from streamvos.learn.train import default_steps, default_views
 from streamvos.learn.validation import score_pictures
-from streamvos.measure.stills import StillScores
-from streamvos.segment.devices import choose_device
-from streamvos.segment.encoder import Encoder
-from streamvos.segment.model import Model
+from streamvos.models.encoder import Encoder
+from streamvos.models.model import Model
 
 
 def main():
@@ -25,7 +25,7 @@ def main():
         dataset, "fold", Model.load(starts[0]), Encoder(choose_device()), views, default_steps(views), no_progress
     )
     tuning.samples(dataset.groups)
-    tallies = {name: StillScores(dataset.classes) for name in ("benthic", "forest")}
+    tallies = {name: PhotoScores(dataset.classes) for name in ("benthic", "forest")}
     for fold, start in enumerate(starts):
         apart = dataset.groups[fold::FOLDS]
         rest = [group for group in dataset.groups if group not in apart]

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from streamvos.formats.mask_image import read_mask_image
-from streamvos.measure.accuracy import accuracy
+from streamvos.evaluation.j_and_f import score_mask
+from streamvos.formats.masks.mask_image import read_mask_image
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("STREAMVOS_DATA", ROOT.parent / "shared" / "data"))
@@ -38,7 +38,7 @@ def truth(clip, frame):
 
 
 def j_and_f(clip, mask_of, frames):
-    scores = [accuracy(mask_of(frame) > 0, truth(clip, frame)) for frame in frames]
+    scores = [score_mask(mask_of(frame) > 0, truth(clip, frame)) for frame in frames]
     return np.mean([(score.j_pct + score.f_pct) / 2 for score in scores])
 
 

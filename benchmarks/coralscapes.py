@@ -4,18 +4,18 @@ import numpy as np
 import torch
 from common import DATA, WORK, show
 
-from recon.pictures import ArrayPicture, resize, size_for, size_of
-from streamvos.classes import UNKNOWN
+from streamvos.config.settings import load_settings
+from streamvos.core.classes import UNLABELLED
+from streamvos.core.devices import choose_device
+from streamvos.core.images import ArrayPicture, resize, size_of, size_with_area
 from streamvos.learn.coral import FOLDS, ROLES, fit_model, read_photos, sample_folds
-from streamvos.segment.belief import Belief
-from streamvos.segment.card import Role
-from streamvos.segment.devices import choose_device
-from streamvos.segment.encoder import Encoder
-from streamvos.segment.keyframes import frame_mask
-from streamvos.segment.model import Model
-from streamvos.segment.motion import still_view
-from streamvos.segment.recogniser import Recogniser
-from streamvos.settings import load_settings
+from streamvos.models.card import Role
+from streamvos.models.encoder import Encoder
+from streamvos.models.model import Model
+from streamvos.segmentation.flow_tracker import still_view
+from streamvos.segmentation.recogniser import Recogniser
+from streamvos.segmentation.score_maps import ScoreMaps
+from streamvos.segmentation.temporal_fusion import frame_mask
 
 CORAL = [index for index, role in enumerate(ROLES.values()) if role is Role.CORAL]
 
@@ -35,7 +35,7 @@ def train_folds(photos):
 
 def counts(mask, labels):
     """Shared, either, predicted and true coral, and labelled pixels."""
-    known = labels != UNKNOWN
+    known = labels != UNLABELLED
     ours, theirs = mask[known] > 0, np.isin(labels[known], CORAL)
     return (ours & theirs).sum(), (ours | theirs).sum(), ours.sum(), theirs.sum(), known.sum()
 
@@ -55,11 +55,11 @@ def report(title, rows, targets=(None, None, None)):
 def mask_of(recogniser, look, photo, given):
     """As the propagator draws a keyframe, but sharing one look at the photo."""
     if given is not None:
-        recogniser.teach(look, given)
+        recogniser.add_support(look, given)
     size = size_of(photo.rgb)
-    view = still_view(0, resize(photo.rgb, size_for(size, load_settings().segment.motion_pixels, 8)))
+    view = still_view(0, resize(photo.rgb, size_with_area(size, load_settings().segment.motion_pixels, 8)))
     found = recogniser.recognise(look, size_of(view.rgb))
-    return frame_mask(view, Belief.recognised(found.scores, found.classes), size, found.novelty).mask
+    return frame_mask(view, ScoreMaps.recognised(found.scores, found.classes), size, found.novelty).mask
 
 
 def main():
@@ -72,8 +72,8 @@ def main():
             look = Recogniser(model, encoder, settings).look([ArrayPicture(photo.rgb)])[0]
             # Real footage with a user's mask: the left half is labelled, and the right third is scored.
             width = photo.labels.shape[1]
-            given = np.where(photo.labels == UNKNOWN, UNKNOWN, np.isin(photo.labels, CORAL)).astype(np.uint8)
-            given[:, width // 2 :] = UNKNOWN
+            given = np.where(photo.labels == UNLABELLED, UNLABELLED, np.isin(photo.labels, CORAL)).astype(np.uint8)
+            given[:, width // 2 :] = UNLABELLED
             mask, taught = (mask_of(Recogniser(model, encoder, settings), look, photo, g) for g in (None, given))
             right = np.s_[:, 2 * width // 3 :]
             alone.append(counts(mask, photo.labels))

@@ -6,7 +6,7 @@ import numpy as np
 from common import TRANSECTS, show, truth
 
 from streamvos import Propagator
-from streamvos.measure.accuracy import accuracy
+from streamvos.evaluation.j_and_f import score_mask
 from streamvos.video.recording import Recording
 
 CLIP = "clear-a"
@@ -23,7 +23,7 @@ def main():
     for final in itertools.chain.from_iterable(itertools.chain(steps, (propagator.finish() for _ in [0]))):
         turn, place = divmod(final.frame, len(there_and_back))
         if turn in scores and 0 < place < len(pictures) - 1:
-            score = accuracy(final.mask > 0, truth(CLIP, place))
+            score = score_mask(final.mask > 0, truth(CLIP, place))
             scores[turn].append((score.j_pct + score.f_pct) / 2)
     first, last = (np.mean(values) for values in scores.values())
     show("J&F on the first forward pass", first)

@@ -12,8 +12,8 @@ from live import endurance
 from peer import load_sam, sam_masks
 
 import streamvos
-from recon.info import ModelInfo
-from streamvos.video.files import faster_decoder
+from recon.model_info import ModelInfo
+from streamvos.video.decoding import faster_decoder
 
 CLIP = "rough-b"
 

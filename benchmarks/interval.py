@@ -5,7 +5,7 @@ from common import show
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit, logit
 
-from streamvos.measure.interval import sampling_interval
+from streamvos.ecology.sampling_interval import sampling_interval
 
 STEPS_A_VIEW = 4
 REPEATS = 1000

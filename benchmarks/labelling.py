@@ -10,7 +10,7 @@ from common import TRANSECTS, WORK, show, truth
 from helpers import command, overlap, page_url
 from playwright.sync_api import expect, sync_playwright
 
-from streamvos.formats.mask_image import read_mask_image
+from streamvos.formats.masks.mask_image import read_mask_image
 
 CLIP = "clear-a"
 

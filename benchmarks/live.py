@@ -17,7 +17,7 @@ from helpers import command, page_url, wait_for
 from senders import free_port, lossy_link, sending
 
 import streamvos
-from streamvos.live.parts import parts_in
+from streamvos.live.recording_parts import parts_in
 from streamvos.live.session import LiveSession
 
 OUT = WORK / "live"

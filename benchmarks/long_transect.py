@@ -9,19 +9,21 @@ from common import WORK, show, streamvos
 from scipy.signal import lfilter
 from truth import cameras
 
-from recon.build import Reconstructor
-from recon.placing import ScaleHints, place_segments
-from recon.route import Route
-from recon.segment import Segment
-from recon.settings import ReconSettings
-from recon.workspace import Workspace, no_progress
+from recon.reconstruction import Reconstructor
+from recon.sparse.georeferencing import ScaleHints, georeference
+from recon.sparse.sub_model import SubModel
+from recon.workspace import Workspace
 from streamvos import open as open_results
-from streamvos.demo.dive import FRAME_RATE, Dive
-from streamvos.formats.navigation import read_navigation
-from streamvos.segment.devices import choose_device
-from streamvos.store.masks import MaskStore
-from streamvos.store.source import reopen_source, shots
-from streamvos.survey import Survey
+from streamvos.config.recon_settings import ReconSettings
+from streamvos.config.survey import Survey
+from streamvos.core.devices import choose_device
+from streamvos.core.progress import no_progress
+from streamvos.formats.navigation.reader import read_navigation
+from streamvos.pipeline.build_model import masked_frames
+from streamvos.store.reader import MaskStore
+from streamvos.store.source import reopen_source
+from streamvos.trajectory.route import Route
+from streamvos.workflows.demo.dive import FRAME_RATE, RenderedDive
 
 FRAMES_PER_M = 20
 
@@ -30,7 +32,7 @@ def rendered(length_m):
     """Rendered once and kept."""
     folder = WORK / f"long-{length_m}"
     if not (folder / "centres.npy").exists():
-        dive = Dive.steady(length_m, FRAMES_PER_M * length_m, seed=length_m, size=(640, 360))
+        dive = RenderedDive.steady(length_m, FRAMES_PER_M * length_m, seed=length_m, size=(640, 360))
         dive.write(folder)
         np.save(folder / "cover.npy", 100 * (dive.reef.forms[dive.seen()] > 0).mean())
         np.save(folder / "centres.npy", dive.centres_m)
@@ -60,7 +62,7 @@ def without_good_navigation(out, truth):
     store = MaskStore.open(out / "masks.zarr")
     recording, work = reopen_source(store), Workspace(out.parent / "poses", "")
     segments = Reconstructor(work, ReconSettings(), choose_device()).find_poses(
-        shots(recording, store, no_progress), recording.size
+        masked_frames(recording, store, no_progress), recording.size
     )
     model = max(segments, key=lambda segment: len(segment.frames))
     show("100 m: bend with no navigation, %", bend_pct(model.centres, truth[model.frames]))
@@ -68,8 +70,8 @@ def without_good_navigation(out, truth):
     for _ in range(10):
         poor_log(out.parent / "poor.csv", truth, rng)
         navigation = read_navigation(Survey(nav=[out.parent / "poor.csv"]), None, len(truth) / FRAME_RATE)
-        segment = Segment(copy.deepcopy(model.model))
-        placement = place_segments([segment], ScaleHints(navigation=navigation), store.series.time_s, work.keyframes)
+        segment = SubModel(copy.deepcopy(model.model))
+        placement = georeference([segment], ScaleHints(navigation=navigation), store.series.time_s, work.keyframes)
         errors.append(abs(Route.of(segment.centres, segment.usual_range()).length - 100) if segment.scaled else np.inf)
         stated.append(placement.uncertainty_pct or np.inf)
     show("100 m: length error from 10 poor logs, median %", np.median(errors), "<=", 5)

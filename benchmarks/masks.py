@@ -8,7 +8,7 @@ from clips import as_a_camera_sends, looped
 from common import CLIPS, REAL, TRANSECTS, WORK, show, streamvos
 
 from streamvos import open as open_results
-from streamvos.evaluate import evaluate
+from streamvos.evaluation.videos import evaluate_videos
 
 
 def labelled(clip, frames):
@@ -33,7 +33,7 @@ def score(preset, frames):
     for clip in CLIPS:
         out = WORK / "masks" / clip
         speed = run(TRANSECTS / f"{clip}.mp4", out, "--preset", preset, *labelled(clip, frames))
-        scores = evaluate(out, TRANSECTS / "masks" / clip)["videos"][clip]
+        scores = evaluate_videos(out, TRANSECTS / "masks" / clip)["videos"][clip]
         scored, exact = scores["frames"], len(set(frames) - {0})
         rows.append(((scores["J&F"] * scored - 100 * exact) / (scored - exact), scores["cover_error_pct"], *speed))
     return np.array(rows).T

@@ -9,10 +9,10 @@ from common import CLIPS, REAL, TRANSECTS, WORK, show, streamvos
 from masks import labelled
 from truth import surface_scores, true_rugosity
 
-from recon.settings import Masking
 from streamvos import open as open_results
+from streamvos.config.recon_settings import Masking
+from streamvos.video.encoding import write_video
 from streamvos.video.recording import Recording
-from streamvos.video.writer import write_video
 
 
 def run(video, name, *options):

@@ -10,8 +10,8 @@ from masks import labelled, run
 from transformers import Sam2VideoInferenceSession, Sam2VideoModel
 
 from streamvos import open as open_results
-from streamvos.measure.accuracy import accuracy
-from streamvos.segment.devices import choose_device, fast_dtype
+from streamvos.core.devices import choose_device, fast_dtype
+from streamvos.evaluation.j_and_f import score_mask
 from streamvos.video.recording import Recording
 
 EVERY = 10
@@ -52,7 +52,7 @@ def main():
         our_rate, _ = run(TRANSECTS / f"{clip}.mp4", WORK / "masks" / clip, *labelled(clip, [0]))
         ours = open_results(WORK / "masks" / clip).masks
         for name, masks, rate in zip(rows, (theirs, ours), (their_rate, our_rate), strict=True):
-            scores = [accuracy(masks[frame] > 0, truth(clip, frame)) for frame in theirs if frame]
+            scores = [score_mask(masks[frame] > 0, truth(clip, frame)) for frame in theirs if frame]
             rows[name].append(np.mean([((s.j_pct + s.f_pct) / 2, abs(s.cover_error_pct), rate) for s in scores], 0))
             show(f"{name}: J&F on {clip}", rows[name][-1][0])
     means = {name: np.mean(values, 0) for name, values in rows.items()}

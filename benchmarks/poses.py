@@ -9,7 +9,7 @@ from common import REAL, TRANSECTS, WORK, show, streamvos
 from PIL import Image
 from truth import pose_error_mm, true_poses
 
-from recon.info import ModelInfo
+from recon.model_info import ModelInfo
 from streamvos.video.recording import Recording
 
 REAL_FOCAL_PX = 1243.6

@@ -8,7 +8,8 @@ import torch
 from common import CLIPS, REAL, TRANSECTS, WORK, show
 
 import streamvos
-from streamvos.segment import devices, encoder
+from streamvos.core import devices
+from streamvos.models import encoder
 
 
 def masks(video, mask, exact):
@@ -16,7 +17,7 @@ def masks(video, mask, exact):
         if exact:
             for module in (devices, encoder):
                 patches.enter_context(patch.object(module, "fast_dtype", lambda _: torch.float32))
-            patches.enter_context(patch.object(encoder, "has_fast_integers", lambda _: False))
+            patches.enter_context(patch.object(encoder, "has_fast_int8", lambda _: False))
         results = streamvos.run(video, mask, WORK / "precision", no_3d=True, overwrite=True)
     return results.masks[::10], results.summary["cover_pct"]
 

@@ -18,11 +18,11 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import streamvos as api
-from recon.pictures import resize_labels
-from streamvos.demo.dive import Dive
-from streamvos.demo.reef import make_reef
-from streamvos.formats.mask_image import write_mask
+from streamvos.core.images import resize_labels
+from streamvos.formats.masks.mask_image import write_mask
 from streamvos.video.recording import Recording
+from streamvos.workflows.demo.dive import RenderedDive
+from streamvos.workflows.demo.reef import make_reef
 
 OUT, LONG = WORK / "timings", WORK / "ten-minutes"
 HD = (1280, 720)
@@ -52,7 +52,7 @@ def ten_minutes():
 
 
 def rendered(name, length_m):
-    return kept(name, lambda path: Dive(make_reef(6, seed=11), np.linspace(0, length_m, 50)).write_video(path))
+    return kept(name, lambda path: RenderedDive(make_reef(6, seed=11), np.linspace(0, length_m, 50)).write_video(path))
 
 
 def photos(count, size, folder=None):

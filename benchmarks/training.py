@@ -13,11 +13,11 @@ from PIL import Image
 from scipy.spatial import cKDTree
 
 import streamvos as api
-from recon.pictures import resize_labels
-from streamvos.classes import UNKNOWN
-from streamvos.evaluate import evaluate
-from streamvos.evaluate_stills import evaluate_stills
-from streamvos.formats.mask_image import write_mask
+from streamvos.core.classes import UNLABELLED
+from streamvos.core.images import resize_labels
+from streamvos.evaluation.photos import evaluate_photos
+from streamvos.evaluation.videos import evaluate_videos
+from streamvos.formats.masks.mask_image import write_mask
 from streamvos.video.recording import Recording
 
 TRAINED, SCORED = ("clear-a", "rough-a"), ("clear-b", "rough-b")
@@ -55,7 +55,7 @@ def transects():
         (data / f"{clip}.mp4").symlink_to(TRANSECTS / f"{clip}.mp4")
         shared = shared_seabed(clip)
         for frame in range(len(list((TRANSECTS / "masks" / clip).iterdir()))):
-            write_mask(masks / f"{frame:05d}.png", np.where(shared(frame), np.uint8(UNKNOWN), truth(clip, frame)))
+            write_mask(masks / f"{frame:05d}.png", np.where(shared(frame), np.uint8(UNLABELLED), truth(clip, frame)))
     model, seconds = train("videos", data)
     show("Training, seconds", seconds, "<=", 300)
     for title, given in (("From the frame-0 mask", True), ("With no mask", False)):
@@ -83,14 +83,14 @@ def points():
         for frame in Recording([TRANSECTS / f"{clip}.mp4"]).frames_at(range(0, 300, 10)):
             stem, labels = (
                 f"{clip}-{frame.index}",
-                np.where(shared(frame.index), np.uint8(UNKNOWN), truth(clip, frame.index)),
+                np.where(shared(frame.index), np.uint8(UNLABELLED), truth(clip, frame.index)),
             )
             for name in ("dense", "sparse") if clip in TRAINED else ("test",):
                 Image.fromarray(frame.picture.rgb()).save(FOLDER / name / "images" / f"{stem}.jpg", quality=95)
             write_mask(FOLDER / ("dense" if clip in TRAINED else "test") / "masks" / f"{stem}.png", labels)
             places = rng.integers((720, 1280), size=(50 * (clip in TRAINED), 2))
             rows += [
-                (f"{stem}.jpg", y, x, ("rock", "coral")[labels[y, x]]) for y, x in places if labels[y, x] != UNKNOWN
+                (f"{stem}.jpg", y, x, ("rock", "coral")[labels[y, x]]) for y, x in places if labels[y, x] != UNLABELLED
             ]
     pd.DataFrame(rows, columns=["Name", "Row", "Column", "Label code"]).to_csv(
         FOLDER / "sparse" / "points.csv", index=False
@@ -113,7 +113,7 @@ def points():
         streamvos(
             "classify", FOLDER / "test" / "images", "--out", FOLDER / "classified", "--model", model, "--overwrite"
         )
-        scores[name] = evaluate_stills(FOLDER / "classified", FOLDER / "test")["coral_IoU"]
+        scores[name] = evaluate_photos(FOLDER / "classified", FOLDER / "test")["coral_IoU"]
         show(f"Coral IoU on the other two clips' photos: {name}", scores[name])
     show("With 50 points a photo, of the IoU with masks", scores["sparse"] / scores["dense"], ">=", 0.9)
     show(
@@ -127,7 +127,7 @@ def taxa():
         first = TRANSECTS / "taxa" / clip / "00000.png"
         api.run(TRANSECTS / f"{clip}.mp4", first, FOLDER / "run", no_3d=True, overwrite=True)
         shares = np.bincount(np.asarray(Image.open(first)).ravel(), minlength=6) / (1280 * 720)
-        for class_id, scores in evaluate(FOLDER / "run", first.parent)["videos"][clip]["classes"].items():
+        for class_id, scores in evaluate_videos(FOLDER / "run", first.parent)["videos"][clip]["classes"].items():
             show(f"{clip}: J of {TAXA[int(class_id) - 1]}, {shares[int(class_id)]:.1%} of frame 0", scores["J"])
 
 

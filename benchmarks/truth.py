@@ -11,7 +11,7 @@ from scipy.ndimage import map_coordinates
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from streamvos.measure.rugosity import GRID_M, quad_areas
+from streamvos.ecology.rugosity import GRID_M, quad_areas
 
 
 def true_poses(clip):

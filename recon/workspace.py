@@ -2,18 +2,9 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
 
-from recon.files import remove, whole
-from recon.keyframes import KeyframeFolder
-
-
-class Progress(Protocol):
-    def __call__(self, stage: str, done: int, total: int | None) -> None: ...
-
-
-def no_progress(stage: str, done: int, total: int | None) -> None:
-    pass
+from recon.sparse.keyframe_selection import KeyframeFolder
+from streamvos.core.atomic_files import atomic_write, remove
 
 
 class Workspace:
@@ -30,7 +21,7 @@ class Workspace:
         """The file or folder of this name, made now unless it is there. It only ever appears whole."""
         path = self.path / name
         if not path.exists():
-            with whole(path) as partial:
+            with atomic_write(path) as partial:
                 make(partial)
         return path
 

@@ -4,19 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from streamvos.errors import InputError
-    from streamvos.pipeline import run
-    from streamvos.results import Results, open
-    from streamvos.segment.propagator import Propagator
+    from streamvos.core.errors import InputError
+    from streamvos.pipeline.survey_run import run
+    from streamvos.segmentation.propagator import Propagator
+    from streamvos.store.results import Results, open
 
 __all__ = ["InputError", "Propagator", "Results", "open", "run"]
 
 _HOMES = {
-    "InputError": "errors",
-    "Propagator": "segment.propagator",
-    "Results": "results",
-    "open": "results",
-    "run": "pipeline",
+    "InputError": "core.errors",
+    "Propagator": "segmentation.propagator",
+    "Results": "store.results",
+    "open": "store.results",
+    "run": "pipeline.survey_run",
 }
 
 

@@ -3,20 +3,15 @@ import shutil
 from pathlib import Path
 
 import pytest
+from helpers import SIZE, require
 from playwright.sync_api import expect, sync_playwright
 from typer.testing import CliRunner
 
 import streamvos
 from streamvos.cli.main import app
-from streamvos.demo.dive import Dive
+from streamvos.workflows.demo.dive import RenderedDive
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
-SIZE = (640, 360)
-
-
-def require(present, what):
-    if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not here")
 
 
 @pytest.fixture(scope="session")
@@ -32,7 +27,7 @@ def cli():
 
 @pytest.fixture(scope="session")
 def dive():
-    return Dive.steady(length_m=2.6, frames=100, seed=3, size=SIZE)
+    return RenderedDive.steady(length_m=2.6, frames=100, seed=3, size=SIZE)
 
 
 @pytest.fixture(scope="session")
@@ -50,7 +45,7 @@ def results(video, tmp_path_factory):
 def short_video(tmp_path_factory):
     """With no mask beside it."""
     path = tmp_path_factory.mktemp("short") / "short.mp4"
-    Dive.steady(length_m=0.1, frames=6, seed=3, size=(320, 180)).write_video(path)
+    RenderedDive.steady(length_m=0.1, frames=6, seed=3, size=(320, 180)).write_video(path)
     return path
 
 

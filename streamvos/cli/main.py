@@ -1,12 +1,25 @@
-"""The command line. Each command imports its stage when it runs, so that --help stays quick."""
+"""The command line."""
 
 import atexit
 import gc
 
 import typer
 
-from streamvos.cli import diving, labelling, results, surveying
-from streamvos.memory import keep_freed_memory
+from streamvos.cli.commands.audit import audit
+from streamvos.cli.commands.batch import batch
+from streamvos.cli.commands.classify import classify
+from streamvos.cli.commands.demo import demo
+from streamvos.cli.commands.doctor import doctor
+from streamvos.cli.commands.evaluate import evaluate
+from streamvos.cli.commands.export import export
+from streamvos.cli.commands.label import label
+from streamvos.cli.commands.live import live
+from streamvos.cli.commands.points import points
+from streamvos.cli.commands.reconstruct import reconstruct
+from streamvos.cli.commands.report import report
+from streamvos.cli.commands.run import run
+from streamvos.cli.commands.train import train
+from streamvos.core.allocator import keep_freed_memory
 
 app = typer.Typer(
     help="Coral masks, cover and a masked 3D model from reef transect video.",
@@ -15,13 +28,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _PANELS = {
-    "Survey": (surveying.run, surveying.batch, surveying.classify, diving.live, diving.doctor, surveying.demo),
-    "Results": (results.reconstruct, results.report, results.export, results.points),
-    "Label and check": (labelling.label, labelling.train, labelling.audit, results.evaluate),
+    "Survey": (run, batch, classify, live, doctor, demo),
+    "Results": (reconstruct, report, export, points),
+    "Label and check": (label, train, audit, evaluate),
 }
 for panel, commands in _PANELS.items():
     for command in commands:
-        app.command("eval" if command is results.evaluate else None, rich_help_panel=panel)(command)
+        app.command("eval" if command is evaluate else None, rich_help_panel=panel)(command)
 
 
 def main() -> None:

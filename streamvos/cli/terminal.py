@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from streamvos.errors import InputError, one_line
+from streamvos.core.errors import InputError, describe_error
 
 if TYPE_CHECKING:
-    from recon.workspace import Progress
-    from streamvos.results import Results
-    from streamvos.web.server import Site
+    from streamvos.core.progress import Progress
+    from streamvos.store.results import Results
+    from streamvos.web.server import PageServer
 
 BAD_INPUT, PARTLY_DONE, INTERRUPTED = 2, 3, 130
-_MOST_STAGES = 7
+_MAX_STAGES = 7
 
 
 class _Notes(logging.Handler):
@@ -32,7 +32,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
-        typer.echo(f"Error: {one_line(error)}", err=True)
+        typer.echo(f"Error: {describe_error(error)}", err=True)
         raise typer.Exit(BAD_INPUT) from None
     except KeyboardInterrupt:
         typer.echo("Interrupted. What was stored so far is kept, and the same command goes on from there.", err=True)
@@ -63,7 +63,7 @@ def progress_bar() -> Iterator["Progress"]:
     def end_stage() -> None:
         for task in bar.tasks[-1:]:
             bar.update(task.id, total=task.completed, visible=task.completed > 0)
-        for task in bar.tasks[:-_MOST_STAGES]:
+        for task in bar.tasks[:-_MAX_STAGES]:
             bar.remove_task(task.id)
 
     def show(stage: str, done: int, total: int | None) -> None:
@@ -85,7 +85,7 @@ def progress_bar() -> Iterator["Progress"]:
             bar.stop()
 
 
-def announce(site: "Site", how_to_end: str) -> None:
+def announce(site: "PageServer", how_to_end: str) -> None:
     """At a terminal, the page also opens by itself."""
     import webbrowser
 
@@ -94,7 +94,7 @@ def announce(site: "Site", how_to_end: str) -> None:
         webbrowser.open(site.url)
 
 
-def serve_until_interrupted(site: "Site") -> None:
+def serve_until_interrupted(site: "PageServer") -> None:
     # A script's background job starts with Ctrl-C ignored, and a service is stopped by SIGTERM.
     for name in (signal.SIGINT, signal.SIGTERM):
         signal.signal(name, signal.default_int_handler)

@@ -10,13 +10,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, TypeAdapter, ValidationError
 
-from recon.files import write_text
-from streamvos.classes import MaskClass
-from streamvos.errors import InputError, describe_invalid
-from streamvos.formats.label_names import Meaning, meaning_of, says_bleached
-from streamvos.limits import check_class_count
+from streamvos.core.atomic_files import write_text
+from streamvos.core.classes import MaskClass
+from streamvos.core.errors import InputError, describe_invalid
+from streamvos.core.limits import check_class_count
+from streamvos.formats.label_names import LabelKind, label_kind, says_bleached
 
-FILE_NAME = "classes.json"
+CLASS_LIST_NAME = "classes.json"
 BUILT_IN_LISTS = ("coral", "benthic", "imageclef")
 _TAKEN_NAMES = ("cover", "frame_cover", "seabed", "bleached_share")  # the tables have these columns already
 
@@ -39,8 +39,8 @@ def label_key(label: str) -> str:
 
 
 def _class(class_id: int, entry: _Entry, unclear_is_coral: bool) -> MaskClass:
-    meaning = meaning_of(entry.name)
-    by_name = meaning is Meaning.CORAL or (meaning is Meaning.UNCLEAR and unclear_is_coral)
+    meaning = label_kind(entry.name)
+    by_name = meaning is LabelKind.CORAL or (meaning is LabelKind.UNCLEAR and unclear_is_coral)
     coral = by_name if entry.coral is None else entry.coral
     bleached = says_bleached(entry.name) if entry.bleached is None else entry.bleached
     return MaskClass(class_id, entry.name, coral, coral and bleached)
@@ -75,8 +75,8 @@ class ClassList:
     @classmethod
     def from_labels(cls, labels: Iterable[str], source: Path | str, unclear_is_coral: bool = True) -> Self:
         """One class for each label that names some kind of seabed."""
-        left_out = (Meaning.BACKGROUND, Meaning.NOT_SEABED)
-        names = {label_key(name): name for name in sorted(labels, reverse=True) if meaning_of(name) not in left_out}
+        left_out = (LabelKind.BACKGROUND, LabelKind.NOT_SEABED)
+        names = {label_key(name): name for name in sorted(labels, reverse=True) if label_kind(name) not in left_out}
         return cls.of([names[key] for key in sorted(names)] or ["coral"], source, unclear_is_coral)
 
     @classmethod
@@ -95,11 +95,11 @@ class ClassList:
 
     @classmethod
     def beside(cls, *folders: Path) -> Self | None:
-        return next((cls.load(path) for folder in folders if (path := folder / FILE_NAME).is_file()), None)
+        return next((cls.load(path) for folder in folders if (path := folder / CLASS_LIST_NAME).is_file()), None)
 
     def id_of(self, label: str) -> int:
         """0 for a label that no class gathers. A class that includes "*" gathers all that may be coral."""
-        may_be_coral = meaning_of(label) in (Meaning.CORAL, Meaning.UNCLEAR)
+        may_be_coral = label_kind(label) in (LabelKind.CORAL, LabelKind.UNCLEAR)
         return self._ids.get(label_key(label), self._ids.get("*", 0) if may_be_coral else 0)
 
     @property
@@ -109,4 +109,4 @@ class ClassList:
 
 def write_class_list(folder: Path, classes: Sequence[MaskClass]) -> None:
     rows = ",\n".join("  " + json.dumps(asdict(c), ensure_ascii=False) for c in classes)
-    write_text(folder / FILE_NAME, f'{{"classes": [\n{rows}\n]}}\n', durable=True)
+    write_text(folder / CLASS_LIST_NAME, f'{{"classes": [\n{rows}\n]}}\n', durable=True)

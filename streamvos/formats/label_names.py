@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 
 
-class Meaning(Enum):
+class LabelKind(Enum):
     BACKGROUND = auto()
     NOT_SEABED = auto()
     OTHER = auto()
@@ -15,11 +15,11 @@ class Meaning(Enum):
 
 # In order of precedence: "dead coral" and "coral with tape" are not coral. The short ones are common survey codes.
 _WORDS = {
-    Meaning.NOT_SEABED: "water fish diver human tape wand shadow tws off tools trash dark gear text sky quadrat",
-    Meaning.OTHER: """dead soft gorgonian octocoral rubble sand rock algae alga algal macroalgae turf cca coralline
+    LabelKind.NOT_SEABED: "water fish diver human tape wand shadow tws off tools trash dark gear text sky quadrat",
+    LabelKind.OTHER: """dead soft gorgonian octocoral rubble sand rock algae alga algal macroalgae turf cca coralline
         sponge seagrass substrate pavement sediment silt anemone clam urchin cucumber thorn animal zoanthid ascidian
         invertebrates non not no dc dca sc rc rb sd sp ma ta""",
-    Meaning.CORAL: """coral corals hc lc lhc scleractinia alive bleached massive branching plating encrusting foliose
+    LabelKind.CORAL: """coral corals hc lc lhc scleractinia alive bleached massive branching plating encrusting foliose
         acropora porites pocillopora montipora stylophora millepora turbinaria pavona orbicella montastraea agaricia
         siderastrea favia favites platygyra goniastrea diploria fungia""",
 }
@@ -30,15 +30,15 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
-def meaning_of(name: str) -> Meaning:
+def label_kind(name: str) -> LabelKind:
     words = _words(name)
     if words in (["background"], ["bg"], ["unlabeled"], ["unlabelled"]):
-        return Meaning.BACKGROUND
+        return LabelKind.BACKGROUND
     if words == ["transect", "line"]:
-        return Meaning.NOT_SEABED
+        return LabelKind.NOT_SEABED
     if len(words) > 1 and words[-1] == "sp":  # "Porites sp." is no sponge
         words.pop()
-    return next((meaning for meaning, known in _VOCABULARY.items() if known.intersection(words)), Meaning.UNCLEAR)
+    return next((meaning for meaning, known in _VOCABULARY.items() if known.intersection(words)), LabelKind.UNCLEAR)
 
 
 def says_bleached(name: str) -> bool:

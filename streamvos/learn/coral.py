@@ -6,18 +6,18 @@ from pathlib import Path
 import numpy as np
 import typer
 
+from streamvos.core.devices import choose_device
 from streamvos.formats.class_list import label_key
-from streamvos.formats.coralscapes import CREDIT, CREVICE, read_labels
-from streamvos.formats.dataset import Photo
-from streamvos.learn.augment import Palette, plain_view, training_view
+from streamvos.formats.datasets.coralscapes import CREDIT, CREVICE, read_labels
+from streamvos.formats.datasets.dataset import LabelledImage
+from streamvos.learn.augmentation import Palette, plain_view, training_view
 from streamvos.learn.fitting import Recipe, fit_decoder, new_decoder
 from streamvos.learn.samples import PLAIN_EVERY, Sample, encode_views, summarise_tokens
-from streamvos.segment.card import ModelCard, Role
-from streamvos.segment.devices import choose_device
-from streamvos.segment.encoder import Encoder
-from streamvos.segment.model import Model
-from streamvos.segment.model_files import BUILT_IN
-from streamvos.video.pictures import PhotoPicture, pictures_in
+from streamvos.models.card import ModelCard, Role
+from streamvos.models.encoder import Encoder
+from streamvos.models.model import Model
+from streamvos.models.weight_files import BUILT_IN
+from streamvos.video.photos import PhotoPicture, list_images
 
 ROUNDS, STEPS = 48, 3000
 FOLDS = 5
@@ -69,19 +69,19 @@ _PALETTE = Palette(
 )
 
 
-def read_photos(folder: Path) -> list[Photo]:
+def read_photos(folder: Path) -> list[LabelledImage]:
     ids = {label_key(label): _INDEX[name] for g in _GROUPS.values() for name, labels in g.items() for label in labels}
     return [
-        Photo(PhotoPicture(path).rgb(), read_labels(folder, path.stem, lambda label: ids[label_key(label)]))
-        for path in pictures_in(folder / "images")
+        LabelledImage(PhotoPicture(path).rgb(), read_labels(folder, path.stem, lambda label: ids[label_key(label)]))
+        for path in list_images(folder / "images")
     ]
 
 
-def sample_folds(photos: Sequence[Photo], encoder: Encoder, rounds: int = ROUNDS) -> list[list[Sample]]:
+def sample_folds(photos: Sequence[LabelledImage], encoder: Encoder, rounds: int = ROUNDS) -> list[list[Sample]]:
     """Collages never mix folds, so that cross-validation can train on the very views that the shipped model does."""
     rng = np.random.default_rng(0)
 
-    def views(fold: Sequence[Photo]) -> Iterator[tuple[int, Photo]]:
+    def views(fold: Sequence[LabelledImage]) -> Iterator[tuple[int, LabelledImage]]:
         for turn in range(rounds):
             for photo in fold:
                 yield turn, training_view(photo, fold, _PALETTE, rng) if turn % PLAIN_EVERY else plain_view(photo, rng)

@@ -8,13 +8,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from recon.workspace import Progress, no_progress
-from streamvos.classes import UNKNOWN
+from streamvos.core.classes import UNLABELLED
+from streamvos.core.devices import autocast
+from streamvos.core.progress import Progress, no_progress
 from streamvos.learn.samples import Sample
-from streamvos.segment.card import Role
-from streamvos.segment.decoder import Decoder
-from streamvos.segment.devices import fast_precision
-from streamvos.segment.encoder import Encoder
+from streamvos.models.card import Role
+from streamvos.models.decoder import Decoder
+from streamvos.models.encoder import Encoder
 
 _BATCH_PIXELS = 8 * 512 * 288
 
@@ -46,22 +46,24 @@ def _loss(decoder: Decoder, encoder: Encoder, batch: Sequence[Sample], weights: 
     tokens = torch.stack([s.tokens for s in batch]).to(encoder.device, encoder.dtype).permute(0, 3, 1, 2)
     labels = torch.stack([s.labels for s in batch]).to(encoder.device).long()
     features = encoder.with_detail(tokens, torch.stack([s.rgb for s in batch]))
-    with fast_precision(encoder.device):
+    with autocast(encoder.device):
         roles, *classes = decoder(features)
-    role_of = labels.new_tensor([*decoder.roles, *[UNKNOWN] * (256 - len(decoder.roles))])
-    loss = F.cross_entropy(roles, role_of[labels], ignore_index=UNKNOWN)
+    role_of = labels.new_tensor([*decoder.roles, *[UNLABELLED] * (256 - len(decoder.roles))])
+    loss = F.cross_entropy(roles, role_of[labels], ignore_index=UNLABELLED)
     # Telling sand from rubble, or one growth form from another, makes for better features than three roles alone.
     for logits, weight in zip(classes, (share, share / 2), strict=True):
         target = F.interpolate(labels[:, None].float(), logits.shape[2:], mode="nearest-exact")[:, 0].long()
-        if (target != UNKNOWN).any():  # points can fall between the cells of a coarse grid
-            loss = loss + weight * F.cross_entropy(logits, target, weights, ignore_index=UNKNOWN, label_smoothing=0.03)
+        if (target != UNLABELLED).any():  # points can fall between the cells of a coarse grid
+            loss = loss + weight * F.cross_entropy(
+                logits, target, weights, ignore_index=UNLABELLED, label_smoothing=0.03
+            )
     return loss
 
 
 def fit_decoder(
     decoder: Decoder, samples: Sequence[Sample], encoder: Encoder, recipe: Recipe, progress: Progress = no_progress
 ) -> Decoder:
-    rng, samples = np.random.default_rng(0), [s for s in samples if (s.labels != UNKNOWN).any()]
+    rng, samples = np.random.default_rng(0), [s for s in samples if (s.labels != UNLABELLED).any()]
     decoder.to(encoder.device, memory_format=torch.channels_last).train().requires_grad_()  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(decoder.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.rate, total_steps=recipe.steps + 20, pct_start=0.1)

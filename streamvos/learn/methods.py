@@ -7,38 +7,40 @@ from typing import Protocol
 import numpy as np
 import torch
 
-from recon.pictures import Array, resize_labels, size_of
-from recon.workspace import Progress
-from streamvos.classes import UNKNOWN
-from streamvos.errors import InputError
-from streamvos.formats.dataset import Dataset, Group, Photo, evenly
-from streamvos.learn.augment import own_view, plain_view
+from streamvos.core.classes import UNLABELLED
+from streamvos.core.errors import InputError
+from streamvos.core.images import resize_labels, size_of
+from streamvos.core.progress import Progress
+from streamvos.core.sequences import evenly_spaced
+from streamvos.core.types import Array
+from streamvos.formats.datasets.dataset import Dataset, ImageGroup, LabelledImage
+from streamvos.learn.augmentation import own_view, plain_view
 from streamvos.learn.fitting import Recipe, fit_decoder, new_decoder
+from streamvos.learn.leakage import fingerprint
 from streamvos.learn.samples import PLAIN_EVERY, Sample, encode_views, summarise_tokens
-from streamvos.learn.seen import fingerprint
-from streamvos.segment.card import ModelCard
-from streamvos.segment.decoder import Decoder
-from streamvos.segment.encoder import Encoder
-from streamvos.segment.forest import Forest, pixel_features
-from streamvos.segment.model import Model
+from streamvos.models.card import ModelCard
+from streamvos.models.decoder import Decoder
+from streamvos.models.encoder import Encoder
+from streamvos.models.forest import Forest, pixel_features
+from streamvos.models.model import Model
 
 _FOREST_PICTURES, _FOREST_ROWS, _SUBCLASSES = 300, 6000, 3
 
 
 class Method(Protocol):
-    def fit(self, groups: Sequence[Group]) -> Model:
+    def fit(self, groups: Sequence[ImageGroup]) -> Model:
         """A later call has all the groups of an earlier one."""
         ...
 
 
-def _quotas(groups: Sequence[Group], total: int) -> list[int]:
+def _quotas(groups: Sequence[ImageGroup], total: int) -> list[int]:
     """A video with many labelled frames gets more than a photo, but far from in proportion."""
     ends = np.cumsum([group.count**0.5 for group in groups])
     return np.diff(np.rint(ends / ends[-1] * total).astype(int), prepend=0).tolist()
 
 
-def _photos(group: Group, most: int) -> Iterator[Photo]:
-    return group.read(evenly(range(group.count), most))
+def _photos(group: ImageGroup, most: int) -> Iterator[LabelledImage]:
+    return group.read(evenly_spaced(range(group.count), most))
 
 
 def _card(dataset: Dataset, name: str, **fields: object) -> ModelCard:
@@ -57,11 +59,11 @@ class FineTuning:
         self._encoder, self._progress = encoder, progress
         self._quotas = dict(zip(dataset.groups, _quotas(dataset.groups, views), strict=True))
         self._recipe = Recipe(steps, rate=2e-3, class_weight=1.0 if len(dataset.classes) > 1 else 0.2, balance=0.3)
-        self._samples: dict[Group, list[Sample]] = {}
+        self._samples: dict[ImageGroup, list[Sample]] = {}
         self._learned_from = list(start.card.learned_from)
         self._turn, self._rng = 0, np.random.default_rng(0)
 
-    def _views(self, group: Group) -> Iterator[tuple[int, Photo]]:
+    def _views(self, group: ImageGroup) -> Iterator[tuple[int, LabelledImage]]:
         quota = self._quotas[group]
         photos = min(group.count, -(-quota // 2))
         for index, photo in enumerate(_photos(group, photos)):
@@ -70,7 +72,7 @@ class FineTuning:
                 yield self._turn, (own_view if self._turn % PLAIN_EVERY else plain_view)(photo, self._rng)
                 self._turn += 1
 
-    def samples(self, groups: Sequence[Group]) -> list[Sample]:
+    def samples(self, groups: Sequence[ImageGroup]) -> list[Sample]:
         new = [group for group in groups if group not in self._samples]
         owners = [group for group in new for _ in range(self._quotas[group])]
         self._samples |= {group: [] for group in new}
@@ -80,9 +82,9 @@ class FineTuning:
             self._progress("Encoding views", self._turn, sum(self._quotas.values()))
         return [sample for group in groups for sample in self._samples[group]]
 
-    def fit(self, groups: Sequence[Group], start: Decoder | None = None) -> Model:
+    def fit(self, groups: Sequence[ImageGroup], start: Decoder | None = None) -> Model:
         samples = self.samples(groups)
-        if not any((sample.labels != UNKNOWN).any() for sample in samples):
+        if not any((sample.labels != UNLABELLED).any() for sample in samples):
             raise InputError("None of the training pictures has a label. Check the masks or points.")
         decoder = new_decoder(list(self._card.roles.values()), start or self._start)
         fit_decoder(decoder, samples, self._encoder, self._recipe, self._progress)
@@ -103,19 +105,19 @@ class RandomForest:
         self._card, self._progress = _card(dataset, name, kind="forest", credit=credit), progress
         self._rng = np.random.default_rng(0)
 
-    def _rows(self, groups: Sequence[Group]) -> dict[int, Array]:
+    def _rows(self, groups: Sequence[ImageGroup]) -> dict[int, Array]:
         """As many of each class, so that a rare one is not drowned."""
         found: dict[int, list[Array]] = {}
         for done, (group, quota) in enumerate(zip(groups, _quotas(groups, _FOREST_PICTURES), strict=True), 1):
             for photo in _photos(group, quota):
                 features = pixel_features(photo.rgb)
                 labels = resize_labels(photo.labels, size_of(features))
-                for label in set(np.unique(labels).tolist()) - {UNKNOWN}:
+                for label in set(np.unique(labels).tolist()) - {UNLABELLED}:
                     found.setdefault(label, []).append(self._rng.permutation(features[labels == label])[:1000])
             self._progress("Reading pictures", done, len(groups))
         return {label: self._rng.permutation(np.concatenate(rows))[:_FOREST_ROWS] for label, rows in found.items()}
 
-    def fit(self, groups: Sequence[Group]) -> Model:
+    def fit(self, groups: Sequence[ImageGroup]) -> Model:
         from sklearn.cluster import KMeans
         from sklearn.ensemble import RandomForestClassifier
 

@@ -7,11 +7,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from recon.pictures import resize, size_for, size_of
-from recon.threads import in_parallel, torch_workers
-from streamvos.formats.dataset import Photo
-from streamvos.segment.backbones import PATCH_PX
-from streamvos.segment.encoder import TOKEN_WIDTH, Encoder
+from streamvos.core.images import resize, size_of, size_with_area
+from streamvos.core.threads import parallel_map, torch_thread_pool
+from streamvos.formats.datasets.dataset import LabelledImage
+from streamvos.models.backbones import PATCH_PX
+from streamvos.models.encoder import TOKEN_WIDTH, Encoder
 
 PLAIN_EVERY = 12
 # DINOv2's pixels over the CNN's. One decoder serves every preset because it has seen all of these.
@@ -29,17 +29,17 @@ class Sample:
     plain: bool
 
 
-def encode_views(views: Iterable[tuple[int, Photo]], encoder: Encoder) -> Iterator[Sample]:
+def encode_views(views: Iterable[tuple[int, LabelledImage]], encoder: Encoder) -> Iterator[Sample]:
     """Each view comes with its turn, which picks its resolution. Every PLAIN_EVERY-th turn is an unaltered view."""
 
-    def encode(turn: int, view: Photo) -> Sample:
+    def encode(turn: int, view: LabelledImage) -> Sample:
         plain = turn % PLAIN_EVERY == 0
         share = _MEANING_SHARES[1 if plain else turn % len(_MEANING_SHARES)]
-        small = resize(view.rgb, size_for(size_of(view.rgb), int(view.labels.size * share), PATCH_PX))
+        small = resize(view.rgb, size_with_area(size_of(view.rgb), int(view.labels.size * share), PATCH_PX))
         tokens = encoder.tokens(small[None])[0].permute(1, 2, 0).to("cpu", torch.float16)
         return Sample(torch.from_numpy(view.rgb), torch.from_numpy(view.labels[2::4, 2::4].copy()), tokens, plain)
 
-    return in_parallel(lambda view: encode(*view), views, torch_workers(2, max(1, torch.get_num_threads() // 2)))
+    return parallel_map(lambda view: encode(*view), views, torch_thread_pool(2, max(1, torch.get_num_threads() // 2)))
 
 
 def summarise_tokens(samples: Sequence[Sample], seed: int = 0) -> tuple[Tensor, float]:

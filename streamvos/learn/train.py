@@ -8,36 +8,36 @@ from typing import Any
 
 import numpy as np
 
-from recon.workspace import Progress, no_progress
-from streamvos.classes import describe_coral
-from streamvos.errors import InputError
+from streamvos.core.classes import describe_coral
+from streamvos.core.devices import choose_device
+from streamvos.core.errors import InputError
+from streamvos.core.progress import Progress, no_progress
+from streamvos.evaluation.iou_and_map import PhotoScores
 from streamvos.formats.class_list import ClassList
-from streamvos.formats.dataset import Dataset, Group
-from streamvos.formats.datasets import read_dataset
+from streamvos.formats.datasets.dataset import Dataset, ImageGroup
+from streamvos.formats.datasets.reader import read_dataset
+from streamvos.learn.leakage import has_learned_from
 from streamvos.learn.methods import FineTuning, Method, RandomForest
-from streamvos.learn.seen import has_learned_from
 from streamvos.learn.validation import score_pictures, score_videos
-from streamvos.measure.stills import StillScores
-from streamvos.segment.devices import choose_device
-from streamvos.segment.encoder import Encoder
-from streamvos.segment.model import Model
+from streamvos.models.encoder import Encoder
+from streamvos.models.model import Model
 
 log = logging.getLogger("streamvos")
-_VIEWS_A_PICTURE, _LEAST_VIEWS, _MOST_VIEWS = 16, 96, 1800
+_VIEWS_A_PICTURE, _MIN_VIEWS, _MAX_VIEWS = 16, 96, 1800
 _VALIDATION_SHARE = 0.2
 
 
 def default_views(dataset: Dataset) -> int:
     """Frames of one video repeat each other, so they count for less than photos."""
     pictures = sum(group.count**0.5 for group in dataset.groups)
-    return int(np.clip(_VIEWS_A_PICTURE * pictures, _LEAST_VIEWS, _MOST_VIEWS))
+    return int(np.clip(_VIEWS_A_PICTURE * pictures, _MIN_VIEWS, _MAX_VIEWS))
 
 
 def default_steps(views: int) -> int:
     return max(min(views, 600), views // 2)
 
 
-def _named(dataset: Dataset, names: Sequence[str]) -> list[Group]:
+def _named(dataset: Dataset, names: Sequence[str]) -> list[ImageGroup]:
     if unknown := set(names) - {group.name for group in dataset.groups}:
         raise InputError(f"--val {min(unknown)}: no video or image has that name. One is {dataset.groups[0].name}.")
     kept = [group for group in dataset.groups if group.name in names]
@@ -46,7 +46,7 @@ def _named(dataset: Dataset, names: Sequence[str]) -> list[Group]:
     return kept
 
 
-def _drawn(dataset: Dataset, is_new: Callable[[Group], bool]) -> list[Group]:
+def _drawn(dataset: Dataset, is_new: Callable[[ImageGroup], bool]) -> list[ImageGroup]:
     count = min(max(1, round(_VALIDATION_SHARE * len(dataset.groups))), len(dataset.groups) - 1)
     shuffled = (dataset.groups[i] for i in np.random.default_rng(0).permutation(len(dataset.groups)))
     return sorted(islice(filter(is_new, shuffled), count), key=dataset.groups.index)
@@ -73,7 +73,7 @@ def train(
     dataset = read_dataset(data, ClassList.load(classes) if classes else None)
     chosen, start_model = val or dataset.validation, Model.load(start) if method == "decoder" else None
 
-    def is_new(group: Group) -> bool:
+    def is_new(group: ImageGroup) -> bool:
         return not (start_model and has_learned_from(start_model.card, dataset, group))
 
     apart = _named(dataset, chosen) if chosen else _drawn(dataset, is_new)
@@ -93,7 +93,7 @@ def train(
     model.save(out)
     scores: dict[str, Any] = {"validation": [group.name for group in scored], "pictures": None, "videos": None}
     if scored:
-        tally = StillScores(dataset.classes)
+        tally = PhotoScores(dataset.classes)
         score_pictures(model, dataset, scored, device, progress, tally)
         scores["pictures"] = tally.summary()
     if propagate:

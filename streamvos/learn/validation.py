@@ -7,42 +7,43 @@ from typing import Any
 
 import numpy as np
 
-from recon.pictures import ArrayPicture, size_of
-from recon.workspace import Progress
-from streamvos.classes import UNKNOWN
-from streamvos.evaluate import evaluate, over_videos
+from streamvos.config.run_options import RunOptions
+from streamvos.core.classes import UNLABELLED
+from streamvos.core.images import ArrayPicture, size_of
+from streamvos.core.progress import Progress
+from streamvos.core.sequences import evenly_spaced
+from streamvos.evaluation.iou_and_map import PhotoScores
+from streamvos.evaluation.videos import evaluate_videos, mean_over_videos
 from streamvos.formats.class_list import write_class_list
-from streamvos.formats.dataset import Dataset, Group, evenly
-from streamvos.formats.mask_image import write_mask
-from streamvos.formats.user_masks import UserMasks
-from streamvos.job import Job
-from streamvos.measure.stills import StillScores
-from streamvos.options import RunOptions
-from streamvos.segment.model import Model
-from streamvos.segment.stills import StillSegmenter
-from streamvos.segmenting import segment
-from streamvos.store.folder import ResultsFolder
+from streamvos.formats.datasets.dataset import Dataset, ImageGroup
+from streamvos.formats.masks.mask_image import write_mask
+from streamvos.formats.masks.user_masks import UserMasks
+from streamvos.models.model import Model
+from streamvos.pipeline.inputs import RunInputs
+from streamvos.pipeline.segment import segment
+from streamvos.segmentation.photos import PhotoSegmenter
+from streamvos.store.results_folder import ResultsFolder
 from streamvos.video.recording import Recording
 
-_MOST_PICTURES, _MOST_A_VIDEO = 200, 12
+_MAX_PICTURES, _MAX_A_VIDEO = 200, 12
 
 
 def score_pictures(
-    model: Model, dataset: Dataset, groups: Sequence[Group], device: str, progress: Progress, scores: StillScores
+    model: Model, dataset: Dataset, groups: Sequence[ImageGroup], device: str, progress: Progress, scores: PhotoScores
 ) -> None:
-    groups, each = evenly(groups, _MOST_PICTURES), int(np.clip(_MOST_PICTURES // len(groups), 1, _MOST_A_VIDEO))
-    photos = (photo for group in groups for photo in group.read(evenly(range(group.count), each)))
-    stills = StillSegmenter(model, "default", device).segment((ArrayPicture(p.rgb), p.labels) for p in photos)
+    groups, each = evenly_spaced(groups, _MAX_PICTURES), int(np.clip(_MAX_PICTURES // len(groups), 1, _MAX_A_VIDEO))
+    photos = (photo for group in groups for photo in group.read(evenly_spaced(range(group.count), each)))
+    stills = PhotoSegmenter(model, "default", device).segment((ArrayPicture(p.rgb), p.labels) for p in photos)
     for done, (still, _, truth) in enumerate(stills, 1):
-        truth = np.where((truth > len(dataset.classes)) & (truth != UNKNOWN), np.uint8(0), truth)
+        truth = np.where((truth > len(dataset.classes)) & (truth != UNLABELLED), np.uint8(0), truth)
         scores.add_masks(still.result.mask, truth)
         if dataset.kind != "points":
-            scores.add_regions(still.regions(), scores.true_regions(truth), truth == UNKNOWN, size_of(truth))
+            scores.add_regions(still.regions(), scores.true_regions(truth), truth == UNLABELLED, size_of(truth))
         progress("Validating", done, sum(min(group.count, each) for group in groups))
 
 
 def score_videos(
-    model: Path, dataset: Dataset, groups: Sequence[Group], device: str, progress: Progress
+    model: Path, dataset: Dataset, groups: Sequence[ImageGroup], device: str, progress: Progress
 ) -> dict[str, Any]:
     """CoralVOS's protocol: each video is propagated from its first mask."""
     videos: dict[str, Any] = {}
@@ -55,9 +56,11 @@ def score_videos(
             first, labels = next(iter(masks.items()))
             given.mkdir()
             write_class_list(given, dataset.classes)
-            merged = np.where(labels == UNKNOWN, labels, labels.clip(0, len(dataset.classes)))
+            merged = np.where(labels == UNLABELLED, labels, labels.clip(0, len(dataset.classes)))
             write_mask(given / f"{recording.frame_names[first] if recording.photos else first}.png", merged)
             folder = ResultsFolder(Path(scratch))
-            segment(Job.prepare([frames], RunOptions.of(mask=given, model=model, device=device)), folder, progress)
-            videos[group.name] = next(iter(evaluate(folder.path, truth)["videos"].values()))
-    return over_videos(videos)
+            segment(
+                RunInputs.prepare([frames], RunOptions.of(mask=given, model=model, device=device)), folder, progress
+            )
+            videos[group.name] = next(iter(evaluate_videos(folder.path, truth)["videos"].values()))
+    return mean_over_videos(videos)

@@ -1,0 +1,1 @@
+"""A dive: receiving, recording, and the pilot's page."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import urlsplit
 
-from streamvos.errors import InputError
+from streamvos.core.errors import InputError
 
 PILOT_VIDEO_PORT, PILOT_MAVLINK_PORT = 5600, 14550
 _PULLED = ("rtsp", "rtsps", "rtmp", "http", "https", "tcp")

@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from recon.pictures import Array, Picture, size_within
-from streamvos.classes import UNKNOWN, coral_ids
-from streamvos.engine import describe_run, load_propagator
-from streamvos.formats.user_masks import UserMasks
-from streamvos.job import read_ignored
-from streamvos.live.feed import Feed, LiveFrame
-from streamvos.options import RunOptions
-from streamvos.segment.records import FrameMask
-from streamvos.store.folder import ResultsFolder
+from streamvos.config.run_options import RunOptions
+from streamvos.core.classes import NOT_SEABED, coral_ids
+from streamvos.core.images import Picture, size_within
+from streamvos.core.types import Array
+from streamvos.formats.masks.user_masks import UserMasks
+from streamvos.live.feed import LiveFeed, LiveFrame
+from streamvos.pipeline.inputs import read_ignored
+from streamvos.pipeline.propagator_setup import describe_run, load_propagator
+from streamvos.segmentation.frame_mask import FrameMask
+from streamvos.store.results_folder import ResultsFolder
 from streamvos.store.schema import Source
 from streamvos.store.writer import MaskWriter
 
@@ -32,21 +33,21 @@ _COVER_PIXELS = 160 * 90
 
 
 @dataclass(frozen=True)
-class Shown:
+class LiveView:
     frame: LiveFrame
     mask: FrameMask
     cover_pct: float | None
     delay_s: float
 
 
-class Analysis:
-    def __init__(self, feed: Feed, folder: ResultsFolder, options: RunOptions, masks: UserMasks) -> None:
+class LiveAnalysis:
+    def __init__(self, feed: LiveFeed, folder: ResultsFolder, options: RunOptions, masks: UserMasks) -> None:
         self._feed, self._folder, self._options, self.masks = feed, folder, options, masks
         self._settings = options.settings()
         self.propagator = load_propagator(options, self._settings, masks, read_ignored(options.ignore))
-        self.shown: Shown | None = None
+        self.shown: LiveView | None = None
         self.changed = threading.Condition()
-        self.on_shown: Callable[[Shown], None] = lambda _: None
+        self.on_shown: Callable[[LiveView], None] = lambda _: None
         self.curve: deque[tuple[float, float | None]] = deque(maxlen=_CURVE_POINTS)
         self.analysed = self.left_for_later = self.damaged = 0
         self._delays_ms: Counter[int] = Counter()
@@ -54,7 +55,7 @@ class Analysis:
         self._pushed: deque[tuple[int, float]] = deque()
         self._lessons: queue.SimpleQueue[tuple[Picture, Array]] = queue.SimpleQueue()
 
-    def teach(self, picture: Picture, labels: Array) -> None:
+    def add_support(self, picture: Picture, labels: Array) -> None:
         """From any thread."""
         self._lessons.put((picture, labels))
 
@@ -71,7 +72,7 @@ class Analysis:
 
     def _show(self, frame: LiveFrame, mask: FrameMask) -> None:
         labels, coral = mask.labels(size_within(mask.size, _COVER_PIXELS)), coral_ids(self.propagator.classes)
-        seabed, now = np.count_nonzero(labels != UNKNOWN), time.perf_counter()
+        seabed, now = np.count_nonzero(labels != NOT_SEABED), time.perf_counter()
         cover_pct = 100 * int(np.isin(labels, coral).sum()) / int(seabed) if seabed and coral else None
         # A frame that was passed over waits for the next mask that is shown.
         self._delays_ms.update(
@@ -81,7 +82,7 @@ class Analysis:
         with self.changed:
             if not self.curve or frame.time_s >= self.curve[-1][0] + _CURVE_STEP_S:
                 self.curve.append((frame.time_s, cover_pct))
-            self.shown = Shown(frame, mask, cover_pct, now - frame.arrived)
+            self.shown = LiveView(frame, mask, cover_pct, now - frame.arrived)
             self.changed.notify_all()
         self.on_shown(self.shown)
 
@@ -93,12 +94,12 @@ class Analysis:
 
     def _step(self, frame: LiveFrame, writer: MaskWriter) -> None:
         while not self._lessons.empty():
-            self.propagator.teach([(-1 - self.analysed - self._lessons.qsize(), *self._lessons.get())])
+            self.propagator.add_support([(-1 - self.analysed - self._lessons.qsize(), *self._lessons.get())])
         waited_s = 0 if self._feed.frames.empty() else time.perf_counter() - frame.arrived
         labels, mask = self.masks.get(frame.index), None
         if labels is None and self.shown and (self.propagator.busy or waited_s > 2 * _LATE_S):
             self.left_for_later += 1
-            mask = self.propagator.glance(frame.picture) if waited_s < _LATE_S else None
+            mask = self.propagator.predict_provisional(frame.picture) if waited_s < _LATE_S else None
         else:
             self.analysed += 1
             self._pushed.append((frame.index, frame.time_s))

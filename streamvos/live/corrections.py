@@ -3,22 +3,22 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from recon.pictures import Array, Size
-from streamvos.classes import MaskClass
-from streamvos.errors import InputError
+from streamvos.core.classes import MaskClass, remap_classes
+from streamvos.core.errors import InputError
+from streamvos.core.types import Array, Size
 from streamvos.formats.class_list import write_class_list
-from streamvos.label.canvas import Canvas
-from streamvos.label.folder import save_labels, translated
-from streamvos.live.analysis import Analysis
-from streamvos.live.dive import correction_path
-from streamvos.store.folder import ResultsFolder
+from streamvos.labelling.canvas import Canvas
+from streamvos.labelling.labels_folder import save_labels
+from streamvos.live.analysis import LiveAnalysis
+from streamvos.live.dive_log import correction_path
+from streamvos.store.results_folder import ResultsFolder
 
 if TYPE_CHECKING:
-    from streamvos.label.clicks import Clicker
+    from streamvos.models.sam import SamSegmenter
 
 
 class Corrections:
-    def __init__(self, analysis: Analysis, folder: ResultsFolder) -> None:
+    def __init__(self, analysis: LiveAnalysis, folder: ResultsFolder) -> None:
         self._analysis, self._folder = analysis, folder
         self._frozen: tuple[int, Canvas] | None = None
         self.classes = analysis.masks.classes if analysis.masks else analysis.propagator.classes
@@ -29,10 +29,10 @@ class Corrections:
         return self._analysis.propagator.size
 
     @cached_property
-    def clicker(self) -> "Clicker":
-        from streamvos.label.clicks import Clicker
+    def sam(self) -> "SamSegmenter":
+        from streamvos.models.sam import SamSegmenter
 
-        return Clicker(self._analysis.propagator.device)
+        return SamSegmenter(self._analysis.propagator.device)
 
     def set_classes(self, classes: tuple[MaskClass, ...]) -> None:
         raise InputError("Classes cannot change during a dive. Give them with --model or --mask.")
@@ -49,7 +49,7 @@ class Corrections:
             save_labels(path, labels)
 
         labels = shown.mask.labels()
-        labels = translated(labels, self._analysis.propagator.classes, self.classes)
+        labels = remap_classes(labels, self._analysis.propagator.classes, self.classes)
         self._frozen = shown.frame.index, Canvas(shown.frame.picture, labels, False, save)
         return shown.frame.index
 
@@ -62,4 +62,4 @@ class Corrections:
         """The masks from now on learn from the frozen frame, if it was edited."""
         frozen, self._frozen = self._frozen, None
         if frozen and frozen[1].saved:
-            self._analysis.teach(frozen[1].picture, frozen[1].labels)
+            self._analysis.add_support(frozen[1].picture, frozen[1].labels)

@@ -13,12 +13,12 @@ from typing import Any
 
 import av
 
-from streamvos.errors import InputError
+from streamvos.core.errors import InputError
 from streamvos.live.address import Address
 from streamvos.live.packets import CLOCK_START_S, TICK_S, Codec, Packet
 from streamvos.live.recorder import Forwarded, Note, record
-from streamvos.video.damage import Damage
-from streamvos.video.pictures import DecodedPicture, Frame
+from streamvos.video.corruption import CorruptionTracker
+from streamvos.video.frames import DecodedPicture, Frame
 
 log = logging.getLogger("streamvos")
 _LOST_AFTER_S = 1.0
@@ -32,7 +32,7 @@ class LiveFrame(Frame):
     """When the packet that completed it did, by `time.perf_counter`."""
 
 
-class Feed:
+class LiveFeed:
     def __init__(self, address: Address, folder: Path) -> None:
         """Returns once the recorder is listening. It writes nothing until `record`."""
         self.address, self._folder, self._number = address, folder, 0
@@ -46,7 +46,7 @@ class Feed:
         """Of each packet: when it arrived, its bytes, and how old it was when its turn came."""
         self._stopping, self._wanted = threading.Event(), True
         self._decoder: tuple[Codec, av.VideoCodecContext] | None = None
-        self._awaits_keyframe, self._damage = False, Damage()
+        self._awaits_keyframe, self._damage = False, CorruptionTracker()
         self._start_recorder()
         if (note := self._pipe.recv()).kind == "refused":
             self.stop()

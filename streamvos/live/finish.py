@@ -5,22 +5,22 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from recon.files import remove, whole
-from recon.workspace import Progress
-from streamvos import pipeline
-from streamvos.errors import InputError
+from streamvos.config.run_options import RunOptions
+from streamvos.core.atomic_files import atomic_write, remove
+from streamvos.core.errors import InputError
+from streamvos.core.progress import Progress
 from streamvos.formats.class_list import ClassList, write_class_list
-from streamvos.formats.mask_image import read_mask_image, write_mask
-from streamvos.formats.navigation import read_log
-from streamvos.formats.user_masks import UserMasks
-from streamvos.job import Job
-from streamvos.live.dive import CORRECTIONS, TELEMETRY, DiveLog, correction_path
-from streamvos.live.parts import parts_in, started_at
-from streamvos.options import RunOptions
-from streamvos.results import Results
-from streamvos.store.folder import ResultsFolder
-from streamvos.store.masks import MaskStore
-from streamvos.video.pictures import pictures_in
+from streamvos.formats.masks.mask_image import read_mask_image, write_mask
+from streamvos.formats.masks.user_masks import UserMasks
+from streamvos.formats.navigation.reader import read_log
+from streamvos.live.dive_log import CORRECTIONS, TELEMETRY, DiveLog, correction_path
+from streamvos.live.recording_parts import parts_in, started_at
+from streamvos.pipeline import survey_run
+from streamvos.pipeline.inputs import RunInputs
+from streamvos.store.reader import MaskStore
+from streamvos.store.results import Results
+from streamvos.store.results_folder import ResultsFolder
+from streamvos.video.photos import list_images
 from streamvos.video.recording import Recording
 
 log = logging.getLogger("streamvos")
@@ -60,11 +60,11 @@ def _with_masks(folder: ResultsFolder, recording: Recording, options: RunOptions
     So a single mask stays that of frame 0 whatever the pilot left out, and one for a frame that never came is no error.
     """
     given, drawn = UserMasks(options.mask, recording.size), folder.recording / CORRECTIONS
-    listed, waiting = ClassList.beside(drawn), set(pictures_in(drawn) if drawn.exists() else ())
+    listed, waiting = ClassList.beside(drawn), set(list_images(drawn) if drawn.exists() else ())
     if not given and not waiting:
         return options
     remove(target := folder.recording / "recording.masks")
-    with whole(target) as partial, closing(recording.frames()) as frames:
+    with atomic_write(target) as partial, closing(recording.frames()) as frames:
         partial.mkdir()
         if listed or given.named or len(given.classes) > 1:
             write_class_list(partial, listed.classes if listed else given.classes)
@@ -99,8 +99,8 @@ def finish_masks(folder: ResultsFolder, progress: Progress, **survey: Any) -> Re
     set_live_masks_aside(folder)
     options = _with_masks(folder, Recording(parts, one_clock=True), dive.trimmed(dive.options))
     options = _with_navigation(folder, options.updated(no_3d=True, **survey))
-    job, live = Job.prepare(parts, options, one_clock=True), [*map(MaskStore.open, _live_stores(folder))]
-    results = pipeline.carry_out(job, folder, True, progress, live)
+    job, live = RunInputs.prepare(parts, options, one_clock=True), [*map(MaskStore.open, _live_stores(folder))]
+    results = survey_run.carry_out(job, folder, True, progress, live)
     for path in _live_stores(folder):
         remove(path)
     return results

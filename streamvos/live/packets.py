@@ -6,15 +6,15 @@ from typing import Any, Self
 
 import av
 
-from streamvos.video.damage import CONCEALMENT
+from streamvos.video.corruption import CONCEALMENT
 
 TICK_S = Fraction(1, 90000)
 CLOCK_START_S = 10.0
 """The first frame's timestamp in a recording. Frames are decoded before they are shown, so it cannot be 0."""
 TRANSPORT_CODECS = ("h264", "hevc", "mpeg2video")
 """Those that MPEG-TS holds."""
-_MOST_REORDER_S = 1.0
-_MOST_LEAD_S = 2.0
+_MAX_REORDER_S = 1.0
+_MAX_LEAD_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ class Timeline:
         if self._last is None or packet.connection != self._last.connection:
             return True
         step_s = packet.pts_s + self._offset_s - self._highest_s
-        behind = step_s < -_MOST_REORDER_S or packet.pts_s + self._offset_s <= self._dts_s
-        return behind or step_s > packet.arrived - self._last.arrived + _MOST_LEAD_S
+        behind = step_s < -_MAX_REORDER_S or packet.pts_s + self._offset_s <= self._dts_s
+        return behind or step_s > packet.arrived - self._last.arrived + _MAX_LEAD_S
 
     def place(self, packet: Packet) -> Packet:
         if self.breaks_at(packet):
@@ -85,6 +85,6 @@ class Timeline:
         self._last, pts_s = packet, packet.pts_s + self._offset_s
         self._highest_s = max(self._highest_s, pts_s)
         # RTP says only when a frame is shown. Any rising time before that will do for when it is decoded.
-        dts_s = self._highest_s - _MOST_REORDER_S if packet.dts_s is None else packet.dts_s + self._offset_s
+        dts_s = self._highest_s - _MAX_REORDER_S if packet.dts_s is None else packet.dts_s + self._offset_s
         self._dts_s = max(min(dts_s, pts_s), self._dts_s + 2 * float(TICK_S))
         return replace(packet, pts_s=max(pts_s, self._dts_s), dts_s=self._dts_s)

@@ -14,15 +14,15 @@ from typing import Literal
 
 import av
 
-from streamvos.errors import InputError, one_line
+from streamvos.core.errors import InputError, describe_error
 from streamvos.live.address import Address
 from streamvos.live.packets import Packet, Timeline
-from streamvos.live.parts import PartWriter, next_timestamp_s
+from streamvos.live.recording_parts import PartWriter, next_timestamp_s
 from streamvos.live.sources import packets_from
-from streamvos.video.damage import MOST_BEFORE_KEYFRAME
+from streamvos.video.corruption import MAX_BEFORE_KEYFRAME
 
-_MOST_UNSENT, _MOST_UNSENT_BYTES = 400, 200_000_000
-_MOST_UNWRITTEN_BYTES = 1_000_000_000
+_MAX_UNSENT, _MAX_UNSENT_BYTES = 400, 200_000_000
+_MAX_UNWRITTEN_BYTES = 1_000_000_000
 _RETRY_S = 2.0
 
 
@@ -46,7 +46,7 @@ def _from_keyframes(packets: Iterator[Packet], folder: Path) -> Iterator[Packet]
     timeline, waited = None, 0
     for packet in packets:
         new = timeline is None or timeline.breaks_at(packet)
-        if new and not packet.keyframe and (waited := waited + 1) < MOST_BEFORE_KEYFRAME:
+        if new and not packet.keyframe and (waited := waited + 1) < MAX_BEFORE_KEYFRAME:
             continue
         timeline, waited = timeline or Timeline(next_timestamp_s(folder)), 0
         yield timeline.place(packet)
@@ -66,18 +66,18 @@ class _Recorder:
             self._unsent.put(Note("listening"))
             self._orders["analysing" if address.kind == "file" else "record"].wait()  # a rehearsal can wait
             for packet in _from_keyframes(packets, self._folder):
-                if self._unwritten.qsize() * len(packet.data) < _MOST_UNWRITTEN_BYTES:
+                if self._unwritten.qsize() * len(packet.data) < _MAX_UNWRITTEN_BYTES:
                     self._unwritten.put(packet)
                 unsent = self._unsent.qsize()
-                room = unsent < _MOST_UNSENT and (packet.keyframe or not left_out)
-                if room and (packet.codec.name != "rawvideo" or unsent * len(packet.data) < _MOST_UNSENT_BYTES):
+                room = unsent < _MAX_UNSENT and (packet.keyframe or not left_out)
+                if room and (packet.codec.name != "rawvideo" or unsent * len(packet.data) < _MAX_UNSENT_BYTES):
                     self._unsent.put(Forwarded(packet, left_out))
                     left_out = 0
                 else:
                     left_out += 1
             self._unsent.put(Note("ended"))
         except (InputError, av.FFmpegError) as error:
-            self._unsent.put(Note("refused", one_line(error)))
+            self._unsent.put(Note("refused", describe_error(error)))
         except BaseException:
             self._unwritten.put(None)  # the parent starts another recorder
             raise
@@ -109,7 +109,7 @@ class _Recorder:
                     self._unsent.put(Note("disk"))
                 failed_at = None
             except (OSError, av.FFmpegError, ValueError) as error:
-                self._unsent.put(Note("disk", one_line(error)))
+                self._unsent.put(Note("disk", describe_error(error)))
                 if part:
                     part.close()
                 part, failed_at = None, packet.arrived

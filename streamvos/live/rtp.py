@@ -15,8 +15,8 @@ MPEG_TS_PAYLOAD = 33
 _START = b"\0\0\0\1"
 _KEYFRAME, _SEQUENCE_SETTINGS, _PICTURE_SETTINGS, _BUNDLE, _FRAGMENT = 5, 7, 8, 24, 28
 _H264 = Codec("h264")
-_MOST_LATE = 100
-_MOST_A_FRAME = 8000
+_MAX_LATE = 100
+_MAX_A_FRAME = 8000
 
 
 def _signed(difference: int, bits: int) -> int:
@@ -100,12 +100,12 @@ class Depacketiser:
     def push(self, datagram: Datagram, arrived: float) -> Iterator[Packet]:
         if before := (self._frame[-1] if self._frame else self._last):
             step = _signed(datagram.number - before.number, 16)
-            if datagram.sender != before.sender or not -_MOST_LATE < step < 30 * _MOST_LATE:
+            if datagram.sender != before.sender or not -_MAX_LATE < step < 30 * _MAX_LATE:
                 yield from self._whole_frame(arrived)
                 self._last, self._settings, self._connection = None, {}, self._connection + 1
             elif self._last and _signed(datagram.number - self._last.number, 16) <= 0:
                 return  # its frame has gone
-            elif datagram.timestamp != before.timestamp or len(self._frame) > _MOST_A_FRAME:
+            elif datagram.timestamp != before.timestamp or len(self._frame) > _MAX_A_FRAME:
                 yield from self._whole_frame(arrived)
         self._frame.append(datagram)
         if datagram.ends_frame:

@@ -8,21 +8,21 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from recon.workspace import Progress, no_progress
-from streamvos import pipeline
-from streamvos.errors import one_line
-from streamvos.formats.user_masks import UserMasks, masks_beside
+from streamvos.config.run_options import RunOptions
+from streamvos.core.errors import describe_error
+from streamvos.core.progress import Progress, no_progress
+from streamvos.formats.masks.user_masks import UserMasks, find_sidecar_masks
 from streamvos.live.address import PILOT_MAVLINK_PORT, PILOT_VIDEO_PORT, Address, host_and_port
-from streamvos.live.analysis import Analysis
-from streamvos.live.dive import TELEMETRY, DiveLog
-from streamvos.live.feed import Feed
+from streamvos.live.analysis import LiveAnalysis
+from streamvos.live.dive_log import TELEMETRY, DiveLog
+from streamvos.live.feed import LiveFeed
 from streamvos.live.finish import finish_masks, is_unfinished, set_live_masks_aside
-from streamvos.live.parts import parts_in
+from streamvos.live.recording_parts import parts_in
 from streamvos.live.telemetry import Telemetry
-from streamvos.options import RunOptions
-from streamvos.results import Results
-from streamvos.segment.model_files import locate_model
-from streamvos.store.folder import ResultsFolder
+from streamvos.models.weight_files import locate_model
+from streamvos.pipeline import survey_run
+from streamvos.store.results import Results
+from streamvos.store.results_folder import ResultsFolder
 
 log = logging.getLogger("streamvos")
 
@@ -43,7 +43,7 @@ class LiveSession:
         self._mavlink, self._overwrite = mavlink, overwrite
         self.options = RunOptions.of(**{"preset": "live"} | options)
         if self.address.kind == "file":
-            self.options = self.options.updated(mask=self.options.mask or masks_beside(Path(url).absolute()))
+            self.options = self.options.updated(mask=self.options.mask or find_sidecar_masks(Path(url).absolute()))
         self.options.settings()
         locate_model(self.options.model)
         self._masks = UserMasks(self.options.mask, None)
@@ -76,7 +76,7 @@ class LiveSession:
             if self._mavlink:
                 self.telemetry = Telemetry(self._mavlink, self.folder.recording / TELEMETRY)
                 stack.callback(self.telemetry.stop)
-            self.feed = Feed(self.address, self.folder.recording)
+            self.feed = LiveFeed(self.address, self.folder.recording)
             stack.callback(self.feed.stop)
             self.dive = self._make_room()
             self.dive.write(self.folder)
@@ -102,10 +102,10 @@ class LiveSession:
 
     def _note_failure(self, error: Exception) -> None:
         """Whatever went wrong, the dive is still worth recording."""
-        self.problem = one_line(error)
+        self.problem = describe_error(error)
         log.warning("Analysis has stopped, and recording goes on. %s", self.problem)
 
-    def _analyse(self, analysis: Analysis | None) -> None:
+    def _analyse(self, analysis: LiveAnalysis | None) -> None:
         try:
             if analysis:
                 analysis.run()
@@ -114,13 +114,13 @@ class LiveSession:
         self.feed.discard_frames()
         self.stop()
 
-    def analyse(self, when_ready: Callable[[Analysis], None] = lambda _: None) -> None:
-        from streamvos.segment.devices import choose_device
+    def analyse(self, when_ready: Callable[[LiveAnalysis], None] = lambda _: None) -> None:
+        from streamvos.core.devices import choose_device
 
         choose_device(self.options.device)
-        analysis: Analysis | None
+        analysis: LiveAnalysis | None
         try:
-            when_ready(analysis := Analysis(self.feed, self.folder, self.options, self._masks))
+            when_ready(analysis := LiveAnalysis(self.feed, self.folder, self.options, self._masks))
         except Exception as error:
             if self.address.kind == "file":
                 raise
@@ -142,4 +142,4 @@ class LiveSession:
         if self.options.no_3d:
             return results
         log.info("The cover is in %s. The 3D model will be added to it.", self.folder.report)
-        return pipeline.reconstruct(self.folder.path, device=self.options.device, progress=progress)
+        return survey_run.reconstruct(self.folder.path, device=self.options.device, progress=progress)

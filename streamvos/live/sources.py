@@ -14,11 +14,11 @@ import av
 from av.bitstream import BitStreamFilterContext
 from av.container import InputContainer
 
-from streamvos.errors import InputError
+from streamvos.core.errors import InputError
 from streamvos.live.address import Address, host_and_port
 from streamvos.live.packets import Codec, Packet
 from streamvos.live.rtp import MPEG_TS_PAYLOAD, Datagram, Depacketiser
-from streamvos.video.files import open_video
+from streamvos.video.decoding import open_video
 
 Notify = Callable[[str], None]
 _SILENCE_S = 1.0

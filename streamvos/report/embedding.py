@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from recon.files import whole
-from recon.pictures import Array
-from streamvos.report.overlay import as_jpeg
+from streamvos.core.atomic_files import atomic_write
+from streamvos.core.images import encode_jpeg
+from streamvos.core.types import Array
 
 
 def _data_url(media_type: str, content: bytes) -> str:
@@ -18,11 +18,11 @@ def _data_url(media_type: str, content: bytes) -> str:
 
 
 def jpeg_url(rgb: Array) -> str:
-    return _data_url("image/jpeg", as_jpeg(rgb))
+    return _data_url("image/jpeg", encode_jpeg(rgb))
 
 
 def save_figure(figure: Figure, path: Path) -> None:
-    with rc_context({"axes.formatter.min_exponent": 6, "svg.hashsalt": "streamvos"}), whole(path) as partial:
+    with rc_context({"axes.formatter.min_exponent": 6, "svg.hashsalt": "streamvos"}), atomic_write(path) as partial:
         figure.savefig(partial, dpi=150, metadata={"Date": None} if path.suffix == ".svg" else None)
 
 

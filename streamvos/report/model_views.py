@@ -10,8 +10,8 @@ import numpy as np
 import rasterio
 from rasterio.enums import Resampling
 
-from recon.info import ModelInfo
-from recon.pictures import Array
+from recon.model_info import ModelInfo
+from streamvos.core.types import Array
 
 BACKDROP = (18, 32, 43)
 _STILL = (900, 560)

@@ -9,15 +9,15 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from recon.pictures import Array
-from streamvos.classes import MaskClass, class_colour, css_colour, leading_ids
-from streamvos.measure.figures import Figures
+from streamvos.core.classes import MaskClass, class_colour, css_colour, foreground_ids
+from streamvos.core.types import Array
+from streamvos.ecology.measurements import Measurements
 
 if TYPE_CHECKING:
     import pandas as pd
 
 INK, CORAL_RED = "#23323d", "#d9482b"
-_MOST_MOMENTS = 6
+_MAX_MOMENTS = 6
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Moment:
     cover_pct: float
 
 
-def peaks_and_troughs(figures: Figures, rows: Sequence[int]) -> list[Moment]:
+def peaks_and_troughs(figures: Measurements, rows: Sequence[int]) -> list[Moment]:
     """The highest peaks and lowest troughs in turn, each some way from those before it."""
     coverage, course = figures.coverage, figures.course
     among = np.array(rows, int)
@@ -42,7 +42,7 @@ def peaks_and_troughs(figures: Figures, rows: Sequence[int]) -> list[Moment]:
     apart = np.abs(distance[:, None] - distance)
     nearby = np.where(free & (apart <= course.length / 12), cover, np.nan)
     chosen = {}
-    for turn in range(_MOST_MOMENTS):
+    for turn in range(_MAX_MOMENTS):
         sign = -1 if turn % 2 else 1
         extreme = free & ~(sign * nearby > sign * cover[:, None]).any(1)
         if (candidates := np.flatnonzero(extreme)).size:
@@ -76,15 +76,15 @@ def new_axes(width: float, height: float) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _along_label(figures: Figures) -> str:
+def _along_label(figures: Measurements) -> str:
     return f"Distance along the transect ({'m' if figures.course.scale_source else 'relative units, not metres'})"
 
 
-def _edges(figures: Figures) -> Array:
+def _edges(figures: Measurements) -> Array:
     return np.append(figures.transect["start"], figures.transect["end"].iloc[-1])
 
 
-def cover_curve(figures: Figures, classes: Sequence[MaskClass], moments: Sequence[Moment]) -> Figure:
+def cover_curve(figures: Measurements, classes: Sequence[MaskClass], moments: Sequence[Moment]) -> Figure:
     figure, axes = new_axes(9, 3.6)
     summary, cover, along = figures.summary, figures.coverage["cover_pct"], figures.course.distance
     if figures.course.length > 0:
@@ -121,10 +121,10 @@ def cover_curve(figures: Figures, classes: Sequence[MaskClass], moments: Sequenc
     return figure
 
 
-def size_frequency(figures: Figures, classes: Sequence[MaskClass]) -> Figure:
+def size_frequency(figures: Measurements, classes: Sequence[MaskClass]) -> Figure:
     assert figures.area and figures.model_course
     metric = figures.model_course.scale_source is not None
-    patches = [patch for patch in figures.area.patches if patch.class_id in leading_ids(classes)]
+    patches = [patch for patch in figures.area.patches if patch.class_id in foreground_ids(classes)]
     areas = np.array([patch.outline.area for patch in patches]) * (1e4 if metric else 1)
     cut = np.array([patch.cut for patch in patches])
     figure, axes = new_axes(4.5, 3.1)
@@ -143,7 +143,7 @@ def size_frequency(figures: Figures, classes: Sequence[MaskClass]) -> Figure:
     return figure
 
 
-def rugosity_curve(figures: Figures) -> Figure:
+def rugosity_curve(figures: Measurements) -> Figure:
     figure, axes = new_axes(4.5, 3.1)
     axes.stairs(figures.transect["rugosity"], _edges(figures), baseline=None, color=INK, lw=1.4)
     axes.set(xlabel=_along_label(figures), ylabel="Rugosity (flat is 1)", ylim=(1, None))
@@ -151,7 +151,7 @@ def rugosity_curve(figures: Figures) -> Figure:
 
 
 def patch_map(
-    figures: Figures,
+    figures: Measurements,
     classes: Sequence[MaskClass],
     rgba: Array,
     class_ids: Array,

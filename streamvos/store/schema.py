@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from recon.pictures import Array
-from streamvos.classes import MaskClass
-from streamvos.segment.card import METHODS
-from streamvos.survey import Survey
-from streamvos.video.trim import Trim
+from streamvos.config.survey import Survey
+from streamvos.config.trim import Trim
+from streamvos.core.classes import MaskClass
+from streamvos.core.types import Array
+from streamvos.models.card import METHODS
 
 FORMAT_VERSION = 2
 
@@ -36,7 +36,7 @@ class Source(BaseModel):
         return self.paths[0].name if self.frame_names else self.paths[0].stem
 
 
-class ModelNote(BaseModel):
+class ModelDescription(BaseModel):
     name: str
     coral_means: str
     credit: str
@@ -44,7 +44,7 @@ class ModelNote(BaseModel):
     method: str = METHODS["decoder"]
 
 
-class Attributes(BaseModel):
+class StoreAttributes(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     format_version: int = FORMAT_VERSION
@@ -54,7 +54,7 @@ class Attributes(BaseModel):
     classes: list[MaskClass]
     settings: dict[str, JsonValue]
     survey: Survey
-    model: ModelNote
+    model: ModelDescription
     source: Source
     inputs: dict[str, str] = {}
     """A digest of each thing that the results depend on, so that a later run can tell whether it is the same one."""
@@ -65,7 +65,7 @@ class Attributes(BaseModel):
 
 
 @dataclass(frozen=True)
-class Series:
+class FrameSeries:
     """The small arrays: one entry a frame."""
 
     frame: Array
@@ -86,6 +86,6 @@ class Series:
     """See `FrameMask.damaged`."""
 
     @property
-    def sound(self) -> Array:
+    def intact(self) -> Array:
         """The frames whose masks count."""
         return np.asarray((self.seabed_px > 0) & ~self.damaged)

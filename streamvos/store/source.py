@@ -1,22 +1,17 @@
 """Records which video a store was made from, and finds it again."""
 
 import os
-from collections.abc import Iterator
-from contextlib import closing
-from functools import partial
 from pathlib import Path
 
-from recon.keyframes import Shot
-from recon.workspace import Progress
-from streamvos.errors import InputError
-from streamvos.store.masks import MaskStore
+from streamvos.core.errors import InputError
+from streamvos.store.reader import MaskStore
 from streamvos.store.schema import Source
-from streamvos.video.pictures import pictures_in
+from streamvos.video.photos import list_images
 from streamvos.video.recording import Recording
 
 
 def _size_bytes(path: Path) -> int:
-    return sum(part.stat().st_size for part in (pictures_in(path) if path.is_dir() else [path]))
+    return sum(part.stat().st_size for part in (list_images(path) if path.is_dir() else [path]))
 
 
 def describe_source(recording: Recording, folder: Path) -> Source:
@@ -48,12 +43,3 @@ def reopen_source(store: MaskStore) -> Recording:
     recording = Recording(found, source.trim, source.one_clock)
     recording.number_as(store.frames, store.series.time_s)
     return recording
-
-
-def shots(recording: Recording, store: MaskStore, progress: Progress) -> Iterator[Shot]:
-    """The sound frames, each with its stored labels."""
-    with closing(recording.frames()) as frames:
-        for done, (frame, sound) in enumerate(zip(frames, store.series.sound, strict=False), 1):
-            if sound:
-                yield Shot(frame.index, frame.picture, partial(store.labels, frame.index))
-            progress("Choosing keyframes", done, store.attributes.frames_done)

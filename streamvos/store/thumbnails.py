@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from recon.files import whole
-from recon.pictures import Array, size_within
-from streamvos.video.pictures import Frame
+from streamvos.core.atomic_files import atomic_write
+from streamvos.core.images import size_within
+from streamvos.core.types import Array
+from streamvos.video.frames import Frame
 
 _PIXELS = 640 * 360
 _MOST = 300
@@ -28,7 +29,7 @@ class ThumbnailWriter:
     def offer(self, frame: Frame) -> None:
         if self._kept and frame.index < self._kept[-1] + self._every:
             return
-        with whole(_path(self._folder, frame.index)) as path:
+        with atomic_write(_path(self._folder, frame.index)) as path:
             Image.fromarray(frame.picture.rgb(size_within(frame.picture.size, _PIXELS))).save(path, quality=80)
         self._kept.append(frame.index)
         if len(self._kept) > _MOST:

@@ -9,12 +9,13 @@ import numpy as np
 import zarr
 from zarr.codecs import BloscCodec
 
-from recon.files import whole
-from recon.pictures import Array, Size, count_values
-from streamvos.classes import UNKNOWN
-from streamvos.segment.records import Checkpoint
-from streamvos.store.folder import ResultsFolder
-from streamvos.store.schema import Attributes
+from streamvos.core.atomic_files import atomic_write
+from streamvos.core.classes import NOT_WRITTEN
+from streamvos.core.images import label_histogram
+from streamvos.core.types import Array, Size
+from streamvos.segmentation.frame_mask import Checkpoint
+from streamvos.store.results_folder import ResultsFolder
+from streamvos.store.schema import StoreAttributes
 
 # A shard is buffered whole, since rewriting one for each frame costs ten times as much. Longer ones mean fewer files;
 # shorter ones mean less memory, and less to redo after a crash.
@@ -38,9 +39,9 @@ class Masked(Protocol):
         ...
 
 
-def _create(path: Path, size: Size, attributes: Attributes) -> None:
+def _create(path: Path, size: Size, attributes: StoreAttributes) -> None:
     group, (width, height) = zarr.create_group(path, attributes=attributes.model_dump(mode="json")), size
-    for name, dtype, fill in (("masks", "uint8", UNKNOWN), ("seabed", "bool", False)):
+    for name, dtype, fill in (("masks", "uint8", NOT_WRITTEN), ("seabed", "bool", False)):
         group.create_array(
             name,
             shape=(0, height, width),
@@ -84,11 +85,11 @@ def read_checkpoint(folder: ResultsFolder) -> Checkpoint | None:
 class MaskWriter:
     """Frames are appended in order. `frames_done` only ever counts frames that are wholly on disk."""
 
-    def __init__(self, folder: ResultsFolder, size: Size, attributes: Attributes) -> None:
+    def __init__(self, folder: ResultsFolder, size: Size, attributes: StoreAttributes) -> None:
         """If the folder has a store, `attributes` are that store's, and frames follow on from its last."""
         self.attributes, self._folder = attributes, folder
         if not folder.store.exists():
-            with whole(folder.store) as partial:
+            with atomic_write(folder.store) as partial:
                 _create(partial, size, attributes)
         for leftover in list(folder.store.rglob("*.partial")):
             leftover.unlink()
@@ -129,7 +130,7 @@ class MaskWriter:
         columns: dict[str, Any] = {
             "seabed": seabed,
             "time_s": [time_s for time_s, _ in batch],
-            "class_px": [count_values(mask, 1 + len(self.attributes.classes)) for mask in masks],
+            "class_px": [label_histogram(mask, 1 + len(self.attributes.classes)) for mask in masks],
             "seabed_px": [np.count_nonzero(layer) for layer in seabed],
             **{name: [getattr(frame, name) for frame in frames] for name in _COPIED},
             "masks": masks,  # last, so that a written mask implies the rest
@@ -142,7 +143,7 @@ class MaskWriter:
         self.attributes.frames_done = end
         self._save_attributes()
         if checkpoints := [frame.checkpoint for frame in frames if frame.checkpoint]:
-            with whole(self._folder.checkpoint) as partial:
+            with atomic_write(self._folder.checkpoint) as partial:
                 np.savez(partial, **vars(checkpoints[-1]))
 
     def __enter__(self) -> Self:

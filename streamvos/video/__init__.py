@@ -1,0 +1,1 @@
+"""Recordings and photo folders, read as timestamped frames."""

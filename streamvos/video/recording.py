@@ -11,21 +11,23 @@ from typing import Any
 
 import av
 
-from recon.pictures import Array, Picture
-from recon.threads import read_ahead
-from streamvos.errors import InputError
-from streamvos.video.chapters import in_chapter_order
-from streamvos.video.clock import Clock
-from streamvos.video.damage import Damage
-from streamvos.video.entries import Entries, Entry, Stamp, packets_from
-from streamvos.video.files import Header, decode, open_video
-from streamvos.video.pictures import DecodedPicture, Frame, PhotoPicture, pictures_in
-from streamvos.video.trim import Trim
+from streamvos.config.trim import Trim
+from streamvos.core.errors import InputError
+from streamvos.core.images import Picture
+from streamvos.core.threads import prefetch
+from streamvos.core.types import Array
+from streamvos.video.corruption import CorruptionTracker
+from streamvos.video.decoding import VideoHeader, decode, open_video
+from streamvos.video.frames import DecodedPicture, Frame
+from streamvos.video.gopro_chapters import in_chapter_order
+from streamvos.video.photos import PhotoPicture, list_images
+from streamvos.video.seeking import SeekIndex, SeekPoint, Stamp, packets_from
+from streamvos.video.timeline import Clock
 
 _QUEUE_FRAMES = 8
 _SMALLEST_SIDE_PX = 32
 _WHOLE = Trim()
-_LEAST_JUMP = 12
+_MIN_JUMP = 12
 """In frames. Opening a file again costs about as much as decoding these."""
 _Goal = tuple[int, float]
 """The least number and the least time that the next wanted frame has."""
@@ -43,7 +45,7 @@ class Recording:
         if not paths:
             raise InputError("No video was given. Pass a video file or a folder of frames.")
         self.paths, self.trim, self.one_clock = tuple(in_chapter_order(paths)), trim, one_clock
-        self.photos = pictures_in(paths[0]) if len(paths) == 1 and paths[0].is_dir() else []
+        self.photos = list_images(paths[0]) if len(paths) == 1 and paths[0].is_dir() else []
         if paths[0].is_dir() and not self.photos:
             raise InputError(f"{paths[0]}: is a folder with no pictures in it. For videos, use `streamvos batch`.")
         if self.photos and trim.cuts:
@@ -52,13 +54,15 @@ class Recording:
         """The decoder to use, where it is not the CPU."""
         self.damaged_packets = 0
         """That the last call of `frames` has met."""
-        headers = [Header(None, len(self.photos), 1.0, None)] if self.photos else [*map(Header.read, self.paths)]
+        headers = (
+            [VideoHeader(None, len(self.photos), 1.0, None)] if self.photos else [*map(VideoHeader.read, self.paths)]
+        )
         self.frame_rate, self.filmed = headers[0].frame_rate, headers[0].filmed
         counts = [header.frames for header in headers]
         self.expected_frames = sum(counts) if all(counts) and not one_clock else None
         """Of the whole recording, from the headers, which can be missing or wrong."""
         self._clock = Clock(1 / (self.frame_rate or 25), one_clock)
-        self._entries, self._can_jump = Entries(self.paths, self._clock, {}), True
+        self._entries, self._can_jump = SeekIndex(self.paths, self._clock, {}), True
         first = next(self.frames_at([0]), None)
         if first is None:
             raise InputError(f"{paths[0]}: no frame can be decoded. Check that it plays, or copy it again.")
@@ -81,11 +85,11 @@ class Recording:
 
     def number_as(self, frames: Array, times_s: Array) -> None:
         """Keeps to the numbers that an earlier run gave these frames."""
-        self._entries = Entries(self.paths, self._clock, dict(zip(frames.tolist(), times_s.tolist(), strict=True)))
+        self._entries = SeekIndex(self.paths, self._clock, dict(zip(frames.tolist(), times_s.tolist(), strict=True)))
 
-    def _decode(self, entry: Entry | None) -> Generator[Frame | None, None, None]:
+    def _decode(self, entry: SeekPoint | None) -> Generator[Frame | None, None, None]:
         """From the start, or from an entry. None stands for a damaged packet."""
-        clock, keyframes, damage = self._clock, {}, Damage()
+        clock, keyframes, damage = self._clock, {}, CorruptionTracker()
 
         def watched(packets: "Iterable[av.Packet[Any]]") -> "Iterator[av.Packet[Any]]":
             for packet in packets:
@@ -109,17 +113,17 @@ class Recording:
                         break
                     clock, entry = entry.clock if entry else clock.tick(part, frame.time), None
                     if frame.pts is not None and (stamp := keyframes.pop(frame.pts, None)):
-                        self._entries.note(Entry(stamp, clock))
+                        self._entries.note(SeekPoint(stamp, clock))
                     yield Frame(clock.index, clock.time_s, DecodedPicture(frame), damaged=damage.reaches(frame))
             if entry:
                 raise _NoEntryError
 
-    def _entry_for(self, goal: _Goal, index: int, time_s: float) -> Entry | None:
+    def _entry_for(self, goal: _Goal, index: int, time_s: float) -> SeekPoint | None:
         """One that is worth jumping to from this frame."""
-        if not self._can_jump or max(goal[0] - index, (goal[1] - time_s) / self._clock.step_s) < _LEAST_JUMP:
+        if not self._can_jump or max(goal[0] - index, (goal[1] - time_s) / self._clock.step_s) < _MIN_JUMP:
             return None
         entry = self._entries.last_before(*goal)
-        return entry if entry and entry.clock.index >= index + _LEAST_JUMP else None
+        return entry if entry and entry.clock.index >= index + _MIN_JUMP else None
 
     def _walk(self, goal_from: Callable[[int, float], _Goal | None]) -> Generator[Frame, None, None]:
         """`goal_from` a frame's number and time says where the wanted frames go on, or None if there are no more."""
@@ -155,7 +159,7 @@ class Recording:
 
     def frames(self, after: int = -1) -> Generator[Frame, None, None]:
         """Those that the trim keeps."""
-        return read_ahead(self._kept(after), _QUEUE_FRAMES)
+        return prefetch(self._kept(after), _QUEUE_FRAMES)
 
     def frames_at(self, indices: Collection[int]) -> Iterator[Frame]:
         """Those of them that there are, in order, whatever the trim."""

@@ -14,12 +14,12 @@ from waitress.server import create_server
 from waitress.wasyncore import close_all
 from werkzeug.exceptions import HTTPException
 
-from streamvos.errors import InputError, describe_invalid, one_line
+from streamvos.core.errors import InputError, describe_error, describe_invalid
 
 M = TypeVar("M", bound=BaseModel)
 
 _USUAL_PORT = 8765
-_LEAST_TOKEN = 12
+_MIN_TOKEN = 12
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -29,12 +29,12 @@ _HEADERS = {
 }
 
 
-def body(model: type[M]) -> M:
+def json_body(model: type[M]) -> M:
     """Only JSON is taken, which no form on another site can send."""
     return model.model_validate(request.get_json())
 
 
-def jpeg(content: bytes) -> Response:
+def jpeg_response(content: bytes) -> Response:
     return Response(content, mimetype="image/jpeg")
 
 
@@ -59,18 +59,18 @@ def _bound(host: str, port: int | None) -> socket.socket:
 def _failure(error: Exception) -> tuple[Response, int]:
     if isinstance(error, HTTPException):
         return jsonify(error=error.description), error.code or 400
-    return jsonify(error=describe_invalid(error) if isinstance(error, ValidationError) else one_line(error)), 400
+    return jsonify(error=describe_invalid(error) if isinstance(error, ValidationError) else describe_error(error)), 400
 
 
-class Site:
+class PageServer:
     """Add routes to `app`, then enter."""
 
     def __init__(self, host: str = "127.0.0.1", port: int | None = None, token: str | None = None) -> None:
         if token is not None and not (
-            len(token) >= _LEAST_TOKEN and token.isascii() and token.replace("-", "").replace("_", "").isalnum()
+            len(token) >= _MIN_TOKEN and token.isascii() and token.replace("-", "").replace("_", "").isalnum()
         ):
             raise InputError(
-                f"A token is at least {_LEAST_TOKEN} letters, digits, - and _. Leave it out to have one made."
+                f"A token is at least {_MIN_TOKEN} letters, digits, - and _. Leave it out to have one made."
             )
         self._token = token or (None if _is_loopback(host) else secrets.token_urlsafe(18))
         self._socket = _bound(host, port)

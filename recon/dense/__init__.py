@@ -1,0 +1,1 @@
+"""From poses to a surface: stereo, fusion, meshes and the orthomosaic."""

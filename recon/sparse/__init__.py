@@ -1,0 +1,1 @@
+"""Structure from motion: keyframes, tracks, loop closure, mapping and georeferencing."""

@@ -1,0 +1,32 @@
+"""`streamvos audit`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from streamvos.cli.options import (
+    Host,
+    Port,
+    ResultsDir,
+    Token,
+)
+from streamvos.cli.terminal import plain_errors, serve_until_interrupted, show_outcome
+
+
+def audit(
+    folder: ResultsDir,
+    points: Annotated[int, Option(min=30, max=5000, help="How many to label.")] = 300,
+    host: Host = "127.0.0.1",
+    port: Port = None,
+    token: Token = None,
+) -> None:
+    """Label random points in the browser, for a cover figure whose interval includes model error."""
+    from streamvos.labelling.audit_routes import add_audit_page
+    from streamvos.labelling.audit_session import AuditSession
+    from streamvos.web.server import PageServer
+
+    with plain_errors():
+        session = AuditSession(folder, points)
+        add_audit_page((site := PageServer(host, port, token)).app, session)
+        serve_until_interrupted(site)
+        show_outcome(session.conclude(), wanted_model=False)

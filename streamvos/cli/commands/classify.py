@@ -1,0 +1,26 @@
+"""`streamvos classify`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument
+
+from streamvos.cli.options import Out, Overwrite, Recogniser, taking
+from streamvos.cli.terminal import PARTLY_DONE, plain_errors, progress_bar
+
+
+@taking(Recogniser)
+def classify(
+    images: Annotated[list[Path], Argument(metavar="IMAGES...", help="Photos, or folders of them.")],
+    out: Out,
+    overwrite: Overwrite = False,
+    **options: Any,
+) -> None:
+    """Give each photo a mask, an overlay, its cover, and regions as boxes and polygons."""
+    from streamvos.workflows.classify import classify
+
+    with plain_errors(), progress_bar() as progress:
+        made = classify(images, out, overwrite=overwrite, progress=progress, **options)
+    typer.echo(f"Classified {len(made.table) - made.failed} of {len(made.table)} photos. Table: {out / 'cover.csv'}")
+    raise typer.Exit(PARTLY_DONE if made.failed else 0)

@@ -1,0 +1,20 @@
+"""`streamvos demo`."""
+
+from pathlib import Path
+
+import typer
+
+from streamvos.cli.options import Device, Out, Overwrite, Preset
+from streamvos.cli.terminal import plain_errors, progress_bar, show_outcome
+
+
+def demo(
+    out: Out = Path("streamvos-demo"), preset: Preset = "default", device: Device = "auto", overwrite: Overwrite = False
+) -> None:
+    """Render a short transect with a mask for its first frame, and run on it."""
+    from streamvos.workflows.demo.survey import run_demo
+
+    with plain_errors(), progress_bar() as progress:
+        results, true_cover_pct = run_demo(out, preset, device, overwrite, progress)
+    typer.echo(f"True cover of the rendered seabed: {true_cover_pct:.1f}%")
+    show_outcome(results, wanted_model=True)

@@ -1,0 +1,32 @@
+"""`streamvos eval`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from streamvos.cli.options import AsJson
+from streamvos.cli.scores import show_still_scores, show_video_scores
+from streamvos.cli.terminal import plain_errors
+
+
+def evaluate(
+    predicted: Annotated[Path, Argument(help="Results, PNG masks, what `classify` wrote, or an ImageCLEF submission.")],
+    truth: Annotated[Path, Argument(help="A data set, folders of masks, or ImageCLEF or COCO annotations.")],
+    as_json: AsJson = False,
+) -> None:
+    """Score masks against true ones: J and F for video, and IoU and mAP for photos."""
+    from streamvos.evaluation.videos import evaluate_videos
+    from streamvos.formats.annotations.outlines import COCO_NAME
+
+    stills = predicted.is_file() or (predicted / COCO_NAME).is_file()
+    if stills:
+        from streamvos.evaluation.photos import evaluate_photos
+    with plain_errors():
+        scores = (evaluate_photos if stills else evaluate_videos)(predicted, truth)
+    if as_json:
+        typer.echo(json.dumps(scores, indent=2))
+    else:
+        (show_still_scores if stills else show_video_scores)(scores)

@@ -1,0 +1,1 @@
+"""Run options, presets, and each stage's tuned values."""

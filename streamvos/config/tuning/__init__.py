@@ -1,0 +1,1 @@
+"""The tuned values that decide the figures: one frozen record a stage. Results record them."""

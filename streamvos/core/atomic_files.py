@@ -1,0 +1,48 @@
+"""Files that only ever appear whole."""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+PARTIAL = ".partial-"
+_MIN_FREE_BYTES = 1_000_000
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def require_free_space(folder: Path) -> None:
+    """COLMAP, Open3D and GDAL can leave a short file on a full disk, and say nothing or blame something else."""
+    usage = shutil.disk_usage(folder)
+    if usage.total and usage.free < _MIN_FREE_BYTES:  # some network drives report no size at all
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
+
+
+@contextmanager
+def atomic_write(path: Path, durable: bool = False) -> Iterator[Path]:
+    """Gives a place to write a file or folder, and moves it to `path` afterwards. `durable` outlasts a power cut."""
+    partial = path.with_name(PARTIAL + path.name)
+    remove(partial)
+    try:
+        try:
+            yield partial
+        finally:
+            require_free_space(path.parent)
+        if durable:
+            with partial.open("r+b") as file:
+                os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        remove(partial)
+
+
+def write_text(path: Path, text: str, durable: bool = False) -> None:
+    with atomic_write(path, durable) as partial:
+        partial.write_text(text, "utf-8", newline="")

@@ -1,0 +1,32 @@
+"""The largest inputs that are taken. Each is checked before the input is loaded."""
+
+from pathlib import Path
+
+from streamvos.core.errors import InputError
+from streamvos.core.types import Size
+
+MAX_FRAME_PIXELS = 8192 * 4320
+MAX_PICTURE_PIXELS = 80_000_000
+"""Of a photo or a mask."""
+MAX_CLASSES = 64
+MAX_TABLE_ROWS = 2_000_000
+MAX_TABLE_BYTES = 1_000_000_000
+
+
+def check_pixel_count(name: Path | str, size: Size, most_pixels: int) -> None:
+    if size[0] * size[1] > most_pixels:
+        raise InputError(
+            f"{name}: is {size[0]}x{size[1]}, and the limit is {most_pixels / 1e6:.0f} megapixels. Scale it down."
+        )
+
+
+def check_class_count(name: Path | str, count: int) -> None:
+    if count > MAX_CLASSES:
+        raise InputError(f"{name}: has {count} classes, and the limit is {MAX_CLASSES}. Group them in a class list.")
+
+
+def check_table_size(path: Path, by_lines: bool = True) -> None:
+    if (size := path.stat().st_size) > MAX_TABLE_BYTES:
+        raise InputError(f"{path}: is {size / 1e9:.1f} GB, and the limit is {MAX_TABLE_BYTES / 1e9:.0f} GB. Split it.")
+    if by_lines and (rows := path.read_bytes().count(b"\n")) > MAX_TABLE_ROWS:
+        raise InputError(f"{path}: has {rows:,} rows, and the limit is {MAX_TABLE_ROWS:,}. Split it.")

@@ -1,0 +1,1 @@
+"""The figures: cover, intervals, patches, rugosity, the audit, point counts and change."""

@@ -1,0 +1,1 @@
+"""Scores against true masks: J and F, IoU and mAP."""

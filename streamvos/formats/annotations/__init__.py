@@ -1,0 +1,1 @@
+"""Outlines, boxes and points: LabelMe, COCO, ImageCLEF, CoralNet and CPCe."""

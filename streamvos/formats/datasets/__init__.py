@@ -1,0 +1,1 @@
+"""Folders of labelled pictures to train on."""

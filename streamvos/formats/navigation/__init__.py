@@ -1,0 +1,1 @@
+"""Navigation logs: CSV, GPX and MAVLink."""

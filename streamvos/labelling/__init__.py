@@ -1,0 +1,1 @@
+"""The mask editor and the audit page."""

@@ -1,0 +1,1 @@
+"""The run, with one module a stage."""

@@ -1,0 +1,66 @@
+"""A results folder, opened for reading."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import zarr
+
+from streamvos.core.errors import InputError
+from streamvos.core.types import Array
+from streamvos.store.reader import MaskStore
+from streamvos.store.results_folder import ResultsFolder
+
+
+@dataclass(frozen=True)
+class Results:
+    path: Path
+    _store: MaskStore
+
+    def __repr__(self) -> str:
+        return f"Results({str(self.path)!r})"
+
+    @property
+    def complete(self) -> bool:
+        """False if the run stopped at any stage."""
+        return self._store.attributes.complete and ResultsFolder(self.path).summary.exists()
+
+    @property
+    def frames(self) -> Array:
+        """The source's number for each row of `masks`, `seabed` and `coverage`. They differ if the run was trimmed."""
+        return self._store.frames
+
+    @property
+    def masks(self) -> zarr.Array[Any]:
+        """uint8 (frames, height, width), read from disk as it is indexed."""
+        return self._store.masks
+
+    @property
+    def seabed(self) -> zarr.Array[Any]:
+        return self._store.seabed
+
+    def _file(self, name: str) -> Path:
+        self._store.require_complete()
+        if not self.complete or not (self.path / name).exists():
+            raise InputError(f"{self.path}: is not finished. Give the same command again, or `streamvos report`.")
+        return self.path / name
+
+    @cached_property
+    def coverage(self) -> pd.DataFrame:
+        return pd.read_csv(self._file("coverage.csv"))
+
+    @cached_property
+    def transect(self) -> pd.DataFrame:
+        return pd.read_csv(self._file("transect.csv"))
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        return dict(json.loads(self._file("summary.json").read_bytes()))
+
+
+def open(path: str | PathLike[str]) -> Results:
+    return Results(Path(path), MaskStore.open(ResultsFolder(Path(path)).store))

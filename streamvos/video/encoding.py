@@ -1,0 +1,38 @@
+"""Writes frames as an H.264 video that any player opens."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+
+from streamvos.core.types import Array, Size
+
+_TICK_S = Fraction(1, 90000)
+
+
+def write_video(
+    path: Path, timed_rgb: Iterable[tuple[float, Array]], size: Size, frame_rate: float, rough: bool = False
+) -> None:
+    """`rough` takes half the time, and is for video that will be watched but not measured."""
+    quality = {"crf": "23", "preset": "superfast"} if rough else {"crf": "20", "preset": "veryfast"}
+    with av.open(str(path.resolve()), "w") as container:
+        rate = Fraction(frame_rate).limit_denominator(1001)
+        stream = container.add_stream("libx264", rate, options=quality)
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height = (side + side % 2 for side in size)  # 4:2:0 needs even sides
+        stream.pix_fmt = "yuv420p"
+        stream.codec_context.time_base = _TICK_S
+        stream.codec_context.colorspace = Colorspace.ITU709
+        convert = partial(
+            VideoReformatter().reformat, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
+        )
+        for time_s, rgb in timed_rgb:
+            frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(rgb), "rgb24")
+            frame = convert(frame, stream.width, stream.height, "yuv420p")
+            frame.pts, frame.time_base = round(time_s / _TICK_S), _TICK_S
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())

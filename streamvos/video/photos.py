@@ -1,0 +1,64 @@
+"""Photos, and folders of them."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from streamvos.core.errors import InputError
+from streamvos.core.images import resize, size_of
+from streamvos.core.limits import MAX_PICTURE_PIXELS, check_pixel_count
+from streamvos.core.types import Array, Size
+
+IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif"})
+warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit is lower
+
+
+def natural_sort_key(path: Path) -> list[int | str]:
+    """2 before 10."""
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path).lower())]
+
+
+def list_images(folder: Path) -> list[Path]:
+    paths = (p for p in folder.iterdir() if p.suffix.lower() in IMAGE_SUFFIXES and not p.name.startswith("."))
+    return sorted(paths, key=natural_sort_key)
+
+
+@contextmanager
+def open_image(path: Path) -> Iterator[Image.Image]:
+    try:
+        with Image.open(path) as image:
+            check_pixel_count(path, image.size, MAX_PICTURE_PIXELS)
+            yield image
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: there is no such file. Check the path.") from error
+    except Image.DecompressionBombError as error:
+        raise InputError(
+            f"{path}: is over the limit of {MAX_PICTURE_PIXELS // 10**6} megapixels. Scale it down."
+        ) from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise InputError(f"{path}: cannot be read as an image ({error}). Save it again, as PNG or JPEG.") from error
+
+
+@dataclass(frozen=True)
+class PhotoPicture:
+    path: Path
+
+    @cached_property
+    def _pixels(self) -> Array:
+        with open_image(self.path) as image:
+            ImageOps.exif_transpose(image, in_place=True)
+            return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+
+    @property
+    def size(self) -> Size:
+        return size_of(self._pixels)
+
+    def rgb(self, size: Size | None = None) -> Array:
+        return resize(self._pixels, size or self.size)

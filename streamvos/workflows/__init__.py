@@ -1,0 +1,1 @@
+"""What users do besides a single run."""

@@ -1,0 +1,1 @@
+"""Many transects, and their comparison."""

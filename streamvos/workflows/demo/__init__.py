@@ -1,0 +1,1 @@
+"""A rendered transect with a known truth."""

@@ -1,0 +1,203 @@
+"""From a real sender to the recording and the decoded frames, without the analysis."""
+
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import psutil
+import pytest
+from helpers import encode, require, wait_for
+from senders import free_port, lossy_link, sending
+
+from streamvos import InputError
+from streamvos.live.address import Address
+from streamvos.live.feed import LiveFeed
+from streamvos.live.recording_parts import parts_in
+from streamvos.live.rtp import Datagram, Depacketiser
+from streamvos.video.recording import Recording
+
+
+@pytest.fixture(scope="module")
+def clip(frames, tmp_path_factory):
+    return encode(tmp_path_factory.mktemp("clip") / "clip.mp4", frames[:30])
+
+
+@contextmanager
+def receiving(url, folder, decode=True):
+    feed, decoded = LiveFeed(Address.parse(url), folder), []
+    reader = threading.Thread(target=lambda: decoded.extend(iter(feed.frames.get, None)))
+    feed.record()
+    if decode:
+        feed.start()
+        reader.start()
+    try:
+        yield feed, decoded
+    finally:
+        feed.stop()
+        if decode:
+            reader.join()
+
+
+def recorded(folder):
+    return list(Recording(parts_in(folder), one_clock=True).frames())
+
+
+def same_pixels(first, second):
+    return len(first) == len(second) and all(
+        np.array_equal(a.picture.rgb(), b.picture.rgb()) for a, b in zip(first, second, strict=True)
+    )
+
+
+@pytest.mark.parametrize(("sent", "typed"), [("rtp", "rtp"), ("rtp", "udp"), ("udp", "udp"), ("rtpts", "rtp")])
+def test_every_frame_is_recorded_as_it_was_sent(clip, tmp_path, sent, typed):
+    port = free_port()
+    with receiving(f"{typed}://127.0.0.1:{port}", tmp_path) as (feed, decoded):
+        assert feed.state()["link"] == "waiting"
+        with sending(clip, f"{sent}://127.0.0.1:{port}") as sender:
+            sender.wait()
+        wait_for(lambda: feed.packets == 30, 10)
+    whole = 29 if sent == "rtpts" else 30  # that muxer never sends its last few bytes
+    assert same_pixels(recorded(tmp_path)[:whole], list(Recording([clip]).frames())[:whole])
+    assert same_pixels(recorded(tmp_path)[:whole], decoded[:whole])
+    np.testing.assert_allclose([frame.time_s for frame in decoded], np.arange(30) / 25, atol=1e-3)
+
+
+def test_reordered_frames_keep_their_times(frames, tmp_path):
+    clip, port = encode(tmp_path / "b.mp4", frames[:30], options={"bf": "3", "b_strategy": "0"}), free_port()
+    with receiving(f"rtp://127.0.0.1:{port}", tmp_path) as (feed, _), sending(clip, f"rtp://127.0.0.1:{port}"):
+        wait_for(lambda: feed.packets == 30, 10)
+    assert same_pixels(recorded(tmp_path), list(Recording([clip]).frames()))
+    np.testing.assert_allclose([frame.time_s for frame in recorded(tmp_path)], np.arange(30) / 25, atol=1e-3)
+
+
+@pytest.mark.parametrize("scheme", ["rtp", "udp"])
+def test_a_restarted_sender_leaves_a_gap_and_may_change_size(clip, frames, tmp_path, scheme):
+    smaller, url = (
+        encode(tmp_path / "small.mp4", [rgb[::2, ::2] for rgb in frames[:20]]),
+        f"{scheme}://127.0.0.1:{free_port()}",
+    )
+    with receiving(url, tmp_path) as (feed, decoded):
+        with sending(clip, url, loops=9):
+            wait_for(lambda: feed.packets > 35)
+        killed = time.perf_counter()
+        wait_for(lambda: feed.state()["link"] == "lost")
+        time.sleep(0.3)
+        before = feed.packets
+        with sending(smaller, url):
+            wait_for(lambda: feed.packets > before)
+            silence_s = time.perf_counter() - killed
+            wait_for(lambda: feed.packets == before + 20, 10)
+    kept = recorded(tmp_path)
+    steps = np.diff([frame.time_s for frame in kept])
+    assert (kept[0].picture.size, kept[-1].picture.size) == ((640, 360), (320, 180))
+    assert steps[before - 1] == pytest.approx(silence_s, abs=0.5)
+    np.testing.assert_allclose(np.delete(steps, before - 1), 0.04, atol=1e-3)
+    np.testing.assert_allclose([f.time_s for f in decoded], [f.time_s for f in kept], atol=1e-4)
+
+
+def test_lost_packets_are_counted_and_cost_few_frames(clip, tmp_path):
+    port = free_port()
+    with receiving(f"rtp://127.0.0.1:{port}", tmp_path) as (feed, decoded), lossy_link(port, 0.05) as lossy:
+        with sending(clip, f"rtp://127.0.0.1:{lossy}", loops=3) as sender:
+            sender.wait()
+        time.sleep(0.2)
+    assert feed.lost_packets > 3
+    assert 75 < len(recorded(tmp_path)) <= 90
+    assert recorded(tmp_path)[-1].time_s == pytest.approx(89 / 25, abs=0.1)
+    sent, sound = list(Recording([clip]).frames()), [frame for frame in decoded if not frame.damaged]
+    assert 0 < len(sound) < len(decoded)
+    for frame in sound:
+        assert np.array_equal(frame.picture.rgb(), sent[round(frame.time_s * 25) % 30].picture.rgb())
+
+
+def test_recording_does_not_wait_for_the_analysis_and_survives_a_kill(clip, tmp_path):
+    url, before = f"rtp://127.0.0.1:{free_port()}", set(psutil.Process().children())
+    with receiving(url, tmp_path, decode=False):
+        (recorder,) = (p for p in set(psutil.Process().children()) - before if "spawn_main" in " ".join(p.cmdline()))
+        with sending(clip, url, loops=2) as sender:
+            sender.wait()
+        time.sleep(0.1)
+        recorder.kill()
+    assert len(recorded(tmp_path)) == 60
+
+
+def test_a_recorder_that_dies_is_replaced_on_the_same_clock(clip, tmp_path):
+    url, before = f"rtp://127.0.0.1:{free_port()}", set(psutil.Process().children())
+    with receiving(url, tmp_path) as (feed, _):
+        (recorder,) = (p for p in set(psutil.Process().children()) - before if "spawn_main" in " ".join(p.cmdline()))
+        with sending(clip, url, loops=30):
+            wait_for(lambda: feed.packets > 10)
+            recorder.kill()
+            wait_for(lambda: feed.packets > 35)
+    steps = np.diff([frame.time_s for frame in recorded(tmp_path)])
+    assert (len(parts_in(tmp_path)), steps.min() > 0, steps.max() > 0.5) == (2, True, True)
+
+
+def test_rtsp_waits_for_its_server(clip, tmp_path):
+    require(
+        server := shutil.which("mediamtx") or shutil.which("mediamtx", path=f"{sys.prefix}/mediamtx/bin"), "mediamtx"
+    )
+    port = free_port(socket.SOCK_STREAM)
+    off = "".join(f"{name}: no\n" for name in ("rtmp", "hls", "webrtc", "srt"))
+    (config := tmp_path / "server.yml").write_text(
+        f"logLevel: error\nrtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{off}paths:\n  all_others:\n"
+    )
+    with receiving(f"rtsp://pilot:hunter2@127.0.0.1:{port}/reef", tmp_path) as (feed, _):
+        assert "hunter2" not in wait_for(lambda: feed.state()["link_problem"]) + feed.state()["source"]
+        with subprocess.Popen([server, config], cwd=tmp_path) as process:
+            try:
+                wait_for(lambda: "404" in feed.state()["link_problem"])
+                with sending(clip, f"rtsp://127.0.0.1:{port}/reef", loops=30):
+                    wait_for(lambda: feed.packets > 30)
+            finally:
+                process.kill()
+    sent = {frame.picture.rgb().tobytes() for frame in Recording([clip]).frames()}
+    assert all(frame.picture.rgb().tobytes() in sent for frame in recorded(tmp_path))
+    np.testing.assert_allclose(np.diff([frame.time_s for frame in recorded(tmp_path)]), 0.04, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pix_fmt"),
+    [
+        ("a.avi", "mjpeg", "yuvj422p"),
+        ("a.nut", "rawvideo", "yuyv422"),
+        ("a.mp4", "libx265", "yuv420p"),
+        ("a.avi", "mpeg4", "yuv420p"),
+    ],
+)
+def test_what_capture_devices_give_is_recorded_without_re_encoding(frames, tmp_path, name, codec, pix_fmt):
+    clip = encode(tmp_path / name, [rgb[::2, ::2] for rgb in frames[:8]], codec=codec, pix_fmt=pix_fmt, options={})
+    with receiving(str(clip), tmp_path) as (_, decoded):
+        wait_for(lambda: len(decoded) == 8, 10)
+    assert same_pixels(recorded(tmp_path), list(Recording([clip]).frames()))
+    assert same_pixels(recorded(tmp_path), decoded)
+
+
+def test_a_port_that_the_pilot_holds_is_never_shared(tmp_path):
+    with socket.socket(type=socket.SOCK_DGRAM) as pilot:
+        pilot.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        pilot.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="second stream"):
+            LiveFeed(Address.parse(f"udp://127.0.0.1:{pilot.getsockname()[1]}"), tmp_path)
+
+
+def test_counters_wrap_and_swapped_or_repeated_datagrams_do_no_harm():
+    def datagram(number, timestamp, payload, ends=False):
+        return Datagram(ends, 96, number % 2**16, timestamp % 2**32, 1, payload)
+
+    settings = datagram(65534, -10, b"\x18\0\2\x67a\0\2\x68b")
+    parts = [
+        datagram(65535 + i, -10, b"\x7c" + flags + b"xyz"[i : i + 1], i == 2)
+        for i, flags in enumerate((b"\x85", b"\x05", b"\x45"))
+    ]
+    depacketiser, later = Depacketiser(), datagram(65538, 3590, b"\x41p", True)
+    order = [settings, parts[1], parts[0], parts[0], parts[2], parts[1], later]
+    first, second = (packet for each in order for packet in depacketiser.push(each, 0))
+    assert first.data == b"\0\0\0\1\x67a\0\0\0\1\x68b\0\0\0\1\x65xyz"
+    assert (first.keyframe, second.keyframe, first.lost + second.lost) == (True, False, 0)
+    assert second.pts_s - first.pts_s == pytest.approx(0.04)

@@ -1,0 +1,130 @@
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import av
+import numpy as np
+import pytest
+import torch
+
+from streamvos.config.settings import load_settings
+from streamvos.config.survey import Survey
+from streamvos.core.classes import CORAL, NOT_SEABED
+from streamvos.segmentation.flow_tracker import FlowTracker, estimate_seabed_motion
+from streamvos.segmentation.frame_mask import FrameMask
+from streamvos.segmentation.label_map import pack_classes
+from streamvos.store.results_folder import ResultsFolder
+from streamvos.store.schema import ModelDescription, StoreAttributes
+from streamvos.store.source import describe_source
+from streamvos.store.writer import MaskWriter
+from streamvos.trajectory.odometry import integrate_motion
+from streamvos.video.recording import Recording
+
+
+def attributes_for(recording, folder, classes=CORAL):
+    return StoreAttributes(
+        streamvos_version="test",
+        classes=list(classes),
+        settings=load_settings().model_dump(mode="json"),
+        survey=Survey(),
+        model=ModelDescription(name="truth", coral_means="rendered colonies", credit=""),
+        source=describe_source(recording, folder),
+    )
+
+
+def exact_mask(frame, labels, motion=(0, 0, 0), others=()):
+    """UNKNOWN in `labels` stands for what is not seabed."""
+    is_coral = (labels > 0) & (labels != NOT_SEABED) & ~np.isin(labels, others)
+    scores = np.stack([is_coral, labels != NOT_SEABED]) * np.uint8(255)
+    return FrameMask(
+        frame,
+        labels.shape[::-1],
+        motion,
+        1.0,
+        0.0,
+        False,
+        scores,
+        pack_classes(labels * is_coral, labels * (labels != NOT_SEABED) * ~is_coral),
+    )
+
+
+def store_true_masks(video, labels_of, folder, classes=CORAL):
+    """A results folder as if the recogniser were perfect, so that later stages can be tested for exact answers."""
+    recording, tracker = Recording([video]), FlowTracker((320, 184), load_settings().segment)
+    folder.mkdir(parents=True)
+    with MaskWriter(ResultsFolder(folder), recording.size, attributes_for(recording, folder, classes)) as writer:
+        for frame in recording.frames():
+            view = tracker.track(frame.index, frame.picture.rgb((320, 184)))
+            motion = estimate_seabed_motion(view, np.ones((184, 320), bool))
+            writer.append(frame.time_s, exact_mask(frame.index, labels_of(frame.index), motion))
+    return folder
+
+
+def true_cover_pct(dive):
+    return 100 * (dive.reef.forms[dive.seen()] > 0).mean()
+
+
+def overlap(first, second):
+    return ((first > 0) & (second > 0)).sum() / max(((first > 0) | (second > 0)).sum(), 1)
+
+
+def encode(path, frames, rate=25, codec="libx264", pix_fmt="yuv420p", options=None, **context):
+    """As a camera on a tether does unless `options` say otherwise: a keyframe every ten frames, and none reordered."""
+    options = {"g": "10", "bf": "0", "preset": "veryfast"} if options is None else options
+    with av.open(str(path), "w") as container:
+        stream = None
+        for rgb in frames:
+            if stream is None:
+                stream = container.add_stream(
+                    codec, rate, options, width=rgb.shape[1], height=rgb.shape[0], pix_fmt=pix_fmt
+                )
+                for name, value in context.items():
+                    setattr(stream.codec_context, name, value)
+            colours = {"dst_colorspace": context.get("colorspace"), "dst_color_range": context.get("color_range")}
+            container.mux(
+                stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb)).reformat(format=pix_fmt, **colours))
+            )
+        container.mux(stream.encode())
+    return path
+
+
+def wait_for(condition, timeout_s=60):
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+@contextmanager
+def command(*arguments, **options):
+    """The real command, in a process of its own."""
+    argv = [sys.executable, "-m", "streamvos", *map(str, arguments)]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def page_url(process):
+    line = process.stdout.readline()
+    assert "http://" in line
+    return line.split()[-1]
+
+
+SIZE = (640, 360)
+
+
+def require(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not here")
+
+
+def odometry_for(down):
+    return integrate_motion(np.c_[0 * down, down, 0 * down], (160, 90), np.ones(len(down), bool))
+
+
+on_x86 = pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="needs AVX2")
