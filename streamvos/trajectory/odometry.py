@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from streamvos.core.types import Array, Size
+from streamvos.trajectory.dead_reckoning import dead_reckon
 
 _CELLS_PER_SIDE = 32
 # The camera must move this far, in short sides of the picture, before anything counts: less is station-keeping.
@@ -95,8 +96,7 @@ def integrate_motion(motion: Array, size: Size, has_seabed: Array, frames: Array
     lost = np.isnan(motion).any(1) | ~has_seabed
     lost[1:] |= ~has_seabed[:-1]
     steps = np.where(lost[:, None], 0, motion).astype(np.float64)
-    heading = -np.cumsum(steps[:, 2])
-    centre = -np.cumsum((steps[:, 0] + 1j * steps[:, 1]) * np.exp(1j * heading))
+    centre, heading = dead_reckon(steps)
     breaks, half = np.flatnonzero(lost[1:]) + 1, complex(*size) / min(size) / 2
     stretches = [_onward(c, h, half) for c, h in zip(np.split(centre, breaks), np.split(heading, breaks), strict=True)]
     onward = np.concatenate(stretches)
