@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -70,7 +70,17 @@ class PhotoSegmenter:
 
         for picture, extra in items:
             waiting.append((self._lookers.submit(picture), picture, extra))
-            if len(waiting) > 1 + self._lookers.batch:
+            if len(waiting) > 1 + self._lookers.batch_size:
                 yield oldest()
         while waiting:
             yield oldest()
+
+    def close(self) -> None:
+        """Cancels queued photos and ends the threads. It may be called again."""
+        self._lookers.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
@@ -81,7 +82,7 @@ class Propagator:
         self._ignored = ignored
         self._solver = KeyframeSolver(self.recogniser)
         self._lookers, cores = EncoderPool(self.recogniser, self.device), torch.get_num_threads()
-        self._most_waiting = 3 + self._lookers.batch
+        self._most_waiting = 3 + self._lookers.batch_size
         """Keyframes that may wait for the recogniser before `push` waits too. This bounds the memory."""
         self._worker = torch_thread_pool(1, max(1, cores // 4))
         self._carriers = torch_thread_pool(min(max(1, cores // 2), 8), 1)
@@ -170,6 +171,21 @@ class Propagator:
         """The remaining final masks."""
         self._end_stretch()
         return self._collect(0)
+
+    def close(self) -> None:
+        """Cancels queued work and ends the threads. Call `finish` first for the last masks. It may be called again."""
+        pools = (self._carriers, self._worker)
+        for pool in pools:
+            pool.shutdown(wait=False, cancel_futures=True)
+        self._lookers.close()
+        for pool in pools:
+            pool.shutdown()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def _end_stretch(self, live: bool = False) -> None:
         if self._views:
