@@ -21,6 +21,7 @@ from streamvos.live.rtp import MPEG_TS_PAYLOAD, Datagram, Depacketiser
 from streamvos.video.decoding import open_video
 
 Notify = Callable[[str], None]
+MAX_DATAGRAM_BYTES = 65536
 _SILENCE_S = 1.0
 _RETRY_S = 0.3
 _QUICK_START = {"analyzeduration": "200000", "fpsprobesize": "0"}
@@ -94,7 +95,7 @@ class _TransportReader:
     def read(self, size: int) -> bytes:
         if not self._pending and not self._ended:
             with suppress(TimeoutError):
-                data = self._udp.recv(65536)
+                data = self._udp.recv(MAX_DATAGRAM_BYTES)
                 self._pending = _transport_stream(data) or data  # some senders cut it at any byte
                 self.heard = time.perf_counter()
             self._ended = not self._pending
@@ -107,7 +108,7 @@ def _udp(udp: socket.socket, notify: Notify) -> Iterator[Packet]:
     depacketiser, connections, strange = Depacketiser(), itertools.count(-1, -1), 0
     while True:
         try:
-            data = udp.recv(65536)
+            data = udp.recv(MAX_DATAGRAM_BYTES)
         except TimeoutError:
             continue
         strange += 1

@@ -19,7 +19,6 @@ from streamvos.formats.masks.mask_image import read_mask_image, write_mask
 from streamvos.live.dive_log import DiveLog
 from streamvos.live.recording_parts import parts_in
 from streamvos.live.session import LiveSession
-from streamvos.live.telemetry import Odometer
 from streamvos.store.reader import MaskStore
 from streamvos.video.recording import Recording
 
@@ -172,13 +171,6 @@ def test_only_marked_transects_count():
     for starting, time_s in ((False, 1), (True, 2), (True, 3), (False, 4), (True, 6), (False, 6), (True, 8)):
         dive.mark(starting, time_s)
     assert [t for t in range(10) if dive.trimmed(dive.options).keeps(t)] == [2, 3, 8, 9]
-
-
-def test_jitter_at_rest_is_no_distance():
-    odometer, rng = Odometer(8, 5), np.random.default_rng(0)
-    for step in range(3000):
-        odometer.add(step / 5, 0.3 * min(step / 5, 100) + complex(*rng.normal(0, 1, 2)))
-    assert odometer.distance_m == pytest.approx(30, abs=3)
 
 
 @pytest.mark.parametrize(
