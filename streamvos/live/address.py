@@ -1,4 +1,4 @@
-"""What a live source's URL means."""
+"""Parses the URL of a live source."""
 
 import re
 from dataclasses import dataclass
@@ -8,44 +8,56 @@ from urllib.parse import urlsplit
 
 from streamvos.core.errors import InputError
 
-PILOT_VIDEO_PORT, PILOT_MAVLINK_PORT = 5600, 14550
-_PULLED = ("rtsp", "rtsps", "rtmp", "http", "https", "tcp")
-_CAPTURE = ("v4l2", "dshow", "avfoundation")
+PILOT_VIDEO_PORT = 5600
+PILOT_MAVLINK_PORT = 14550
+_SERVER_SCHEMES = ("rtsp", "rtsps", "rtmp", "http", "https", "tcp")
+_CAPTURE_DRIVERS = ("v4l2", "dshow", "avfoundation")
+_UDP_URL = re.compile(
+    r"(?:(?:udpin|udp|rtp):(?://)?@?)?(?:(?P<host>[\w.-]*):)?(?P<port>\d{1,5})/?(?:\?.*)?", re.IGNORECASE
+)
 
 
 def host_and_port(url: str) -> tuple[str, int]:
-    """Of a UDP port to listen on, as udp://HOST:PORT, udpin:HOST:PORT, udp://@:PORT or just PORT."""
-    match = re.fullmatch(r"(?:(?:udpin|udp|rtp):(?://)?@?)?(?:([\w.-]*):)?(\d{1,5})/?(?:\?.*)?", url, re.IGNORECASE)
-    if not match or not 0 < int(match[2]) < 65536:
+    """Parses a UDP port to listen on, written as udp://HOST:PORT, udpin:HOST:PORT, udp://@:PORT or just PORT."""
+    match = _UDP_URL.fullmatch(url)
+    if not match or not 0 < int(match["port"]) < 2**16:
         raise InputError(f"{url}: is not a UDP port to listen on. Write it like udp://0.0.0.0:5601.")
-    return match[1] or "0.0.0.0", int(match[2])
+    return match["host"] or "0.0.0.0", int(match["port"])
+
+
+def _without_secrets(url: str) -> str:
+    """Removes a URL's user name, password and query."""
+    parts = urlsplit(re.sub(r"://.*@", "://", url))
+    return parts._replace(query="").geturl()
 
 
 @dataclass(frozen=True)
 class Address:
+    """A live source: a UDP port to listen on, a server to pull from, a capture device, or a file to replay."""
+
     kind: Literal["udp", "pull", "capture", "file"]
     url: str
 
     @classmethod
     def parse(cls, url: str) -> Self:
+        """Finds the kind of source from the URL's scheme. Anything else must be a file."""
         scheme = url.partition(":")[0].lower()
         if scheme in ("udp", "rtp"):
-            host_and_port(url)
+            host_and_port(url)  # refuses a malformed one
             return cls("udp", url)
-        if scheme in _PULLED:
+        if scheme in _SERVER_SCHEMES:
             return cls("pull", url)
-        if scheme in _CAPTURE or url.startswith("/dev/"):
-            return cls("capture", url if scheme in _CAPTURE else f"v4l2:{url}")
+        if scheme in _CAPTURE_DRIVERS:
+            return cls("capture", url)
+        if url.startswith("/dev/"):
+            return cls("capture", f"v4l2:{url}")
         if Path(url).is_file():
             return cls("file", str(Path(url).resolve()))
         raise InputError(
-            f"{cls('pull', url)}: is no file, and no source that can be read. "
+            f"{_without_secrets(url)}: is no file, and no source that can be read. "
             "Pass rtp://HOST:PORT, udp://HOST:PORT, rtsp://..., /dev/video0 or a video file."
         )
 
     def __str__(self) -> str:
-        """Without a password or a key, since this is shown and stored."""
-        if self.kind != "pull":
-            return self.url
-        parts = urlsplit(re.sub(r"://.*@", "://", self.url))
-        return parts._replace(query="").geturl()
+        """Gives the URL without a password or a key, since this is shown and stored."""
+        return _without_secrets(self.url) if self.kind == "pull" else self.url

@@ -15,144 +15,196 @@ import av
 
 from streamvos.core.errors import InputError
 from streamvos.live.address import Address
-from streamvos.live.packets import CLOCK_START_S, TICK_S, Codec, Packet
-from streamvos.live.recorder import Forwarded, Note, record
-from streamvos.video.corruption import CorruptionTracker
+from streamvos.live.packets import CLOCK_START_S, TIME_BASE_S, Codec, Packet
+from streamvos.live.recorder import Command, ForwardedPacket, Status, run_recorder
+from streamvos.video.corruption import DamageTracker, DecoderOutput
 from streamvos.video.frames import DecodedPicture, Frame
 
 log = logging.getLogger("streamvos")
-_LOST_AFTER_S = 1.0
-_RATE_PACKETS = 50
-_HOPELESS_S = 2.0
+_QUEUE_FRAMES = 16
+_LINK_LOST_AFTER_S = 1.0
+_RECENT_PACKETS = 50
+_MAX_GROWING_DELAY_S = 2.0
+_RESTART_WAIT_S = 0.5
+_DISCARD_POLL_S = 0.2
+_MEGABITS_PER_BYTE = 8e-6
 
 
 @dataclass(frozen=True)
 class LiveFrame(Frame):
+    """A frame of a live stream."""
+
     arrived: float
-    """When the packet that completed it did, by `time.perf_counter`."""
+    """When the packet that completed it arrived, in seconds by `time.perf_counter`."""
+
+
+@dataclass(frozen=True)
+class _Arrival:
+    """One packet, for the link's statistics."""
+
+    time_s: float
+    """By `time.perf_counter`."""
+    size_bytes: int
+    delay_s: float
+    """How long it waited for its turn to be decoded."""
 
 
 class LiveFeed:
+    """Runs the recorder's process, starts it again if it dies, and decodes what it forwards into `frames`."""
+
     def __init__(self, address: Address, folder: Path) -> None:
         """Returns once the recorder is listening. It writes nothing until `record`."""
-        self.address, self._folder, self._number = address, folder, 0
-        self.frames: queue.Queue[LiveFrame | None] = queue.Queue(16)
+        self.address = address
+        self.frames: queue.Queue[LiveFrame | None] = queue.Queue(_QUEUE_FRAMES)
         """None comes last."""
-        self.problems = {"link": "", "disk": ""}
-        self.packets = self.lost_packets = 0
+        self.packets = 0
+        """Compressed frames that the recorder has received, whether or not they were decoded."""
+        self.lost_packets = 0
+        """Network packets that never arrived."""
         self.time_s = 0.0
         """Of the newest frame."""
-        self._recent: deque[tuple[float, int, float]] = deque(maxlen=_RATE_PACKETS)
-        """Of each packet: when it arrived, its bytes, and how old it was when its turn came."""
-        self._stopping, self._wanted = threading.Event(), True
-        self._decoder: tuple[Codec, av.VideoCodecContext] | None = None
-        self._awaits_keyframe, self._damage = False, CorruptionTracker()
+        self._folder = folder
+        self._link_problem = ""
+        self._disk_problem = ""
+        self._recent: deque[_Arrival] = deque(maxlen=_RECENT_PACKETS)
+        self._next_index = 0
+        self._codec: Codec | None = None
+        self._decoder: av.VideoCodecContext | None = None
+        self._damage = DamageTracker(flag_whole_output=False)
+        self._awaits_keyframe = False
+        self._discarding = False
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._receive, daemon=True)
         self._start_recorder()
-        if (note := self._pipe.recv()).kind == "refused":
+        status = self._pipe.recv()
+        if status.kind == "refused":
             self.stop()
-            raise InputError(note.text)
-        self._thread = threading.Thread(target=self._run, daemon=True)
-
-    def _start_recorder(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=record, args=(self.address, self._folder, theirs))
-        self._process.start()
-        theirs.close()
+            raise InputError(status.problem)
 
     def record(self) -> None:
-        self._pipe.send("record")
+        """Lets the recorder start writing to the folder."""
+        self._pipe.send(Command.RECORD)
 
     def start(self) -> None:
-        self._pipe.send("analysing")
+        """Starts decoding into `frames`."""
+        self._pipe.send(Command.ANALYSE)
         self._thread.start()
 
     def stop(self) -> None:
-        """Returns once all that was received is on disk."""
+        """Stops the recorder, and returns once all that was received is on disk."""
         self._stopping.set()
         with suppress(OSError):
-            self._pipe.send("stop")
+            self._pipe.send(Command.STOP)
         self._process.join()
 
     def discard_frames(self) -> None:
-        """Until the feed ends."""
-        self._wanted = False
+        """Stops decoding, and keeps `frames` empty until the feed ends. Recording goes on."""
+        self._discarding = True
         while self._thread.is_alive():
             with suppress(queue.Empty):
-                self.frames.get(timeout=0.2)
+                self.frames.get(timeout=_DISCARD_POLL_S)
 
-    def _losing_ground(self) -> bool:
-        ages = [age for _, _, age in self._recent]
-        return len(ages) == _RATE_PACKETS and ages[-1] > max(ages[0], _HOPELESS_S)
+    def state(self) -> dict[str, Any]:
+        """Returns the state of the link and the disk for the pilot's page."""
+        recent = list(self._recent)
+        frames_per_s = 0.0
+        megabits_per_s = 0.0
+        if not recent:
+            link = "waiting"
+        elif time.perf_counter() - recent[-1].time_s > _LINK_LOST_AFTER_S:
+            link = "lost"
+        else:
+            link = "receiving"
+            span_s = recent[-1].time_s - recent[0].time_s
+            if span_s:
+                frames_per_s = (len(recent) - 1) / span_s
+                megabits_per_s = sum(arrival.size_bytes for arrival in recent[1:]) * _MEGABITS_PER_BYTE / span_s
+        return {
+            "source": str(self.address),
+            "link": link,
+            "link_problem": self._link_problem,
+            "disk_problem": self._disk_problem,
+            "frames_received": self.packets,
+            "lost_packets": self.lost_packets,
+            "frames_per_s": frames_per_s,
+            "megabits_per_s": megabits_per_s,
+        }
 
-    def _decode(self, packet: Packet | None) -> None:
-        if packet and (self._decoder is None or self._decoder[0] != packet.codec):
-            self._decoder = packet.codec, packet.codec.decoder()
-        if packet and packet.lost:
-            self._damage.start()
-        if (coded := packet.for_av() if packet else None) is not None:
-            self._damage.watch(coded)
-        try:
-            frames = self._decoder[1].decode(coded) if self._decoder else []
-        except av.FFmpegError:
-            self._damage.start()
-            return
-        for frame in frames:
-            time_s, damaged = float((frame.pts or 0) * TICK_S) - CLOCK_START_S, self._damage.reaches(frame)
-            self.frames.put(
-                LiveFrame(self._number, time_s, DecodedPicture(frame), self._recent[-1][0], damaged=damaged)
-            )
-            self._number += 1
+    def _start_recorder(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, recorder_end = context.Pipe()
+        self._process = context.Process(target=run_recorder, args=(self.address, self._folder, recorder_end))
+        self._process.start()
+        recorder_end.close()
 
-    def _take(self, forwarded: Forwarded) -> None:
-        packet = forwarded.packet
-        self._recent.append((packet.arrived, len(packet.data), time.perf_counter() - packet.arrived))
-        self.packets, self.lost_packets = self.packets + 1 + forwarded.left_out, self.lost_packets + packet.lost
-        self.problems["link"], self.time_s = "", max(self.time_s, packet.pts_s - CLOCK_START_S)
-        # Frames build on each other, so a decoder that cannot keep up can only rejoin at a keyframe.
-        self._awaits_keyframe = self._losing_ground() or (self._awaits_keyframe and not packet.keyframe)
-        skipped = self._awaits_keyframe or not self._wanted
-        self._number += forwarded.left_out + skipped
-        if not skipped:
-            self._decode(packet)
-
-    def _run(self) -> None:
+    def _receive(self) -> None:
+        """Handles the recorder's messages until it is stopped or a file ends."""
+        is_file = self.address.kind == "file"
         while True:
             try:
                 message = self._pipe.recv()
             except (EOFError, OSError):
-                if self._stopping.wait(0.5) or self.address.kind == "file":
+                if self._stopping.wait(_RESTART_WAIT_S) or is_file:
                     break
                 log.warning("The recorder stopped, and is being started again.")
                 self._start_recorder()
                 self.record()
                 continue
-            if isinstance(message, Forwarded):
-                self._take(message)
-            elif message.kind == "ended" or (message.kind == "refused" and self.address.kind == "file"):
+            if isinstance(message, ForwardedPacket):
+                self._handle_packet(message)
+            elif message.kind == "ended" or (message.kind == "refused" and is_file):
                 break
             elif message.kind != "listening":
-                self._note(message)
-        self._decode(None)
+                self._handle_problem(message)
+        if self._decoder is not None:
+            self._queue_frames(self._damage.decode(self._decoder, None))
         self.frames.put(None)
 
-    def _note(self, note: Note) -> None:
-        kind = "disk" if note.kind == "disk" else "link"
-        if note.text and note.text != self.problems[kind]:
-            log.warning("NOT RECORDING. %s" if kind == "disk" else "%s Trying again.", note.text)
-        self.problems[kind] = note.text
+    def _handle_problem(self, status: Status) -> None:
+        """Keeps a problem for `state`, and logs it if it is new."""
+        if status.kind == "disk":
+            if status.problem and status.problem != self._disk_problem:
+                log.warning("NOT RECORDING. %s", status.problem)
+            self._disk_problem = status.problem
+        else:
+            if status.problem and status.problem != self._link_problem:
+                log.warning("%s Trying again.", status.problem)
+            self._link_problem = status.problem
 
-    def state(self) -> dict[str, Any]:
-        recent, now = list(self._recent), time.perf_counter()
-        link = "waiting" if not recent else "lost" if now - recent[-1][0] > _LOST_AFTER_S else "receiving"
-        span_s = recent[-1][0] - recent[0][0] if link == "receiving" else 0
-        return {
-            "source": str(self.address),
-            "link": link,
-            "link_problem": self.problems["link"],
-            "disk_problem": self.problems["disk"],
-            "frames_received": self.packets,
-            "lost_packets": self.lost_packets,
-            "frames_per_s": span_s and (len(recent) - 1) / span_s,
-            "megabits_per_s": span_s and sum(size for _, size, _ in recent[1:]) * 8e-6 / span_s,
-        }
+    def _handle_packet(self, forwarded: ForwardedPacket) -> None:
+        packet = forwarded.packet
+        delay_s = time.perf_counter() - packet.arrived_s
+        self._recent.append(_Arrival(packet.arrived_s, len(packet.data), delay_s))
+        self.packets += 1 + forwarded.dropped_before
+        self.lost_packets += packet.lost
+        self._link_problem = ""
+        self.time_s = max(self.time_s, packet.pts_s - CLOCK_START_S)
+        # Frames are predicted from each other, so a decoder that cannot keep up can only rejoin at a keyframe.
+        self._awaits_keyframe = self._is_falling_behind() or (self._awaits_keyframe and not packet.keyframe)
+        self._next_index += forwarded.dropped_before
+        if self._awaits_keyframe or self._discarding:
+            self._next_index += 1
+        else:
+            self._decode(packet)
+
+    def _is_falling_behind(self) -> bool:
+        """Tells whether packets wait long for the decoder, and longer than they did."""
+        if len(self._recent) < _RECENT_PACKETS:
+            return False
+        return self._recent[-1].delay_s > max(self._recent[0].delay_s, _MAX_GROWING_DELAY_S)
+
+    def _decode(self, packet: Packet) -> None:
+        if self._decoder is None or packet.codec != self._codec:
+            self._decoder = packet.codec.create_decoder()
+            self._codec = packet.codec
+        if packet.lost:
+            self._damage.note_loss()
+        self._queue_frames(self._damage.decode(self._decoder, packet.to_av()))
+
+    def _queue_frames(self, output: DecoderOutput) -> None:
+        for flagged in output.frames:
+            time_s = float((flagged.frame.pts or 0) * TIME_BASE_S) - CLOCK_START_S
+            picture = DecodedPicture(flagged.frame)
+            arrived_s = self._recent[-1].time_s
+            self.frames.put(LiveFrame(self._next_index, time_s, picture, arrived_s, damaged=flagged.damaged))
+            self._next_index += 1

@@ -6,85 +6,107 @@ from typing import Any, Self
 
 import av
 
-from streamvos.video.corruption import CONCEALMENT
+from streamvos.config.tuning.video import VIDEO
+from streamvos.video.corruption import ERROR_CONCEALMENT
 
-TICK_S = Fraction(1, 90000)
+TIME_BASE_S = Fraction(1, 90000)
+"""The unit of timestamps in RTP video and in MPEG-TS."""
 CLOCK_START_S = 10.0
 """The first frame's timestamp in a recording. Frames are decoded before they are shown, so it cannot be 0."""
-TRANSPORT_CODECS = ("h264", "hevc", "mpeg2video")
-"""Those that MPEG-TS holds."""
-_MAX_REORDER_S = 1.0
-_MAX_LEAD_S = 2.0
+MPEG_TS_CODECS = ("h264", "hevc", "mpeg2video")
+_TUNING = VIDEO.dive_clock
+_MIN_DTS_STEP_S = 2 * float(TIME_BASE_S)
+"""A muxer needs decoding times that still rise once they are rounded."""
 
 
 @dataclass(frozen=True)
 class Codec:
+    """What a decoder or a muxer must be told about a stream.
+
+    The size and pixel format are given only where the packets do not say them, so that a change of size is no change
+    of codec.
+    """
+
     name: str
     size: tuple[int, int] = (0, 0)
     pixel_format: str | None = None
-    """These are given only where the packets do not say them, so that a change of size is no change of codec."""
 
     @classmethod
     def of(cls, stream: av.VideoStream) -> Self:
+        """Describes an open stream."""
         name = stream.codec_context.codec.canonical_name
-        return cls(name) if name in TRANSPORT_CODECS else cls(name, (stream.width, stream.height), stream.pix_fmt)
+        return cls(name) if name in MPEG_TS_CODECS else cls(name, (stream.width, stream.height), stream.pix_fmt)
 
-    def decoder(self) -> av.VideoCodecContext:
-        context = av.CodecContext.create({"av1": "libdav1d"}.get(self.name, self.name), "r")
-        assert isinstance(context, av.VideoCodecContext)
-        context.width, context.height = self.size
+    def create_decoder(self) -> av.VideoCodecContext:
+        """Makes a low-latency decoder with error concealment."""
+        decoder = av.CodecContext.create("libdav1d" if self.name == "av1" else self.name, "r")
+        assert isinstance(decoder, av.VideoCodecContext)
+        decoder.width, decoder.height = self.size
         if self.pixel_format:
-            context.pix_fmt = self.pixel_format
-        context.thread_type = "SLICE"  # a thread for each frame would hold frames back
-        context.options = dict(CONCEALMENT)
+            decoder.pix_fmt = self.pixel_format
+        decoder.thread_type = "SLICE"  # a thread for each frame would hold frames back
+        decoder.options = dict(ERROR_CONCEALMENT)
         if self.name == "h264":
-            context.thread_count = 1  # with more, it neither fills holes nor reports them
-        return context
+            decoder.thread_count = 1  # with more, it neither conceals errors nor reports them
+        return decoder
 
 
 @dataclass(frozen=True)
 class Packet:
+    """One compressed frame. Unlike PyAV's packets, it can be sent to another process."""
+
     codec: Codec
     data: bytes
     pts_s: float
     dts_s: float | None
     keyframe: bool
-    arrived: float
+    arrived_s: float
     """By `time.perf_counter`, which all processes share."""
     connection: int
     """Changes when the sender does, and with it the meaning of the timestamps."""
     lost: int = 0
     """Network packets that went missing since the frame before."""
 
-    def for_av(self) -> "av.Packet[Any]":
+    def to_av(self) -> "av.Packet[Any]":
+        """Copies it into a PyAV packet, for a decoder or a muxer."""
         packet: av.Packet[Any] = av.Packet(len(self.data))  # its own buffer has the padding that decoders read into
         packet.update(self.data)
-        packet.pts, packet.dts = round(self.pts_s / TICK_S), round((self.dts_s or self.pts_s) / TICK_S)
-        packet.time_base, packet.is_keyframe = TICK_S, self.keyframe
+        packet.pts = round(self.pts_s / TIME_BASE_S)
+        packet.dts = round((self.dts_s or self.pts_s) / TIME_BASE_S)
+        packet.time_base = TIME_BASE_S
+        packet.is_keyframe = self.keyframe
         return packet
 
 
-class Timeline:
+class DiveClock:
     """One rising clock for the whole dive. The sender's timestamps set the pace, and the wall clock spans its gaps."""
 
-    def __init__(self, first_s: float) -> None:
-        self._highest_s, self._dts_s, self._offset_s = first_s, 0.0, 0.0
-        self._last: Packet | None = None
+    def __init__(self, first_pts_s: float) -> None:
+        self._max_pts_s = first_pts_s
+        self._last_dts_s = 0.0
+        self._offset_s = 0.0
+        """Added to the sender's timestamps to give the dive's."""
+        self._previous: Packet | None = None
 
-    def breaks_at(self, packet: Packet) -> bool:
-        if self._last is None or packet.connection != self._last.connection:
+    def is_discontinuity(self, packet: Packet) -> bool:
+        """Tells whether the packet is from a new sender, or its timestamp does not follow on from the last."""
+        if self._previous is None or packet.connection != self._previous.connection:
             return True
-        step_s = packet.pts_s + self._offset_s - self._highest_s
-        behind = step_s < -_MAX_REORDER_S or packet.pts_s + self._offset_s <= self._dts_s
-        return behind or step_s > packet.arrived - self._last.arrived + _MAX_LEAD_S
+        pts_s = packet.pts_s + self._offset_s
+        step_s = pts_s - self._max_pts_s
+        jumped_back = step_s < -_TUNING.max_reorder_s or pts_s <= self._last_dts_s
+        jumped_ahead = step_s > packet.arrived_s - self._previous.arrived_s + _TUNING.max_lead_s
+        return jumped_back or jumped_ahead
 
-    def place(self, packet: Packet) -> Packet:
-        if self.breaks_at(packet):
-            gap_s = max(packet.arrived - self._last.arrived, 0.04) if self._last else 0
-            self._offset_s = self._highest_s + gap_s - packet.pts_s
-        self._last, pts_s = packet, packet.pts_s + self._offset_s
-        self._highest_s = max(self._highest_s, pts_s)
+    def restamp(self, packet: Packet) -> Packet:
+        """Returns the next packet with its timestamps on the dive's clock."""
+        if self.is_discontinuity(packet):
+            gap_s = max(packet.arrived_s - self._previous.arrived_s, _TUNING.min_gap_s) if self._previous else 0
+            self._offset_s = self._max_pts_s + gap_s - packet.pts_s
+        self._previous = packet
+        pts_s = packet.pts_s + self._offset_s
+        self._max_pts_s = max(self._max_pts_s, pts_s)
         # RTP says only when a frame is shown. Any rising time before that will do for when it is decoded.
-        dts_s = self._highest_s - _MAX_REORDER_S if packet.dts_s is None else packet.dts_s + self._offset_s
-        self._dts_s = max(min(dts_s, pts_s), self._dts_s + 2 * float(TICK_S))
-        return replace(packet, pts_s=max(pts_s, self._dts_s), dts_s=self._dts_s)
+        dts_s = self._max_pts_s - _TUNING.max_reorder_s if packet.dts_s is None else packet.dts_s + self._offset_s
+        self._last_dts_s = max(min(dts_s, pts_s), self._last_dts_s + _MIN_DTS_STEP_S)
+        return replace(packet, pts_s=max(pts_s, self._last_dts_s), dts_s=self._last_dts_s)

@@ -1,4 +1,4 @@
-"""Compressed frames from each kind of source, for as long as the dive lasts."""
+"""Receives compressed frames from each kind of live source, for as long as the dive lasts."""
 
 import errno
 import ipaddress
@@ -9,32 +9,51 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import av
 from av.bitstream import BitStreamFilterContext
 from av.container import InputContainer
 
+from streamvos.config.tuning.video import VIDEO
 from streamvos.core.errors import InputError
 from streamvos.live.address import Address, host_and_port
 from streamvos.live.packets import Codec, Packet
-from streamvos.live.rtp import MPEG_TS_PAYLOAD, Datagram, Depacketiser
+from streamvos.live.rtp import MP2T_PAYLOAD_TYPE, Depacketiser, RtpPacket
 from streamvos.video.decoding import open_video
 
-Notify = Callable[[str], None]
+ReportProblem = Callable[[str], None]
 MAX_DATAGRAM_BYTES = 65536
+_RECEIVE_BUFFER_BYTES = 4_000_000
 _SILENCE_S = 1.0
 _RETRY_S = 0.3
+_OPEN_TIMEOUT_S = 8
+_READ_TIMEOUT_S = 3
+_MAX_REPLAY_JUMP_S = 60
+_MAX_UNUSABLE_DATAGRAMS = 20_000
 _QUICK_START = {"analyzeduration": "200000", "fpsprobesize": "0"}
-_TS_SYNC, _TS_BYTES = 0x47, 188
+_TS_SYNC_BYTE = 0x47
+_TS_PACKET_BYTES = 188
+_IN_BAND_FILTERS = {"h264": "h264_mp4toannexb,dump_extra", "hevc": "hevc_mp4toannexb,dump_extra", "mpeg4": "dump_extra"}
+"""MP4 and RTSP keep the parameter sets apart from the frames. The recording needs them in every keyframe."""
+
+
+def receive_packets(address: Address, report_problem: ReportProblem) -> Iterator[Packet]:
+    """Returns the source's packets as they arrive. Only a file ever ends. A port that is taken is refused at once."""
+    if address.kind == "udp":
+        return _receive_udp(listen(address.url), report_problem)
+    if address.kind == "file":
+        return _replay_file(Path(address.url))
+    return _receive_reconnecting(address, report_problem)
 
 
 def listen(url: str) -> socket.socket:
-    """The port is never shared, so packets that another program is waiting for cannot come to us instead."""
+    """Binds a UDP port. It is never shared, so that we cannot take packets which another program is waiting for."""
     host, port = host_and_port(url)
     udp = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
     try:
         with suppress(OSError):
-            udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4_000_000)
+            udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER_BYTES)
         address = ipaddress.ip_address(socket.gethostbyname(host))
         try:
             udp.bind(("" if address.is_multicast else str(address), port))
@@ -43,7 +62,8 @@ def listen(url: str) -> socket.socket:
                 raise
             udp.bind(("", port))
         if address.is_multicast:
-            udp.setsockopt(socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP, address.packed + bytes(4))
+            any_interface = bytes(4)
+            udp.setsockopt(socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP, address.packed + any_interface)
     except OSError as error:
         udp.close()
         taken = "Another program has it, such as the piloting software. Send a second stream to another port."
@@ -52,122 +72,146 @@ def listen(url: str) -> socket.socket:
     return udp
 
 
-def _demuxed(container: InputContainer, connection: int) -> Iterator[Packet]:
+def _with_parameter_sets(container: InputContainer, stream: av.VideoStream, codec: Codec) -> "Iterator[av.Packet[Any]]":
+    """Yields the stream's packets, filtered so that each keyframe holds its own parameter sets."""
+    filters = "null" if container.format.name == "mpegts" else _IN_BAND_FILTERS.get(codec.name, "null")
+    bitstream_filter = BitStreamFilterContext(filters, stream)
+    for packet in container.demux(stream):
+        if packet.size:
+            yield from bitstream_filter.filter(packet)
+
+
+def _demux(container: InputContainer, connection: int) -> Iterator[Packet]:
+    """Yields the container's video packets. One with no timestamp follows one frame interval after the last."""
     stream = container.streams.best("video")
     if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
         return
-    codec, step_s, pts_s = Codec.of(stream), 1 / float(stream.guessed_rate or 25), 0.0
-    untimed: list[Packet] = []
-    # MP4 and RTSP keep the decoder's settings apart from the frames. The recording needs them in every keyframe.
-    filters = {"h264": "h264_mp4toannexb,dump_extra", "hevc": "hevc_mp4toannexb,dump_extra", "mpeg4": "dump_extra"}
-    inline = BitStreamFilterContext(
-        "null" if container.format.name == "mpegts" else filters.get(codec.name, "null"), stream
-    )
+    codec = Codec.of(stream)
+    frame_interval_s = 1 / float(stream.guessed_rate or VIDEO.fallback_frame_rate_hz)
     time_base = stream.time_base or 1
-    for packet in (part for whole in container.demux(stream) if whole.size for part in inline.filter(whole)):
-        stamp = packet.dts if packet.pts is None else packet.pts
-        pts_s = pts_s + step_s if stamp is None else float(stamp * time_base)
-        dts_s = None if packet.dts is None else float(packet.dts * time_base)
-        found = Packet(codec, bytes(packet), pts_s, dts_s, packet.is_keyframe, time.perf_counter(), connection)
-        if stamp is None and pts_s == step_s:  # RTSP's first frame has no time, and comes just before the second
-            untimed.append(found)
+    pts_s = 0.0
+    untimed: list[Packet] = []
+    for demuxed in _with_parameter_sets(container, stream, codec):
+        timestamp = demuxed.dts if demuxed.pts is None else demuxed.pts
+        pts_s = pts_s + frame_interval_s if timestamp is None else float(timestamp * time_base)
+        dts_s = None if demuxed.dts is None else float(demuxed.dts * time_base)
+        packet = Packet(codec, bytes(demuxed), pts_s, dts_s, demuxed.is_keyframe, time.perf_counter(), connection)
+        if timestamp is None and pts_s == frame_interval_s:
+            untimed.append(packet)  # RTSP's first frame has no time, and comes just before the second
             continue
-        yield from (replace(first, pts_s=(dts_s or pts_s) - step_s) for first in untimed)
+        for first in untimed:
+            yield replace(first, pts_s=(dts_s or pts_s) - frame_interval_s)
         untimed = []
-        yield replace(found, lost=int(packet.is_corrupt))
+        yield replace(packet, lost=1) if demuxed.is_corrupt else packet
 
 
-def _transport_stream(data: bytes) -> bytes:
-    """Empty unless the datagram is MPEG-TS, bare or inside RTP."""
-    if len(data) >= _TS_BYTES and data[0] == _TS_SYNC:
-        return data
-    datagram = Datagram.parse(data)
-    return datagram.payload if datagram and datagram.payload_type == MPEG_TS_PAYLOAD else b""
+def _mpeg_ts_payload(datagram: bytes) -> bytes:
+    """Returns the MPEG-TS in a datagram, whether bare or inside RTP. Empty if it holds none."""
+    if len(datagram) >= _TS_PACKET_BYTES and datagram[0] == _TS_SYNC_BYTE:
+        return datagram
+    rtp = RtpPacket.parse(datagram)
+    return rtp.payload if rtp and rtp.payload_type == MP2T_PAYLOAD_TYPE else b""
 
 
-class _TransportReader:
-    """Looks like a file to FFmpeg, which ends when the sender falls silent."""
+class _MpegTsReader:
+    """Presents a socket's MPEG-TS to FFmpeg as a file, which ends when the sender falls silent."""
 
-    def __init__(self, udp: socket.socket, first: bytes) -> None:
-        self._udp, self._pending, self._ended = udp, first, False
-        self.heard = time.perf_counter()
+    def __init__(self, udp: socket.socket, first_payload: bytes) -> None:
+        self._udp = udp
+        self._unread = first_payload
+        self._ended = False
+        self.last_arrival_s = time.perf_counter()
 
     def read(self, size: int) -> bytes:
-        if not self._pending and not self._ended:
+        """Returns up to `size` bytes, and waits for a datagram if there are none."""
+        if not self._unread and not self._ended:
             with suppress(TimeoutError):
-                data = self._udp.recv(MAX_DATAGRAM_BYTES)
-                self._pending = _transport_stream(data) or data  # some senders cut it at any byte
-                self.heard = time.perf_counter()
-            self._ended = not self._pending
-        chunk, self._pending = self._pending[:size], self._pending[size:]
+                datagram = self._udp.recv(MAX_DATAGRAM_BYTES)
+                self._unread = _mpeg_ts_payload(datagram) or datagram  # some senders cut the stream at any byte
+                self.last_arrival_s = time.perf_counter()
+            self._ended = not self._unread
+        chunk = self._unread[:size]
+        self._unread = self._unread[size:]
         return chunk
 
 
-def _udp(udp: socket.socket, notify: Notify) -> Iterator[Packet]:
+def _receive_mpeg_ts(udp: socket.socket, first_payload: bytes, connection: int) -> Iterator[Packet]:
+    """Yields the packets of one MPEG-TS stream, until its sender falls silent."""
+    reader = _MpegTsReader(udp, first_payload)
+    with suppress(av.FFmpegError), av.open(reader, "r", "mpegts", options=_QUICK_START) as container:
+        for packet in _demux(container, connection):
+            yield replace(packet, arrived_s=reader.last_arrival_s)  # FFmpeg gives up the last only after the silence
+
+
+def _receive_udp(udp: socket.socket, report_problem: ReportProblem) -> Iterator[Packet]:
+    """Yields the packets that arrive on a port, as H.264 in RTP or as MPEG-TS."""
     udp.settimeout(_SILENCE_S)
-    depacketiser, connections, strange = Depacketiser(), itertools.count(-1, -1), 0
+    depacketiser = Depacketiser()
+    mpeg_ts_connections = itertools.count(-1, -1)  # the depacketiser numbers its own upwards from 0
+    unusable_datagrams = 0
     while True:
         try:
-            data = udp.recv(MAX_DATAGRAM_BYTES)
+            datagram = udp.recv(MAX_DATAGRAM_BYTES)
         except TimeoutError:
             continue
-        strange += 1
-        if first := _transport_stream(data):
-            reader = _TransportReader(udp, first)
-            with suppress(av.FFmpegError), av.open(reader, "r", "mpegts", options=_QUICK_START) as container:
-                for packet in _demuxed(container, next(connections)):
-                    strange = 0
-                    yield replace(packet, arrived=reader.heard)  # the last is only given up after the silence
-        elif datagram := Datagram.parse(data):
-            for packet in depacketiser.push(datagram, time.perf_counter()):
-                strange *= not packet.keyframe
+        unusable_datagrams += 1
+        if payload := _mpeg_ts_payload(datagram):
+            for packet in _receive_mpeg_ts(udp, payload, next(mpeg_ts_connections)):
+                unusable_datagrams = 0
                 yield packet
-        if strange == 20_000:
-            notify("Packets arrive, but hold no H.264 keyframe in RTP and no MPEG-TS. Check the stream's encoding.")
+        elif rtp := RtpPacket.parse(datagram):
+            for packet in depacketiser.push(rtp, time.perf_counter()):
+                if packet.keyframe:
+                    unusable_datagrams = 0
+                yield packet
+        if unusable_datagrams == _MAX_UNUSABLE_DATAGRAMS:
+            report_problem(
+                "Packets arrive, but hold no H.264 keyframe in RTP and no MPEG-TS. Check the stream's encoding."
+            )
 
 
-def _open_capture(url: str) -> InputContainer:
-    """Uncompressed video fills a disk in an hour or two, so the device is asked for a compressed kind first."""
-    driver, _, name = url.partition(":")
-    for codec in ("h264", "mjpeg") if driver == "v4l2" else ():
-        with suppress(av.FFmpegError):
-            return av.open(name, "r", driver, options={"input_format": codec})
-    return av.open(name, "r", driver)
+def _open_capture_device(url: str) -> InputContainer:
+    """Opens a camera, in a compressed format if it has one: uncompressed video fills a disk in an hour or two."""
+    driver, _, device = url.partition(":")
+    if driver == "v4l2":
+        for codec in ("h264", "mjpeg"):
+            with suppress(av.FFmpegError):
+                return av.open(device, "r", driver, options={"input_format": codec})
+    return av.open(device, "r", driver)
 
 
-def _reconnecting(address: Address, notify: Notify) -> Iterator[Packet]:
+def _connect(address: Address) -> InputContainer:
+    if address.kind == "capture":
+        return _open_capture_device(address.url)
     options = _QUICK_START | {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
+    return av.open(address.url, options=options, timeout=(_OPEN_TIMEOUT_S, _READ_TIMEOUT_S))
+
+
+def _receive_reconnecting(address: Address, report_problem: ReportProblem) -> Iterator[Packet]:
+    """Yields the packets of a server or a capture device, and opens it again whenever it fails or ends."""
     for connection in itertools.count():
         try:
-            capture = address.kind == "capture"
-            with (
-                _open_capture(address.url)
-                if capture
-                else av.open(address.url, options=options, timeout=(8, 3)) as opened
-            ):
-                yield from _demuxed(opened, connection)
+            with _connect(address) as container:
+                yield from _demux(container, connection)
         except av.ExitError:
-            notify(f"{address} is silent.")
+            report_problem(f"{address} is silent.")
         except (av.FFmpegError, ValueError) as error:
-            notify(f"{address}: {getattr(error, 'strerror', None) or 'cannot be opened on this system'}.")
+            report_problem(f"{address}: {getattr(error, 'strerror', None) or 'cannot be opened on this system'}.")
         time.sleep(_RETRY_S)
 
 
-def _replayed(path: Path) -> Iterator[Packet]:
-    start = None
-    with open_video(path)[0] as container, suppress(av.FFmpegError):
-        for packet in _demuxed(container, 0):
+def _replay_file(path: Path) -> Iterator[Packet]:
+    """Yields a file's packets at the pace that they were filmed at."""
+    origin_s = None  # when the file's clock read 0, by `time.perf_counter`
+    container, _ = open_video(path)
+    with container, suppress(av.FFmpegError):
+        for packet in _demux(container, connection=0):
             due_s = packet.pts_s if packet.dts_s is None else packet.dts_s
-            start = start or time.perf_counter() - due_s
-            wait_s = start + due_s - time.perf_counter()
-            if abs(wait_s) > 60:  # the file's clock has jumped
-                start, wait_s = start - wait_s, 0
-            time.sleep(max(0, wait_s))
-            yield replace(packet, arrived=time.perf_counter())
-
-
-def packets_from(address: Address, notify: Notify) -> Iterator[Packet]:
-    """Only a file ever ends. A port that cannot be had is refused at once."""
-    if address.kind == "udp":
-        return _udp(listen(address.url), notify)
-    return _replayed(Path(address.url)) if address.kind == "file" else _reconnecting(address, notify)
+            if origin_s is None:
+                origin_s = time.perf_counter() - due_s
+            wait_s = origin_s + due_s - time.perf_counter()
+            if abs(wait_s) > _MAX_REPLAY_JUMP_S:  # the file's clock has jumped
+                origin_s -= wait_s
+            else:
+                time.sleep(max(0, wait_s))
+            yield replace(packet, arrived_s=time.perf_counter())

@@ -11,13 +11,16 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from streamvos.core.types import Array, Size
 
-_TICK_S = Fraction(1, 90000)
+_TIME_BASE_S = Fraction(1, 90000)
 
 
 def write_video(
     path: Path, timed_rgb: Iterable[tuple[float, Array]], size: Size, frame_rate: float, rough: bool = False
 ) -> None:
-    """`rough` takes half the time, and is for video that will be watched but not measured."""
+    """Encodes pairs of a time in seconds and an RGB image as H.264, in BT.709 and 4:2:0.
+
+    `rough` takes half the time, and is for video that will be watched but not measured.
+    """
     quality = {"crf": "23", "preset": "superfast"} if rough else {"crf": "20", "preset": "veryfast"}
     with av.open(str(path.resolve()), "w") as container:
         rate = Fraction(frame_rate).limit_denominator(1001)
@@ -25,14 +28,13 @@ def write_video(
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = (side + side % 2 for side in size)  # 4:2:0 needs even sides
         stream.pix_fmt = "yuv420p"
-        stream.codec_context.time_base = _TICK_S
+        stream.codec_context.time_base = _TIME_BASE_S
         stream.codec_context.colorspace = Colorspace.ITU709
-        convert = partial(
-            VideoReformatter().reformat, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
-        )
+        to_yuv = partial(VideoReformatter().reformat, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
         for time_s, rgb in timed_rgb:
             frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(rgb), "rgb24")
-            frame = convert(frame, stream.width, stream.height, "yuv420p")
-            frame.pts, frame.time_base = round(time_s / _TICK_S), _TICK_S
+            frame = to_yuv(frame, stream.width, stream.height, "yuv420p")
+            frame.pts = round(time_s / _TIME_BASE_S)
+            frame.time_base = _TIME_BASE_S
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

@@ -1,4 +1,4 @@
-"""The two kinds of picture: a decoded video frame, and a photo."""
+"""A recording's frame, and the conversion of a decoded one to RGB."""
 
 import threading
 from dataclasses import dataclass, field
@@ -10,20 +10,23 @@ from av.video.reformatter import Colorspace, VideoReformatter
 from streamvos.core.images import Picture, resize
 from streamvos.core.types import Array, Size
 
-_UNTAGGED = 2  # FFmpeg's AVCOL_SPC_UNSPECIFIED
-_SD_LINES = 576
+_UNSPECIFIED_COLORSPACE = 2  # FFmpeg's AVCOL_SPC_UNSPECIFIED
+_MAX_SD_LINES = 576
+"""Where a file does not say, players take larger frames to be BT.709."""
 _scalers = threading.local()
 
 
 @dataclass(frozen=True)
 class Frame:
+    """One picture of a recording, with its number and its time."""
+
     index: int
     """Counts from 0 in the whole recording."""
     time_s: float
-    """From the first frame of the recording. NaN for a folder of pictures."""
+    """From the first frame of the recording. NaN for a folder of photos."""
     picture: Picture
     damaged: bool = field(default=False, kw_only=True)
-    """See `Damage`."""
+    """Lost data may have affected the picture. See `DamageTracker`."""
 
 
 @dataclass(frozen=True)
@@ -36,16 +39,17 @@ class DecodedPicture:
     def _quarter_turns(self) -> int:
         return round(self.frame.rotation / 90) % 4
 
-    def _turned(self, size: Size) -> Size:
+    def _rotate_size(self, size: Size) -> Size:
         return (size[1], size[0]) if self._quarter_turns % 2 else size
 
     @property
     def size(self) -> Size:
-        return self._turned((self.frame.width, self.frame.height))
+        """The upright size."""
+        return self._rotate_size((self.frame.width, self.frame.height))
 
-    def _converted(self, width: int, height: int) -> Array:
+    def _scale_to_rgb(self, width: int, height: int) -> Array:
         frame = self.frame
-        untagged_hd = frame.colorspace == _UNTAGGED and min(frame.width, frame.height) > _SD_LINES
+        untagged_hd = frame.colorspace == _UNSPECIFIED_COLORSPACE and min(frame.width, frame.height) > _MAX_SD_LINES
         # Setting a scaler up costs more than using it, and one cannot be shared between threads.
         scaler = vars(_scalers).setdefault(f"{width}x{height}", VideoReformatter())
         return scaler.reformat(
@@ -59,9 +63,11 @@ class DecodedPicture:
         ).to_ndarray()
 
     def rgb(self, size: Size | None = None) -> Array:
-        width, height = self._turned(size or self.size)
+        """Converts to upright uint8 (height, width, 3), at `size` or else the frame's own."""
+        width, height = self._rotate_size(size or self.size)
         if self.frame.interlaced_frame:  # its two fields were filmed at different times, so one is left out
-            pixels = resize(np.ascontiguousarray(self._converted(width, self.frame.height)[::2]), (width, height))
+            top_field = self._scale_to_rgb(width, self.frame.height)[::2]
+            pixels = resize(np.ascontiguousarray(top_field), (width, height))
         else:
-            pixels = self._converted(width, height)
+            pixels = self._scale_to_rgb(width, height)
         return np.ascontiguousarray(np.rot90(pixels, self._quarter_turns))

@@ -1,44 +1,67 @@
-"""GoPro cameras split a recording into chapters, whose names sort by chapter before recording."""
+"""Groups and orders the chapters that GoPro cameras split a recording into. Their names sort by chapter first."""
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from streamvos.core.errors import InputError
 
-_CHAPTER = re.compile(r"G(?:OPR|([XHP])(\d\d))(\d{4})", re.IGNORECASE)
+# Older cameras start with GOPRnnnn and go on with GPccnnnn. Newer ones write GHccnnnn or GXccnnnn.
+_CHAPTER_NAME = re.compile(r"G(?:OPR|(?P<encoding>[XHP])(?P<chapter>\d\d))(?P<recording>\d{4})", re.IGNORECASE)
 
 
-def _place(path: Path) -> tuple[tuple[Path, str, str], int] | None:
-    """The recording, and the chapter in it. Older cameras start with GOPRnnnn and go on with GPccnnnn."""
-    match = _CHAPTER.fullmatch(path.stem)
-    return match and ((path.parent, (match[1] or "P").upper(), match[3]), int(match[2] or 0))
+@dataclass(frozen=True)
+class _Chapter:
+    recording: tuple[Path, str]
+    """The folder, and the part of the name that all the chapters of one recording share."""
+    number: int
+
+
+def _parse_chapter(path: Path) -> _Chapter | None:
+    match = _CHAPTER_NAME.fullmatch(path.stem)
+    if match is None:
+        return None
+    encoding = (match["encoding"] or "P").upper()
+    return _Chapter((path.parent, encoding + match["recording"]), int(match["chapter"] or 0))
 
 
 def group_chapters(paths: Iterable[Path]) -> list[list[Path]]:
-    """Each recording's files in order. A file that is no chapter is a recording by itself."""
+    """Groups files by recording, each in order of its chapters. A file that is no chapter is a recording by itself."""
     recordings: dict[object, list[tuple[int, Path]]] = {}
     for path in paths:
-        recording, chapter = _place(path) or (path, 0)
-        recordings.setdefault(recording, []).append((chapter, path))
+        chapter = _parse_chapter(path)
+        if chapter is None:
+            recordings.setdefault(path, []).append((0, path))
+        else:
+            recordings.setdefault(chapter.recording, []).append((chapter.number, path))
     return [[path for _, path in sorted(chapters)] for chapters in recordings.values()]
 
 
 def in_chapter_order(paths: Sequence[Path]) -> list[Path]:
-    """A shell lists the chapters of several recordings interleaved, which no one means."""
-    if not all(map(_place, paths)):
+    """Sorts one recording's chapters, and leaves other files in the order given.
+
+    A shell lists the chapters of several recordings interleaved, which no one means, so that is refused.
+    """
+    if not all(_parse_chapter(path) for path in paths):
         return list(paths)
     recordings = group_chapters(paths)
-    if len(recordings) > 1 and [path for parts in recordings for path in parts] != list(paths):
+    ordered = [path for chapters in recordings for path in chapters]
+    if len(recordings) > 1 and ordered != list(paths):
         raise InputError(
             f"{paths[0].parent}: these are the mixed chapters of {len(recordings)} GoPro recordings. "
             "Pass one recording's chapters, or use `streamvos batch` on the folder."
         )
-    return [path for parts in recordings for path in parts]
+    return ordered
 
 
 def chapters_left_out(paths: Sequence[Path]) -> list[Path]:
-    if not _place(paths[0]):
+    """Lists the chapters of the first file's recording that lie beside it, but are not among `paths`."""
+    first = paths[0]
+    if _parse_chapter(first) is None:
         return []
-    beside = (path for path in paths[0].parent.iterdir() if path.suffix == paths[0].suffix)
-    return [path for parts in group_chapters(beside) if paths[0] in parts for path in parts if path not in paths]
+    siblings = (path for path in first.parent.iterdir() if path.suffix == first.suffix)
+    for chapters in group_chapters(siblings):
+        if first in chapters:
+            return [path for path in chapters if path not in paths]
+    return []

@@ -1,4 +1,4 @@
-"""Photos, and folders of them."""
+"""Lists and opens photos."""
 
 import re
 import warnings
@@ -21,17 +21,19 @@ warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit
 
 
 def natural_sort_key(path: Path) -> list[int | str]:
-    """2 before 10."""
+    """Returns a key that sorts the numbers in a path by value, so that 2 comes before 10."""
     return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path).lower())]
 
 
 def list_images(folder: Path) -> list[Path]:
+    """Lists a folder's image files in natural order, without hidden ones."""
     paths = (p for p in folder.iterdir() if p.suffix.lower() in IMAGE_SUFFIXES and not p.name.startswith("."))
     return sorted(paths, key=natural_sort_key)
 
 
 @contextmanager
 def open_image(path: Path) -> Iterator[Image.Image]:
+    """Opens an image within the size limit. A failure to read it, here or in the block, becomes an InputError."""
     try:
         with Image.open(path) as image:
             check_pixel_count(path, image.size, MAX_PICTURE_PIXELS)
@@ -48,6 +50,8 @@ def open_image(path: Path) -> Iterator[Image.Image]:
 
 @dataclass(frozen=True)
 class PhotoPicture:
+    """A photo, loaded on first use and turned upright by its EXIF orientation."""
+
     path: Path
 
     @cached_property
@@ -58,7 +62,9 @@ class PhotoPicture:
 
     @property
     def size(self) -> Size:
+        """The upright size."""
         return size_of(self._pixels)
 
     def rgb(self, size: Size | None = None) -> Array:
+        """Returns upright uint8 (height, width, 3), at `size` or else the photo's own."""
         return resize(self._pixels, size or self.size)

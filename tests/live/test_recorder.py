@@ -18,7 +18,7 @@ from streamvos import InputError
 from streamvos.live.address import Address
 from streamvos.live.feed import LiveFeed
 from streamvos.live.recording_parts import parts_in
-from streamvos.live.rtp import Datagram, Depacketiser
+from streamvos.live.rtp import Depacketiser, RtpPacket
 from streamvos.video.recording import Recording
 
 
@@ -29,7 +29,8 @@ def clip(frames, tmp_path_factory):
 
 @contextmanager
 def receiving(url, folder, decode=True):
-    feed, decoded = LiveFeed(Address.parse(url), folder), []
+    feed = LiveFeed(Address.parse(url), folder)
+    decoded = []
     reader = threading.Thread(target=lambda: decoded.extend(iter(feed.frames.get, None)))
     feed.record()
     if decode:
@@ -61,14 +62,15 @@ def test_every_frame_is_recorded_as_it_was_sent(clip, tmp_path, sent, typed):
         with sending(clip, f"{sent}://127.0.0.1:{port}") as sender:
             sender.wait()
         wait_for(lambda: feed.packets == 30, 10)
-    whole = 29 if sent == "rtpts" else 30  # that muxer never sends its last few bytes
-    assert same_pixels(recorded(tmp_path)[:whole], list(Recording([clip]).frames())[:whole])
-    assert same_pixels(recorded(tmp_path)[:whole], decoded[:whole])
+    complete = 29 if sent == "rtpts" else 30  # that muxer never sends its last few bytes
+    assert same_pixels(recorded(tmp_path)[:complete], list(Recording([clip]).frames())[:complete])
+    assert same_pixels(recorded(tmp_path)[:complete], decoded[:complete])
     np.testing.assert_allclose([frame.time_s for frame in decoded], np.arange(30) / 25, atol=1e-3)
 
 
 def test_reordered_frames_keep_their_times(frames, tmp_path):
-    clip, port = encode(tmp_path / "b.mp4", frames[:30], options={"bf": "3", "b_strategy": "0"}), free_port()
+    clip = encode(tmp_path / "b.mp4", frames[:30], options={"bf": "3", "b_strategy": "0"})
+    port = free_port()
     with receiving(f"rtp://127.0.0.1:{port}", tmp_path) as (feed, _), sending(clip, f"rtp://127.0.0.1:{port}"):
         wait_for(lambda: feed.packets == 30, 10)
     assert same_pixels(recorded(tmp_path), list(Recording([clip]).frames()))
@@ -77,10 +79,8 @@ def test_reordered_frames_keep_their_times(frames, tmp_path):
 
 @pytest.mark.parametrize("scheme", ["rtp", "udp"])
 def test_a_restarted_sender_leaves_a_gap_and_may_change_size(clip, frames, tmp_path, scheme):
-    smaller, url = (
-        encode(tmp_path / "small.mp4", [rgb[::2, ::2] for rgb in frames[:20]]),
-        f"{scheme}://127.0.0.1:{free_port()}",
-    )
+    smaller = encode(tmp_path / "small.mp4", [rgb[::2, ::2] for rgb in frames[:20]])
+    url = f"{scheme}://127.0.0.1:{free_port()}"
     with receiving(url, tmp_path) as (feed, decoded):
         with sending(clip, url, loops=9):
             wait_for(lambda: feed.packets > 35)
@@ -109,14 +109,16 @@ def test_lost_packets_are_counted_and_cost_few_frames(clip, tmp_path):
     assert feed.lost_packets > 3
     assert 75 < len(recorded(tmp_path)) <= 90
     assert recorded(tmp_path)[-1].time_s == pytest.approx(89 / 25, abs=0.1)
-    sent, sound = list(Recording([clip]).frames()), [frame for frame in decoded if not frame.damaged]
-    assert 0 < len(sound) < len(decoded)
-    for frame in sound:
+    sent = list(Recording([clip]).frames())
+    undamaged = [frame for frame in decoded if not frame.damaged]
+    assert 0 < len(undamaged) < len(decoded)
+    for frame in undamaged:
         assert np.array_equal(frame.picture.rgb(), sent[round(frame.time_s * 25) % 30].picture.rgb())
 
 
 def test_recording_does_not_wait_for_the_analysis_and_survives_a_kill(clip, tmp_path):
-    url, before = f"rtp://127.0.0.1:{free_port()}", set(psutil.Process().children())
+    url = f"rtp://127.0.0.1:{free_port()}"
+    before = set(psutil.Process().children())
     with receiving(url, tmp_path, decode=False):
         (recorder,) = (p for p in set(psutil.Process().children()) - before if "spawn_main" in " ".join(p.cmdline()))
         with sending(clip, url, loops=2) as sender:
@@ -127,7 +129,8 @@ def test_recording_does_not_wait_for_the_analysis_and_survives_a_kill(clip, tmp_
 
 
 def test_a_recorder_that_dies_is_replaced_on_the_same_clock(clip, tmp_path):
-    url, before = f"rtp://127.0.0.1:{free_port()}", set(psutil.Process().children())
+    url = f"rtp://127.0.0.1:{free_port()}"
+    before = set(psutil.Process().children())
     with receiving(url, tmp_path) as (feed, _):
         (recorder,) = (p for p in set(psutil.Process().children()) - before if "spawn_main" in " ".join(p.cmdline()))
         with sending(clip, url, loops=30):
@@ -139,12 +142,12 @@ def test_a_recorder_that_dies_is_replaced_on_the_same_clock(clip, tmp_path):
 
 
 def test_rtsp_waits_for_its_server(clip, tmp_path):
-    require(
-        server := shutil.which("mediamtx") or shutil.which("mediamtx", path=f"{sys.prefix}/mediamtx/bin"), "mediamtx"
-    )
+    server = shutil.which("mediamtx") or shutil.which("mediamtx", path=f"{sys.prefix}/mediamtx/bin")
+    require(server, "mediamtx")
     port = free_port(socket.SOCK_STREAM)
     off = "".join(f"{name}: no\n" for name in ("rtmp", "hls", "webrtc", "srt"))
-    (config := tmp_path / "server.yml").write_text(
+    config = tmp_path / "server.yml"
+    config.write_text(
         f"logLevel: error\nrtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{off}paths:\n  all_others:\n"
     )
     with receiving(f"rtsp://pilot:hunter2@127.0.0.1:{port}/reef", tmp_path) as (feed, _):
@@ -186,17 +189,17 @@ def test_a_port_that_the_pilot_holds_is_never_shared(tmp_path):
             LiveFeed(Address.parse(f"udp://127.0.0.1:{pilot.getsockname()[1]}"), tmp_path)
 
 
-def test_counters_wrap_and_swapped_or_repeated_datagrams_do_no_harm():
-    def datagram(number, timestamp, payload, ends=False):
-        return Datagram(ends, 96, number % 2**16, timestamp % 2**32, 1, payload)
+def test_counters_wrap_and_swapped_or_repeated_rtp_packets_do_no_harm():
+    def rtp(sequence_number, timestamp, payload, marker=False):
+        return RtpPacket(marker, 96, sequence_number % 2**16, timestamp % 2**32, 1, payload)
 
-    settings = datagram(65534, -10, b"\x18\0\2\x67a\0\2\x68b")
-    parts = [
-        datagram(65535 + i, -10, b"\x7c" + flags + b"xyz"[i : i + 1], i == 2)
-        for i, flags in enumerate((b"\x85", b"\x05", b"\x45"))
-    ]
-    depacketiser, later = Depacketiser(), datagram(65538, 3590, b"\x41p", True)
-    order = [settings, parts[1], parts[0], parts[0], parts[2], parts[1], later]
+    stap_a = rtp(65534, -10, b"\x18\0\2\x67a\0\2\x68b")  # an SPS and a PPS
+    fu_start = rtp(65535, -10, b"\x7c\x85x")  # an IDR slice in three fragments
+    fu_middle = rtp(65536, -10, b"\x7c\x05y")
+    fu_end = rtp(65537, -10, b"\x7c\x45z", marker=True)
+    next_frame = rtp(65538, 3590, b"\x41p", marker=True)
+    depacketiser = Depacketiser()
+    order = [stap_a, fu_middle, fu_start, fu_start, fu_end, fu_middle, next_frame]
     first, second = (packet for each in order for packet in depacketiser.push(each, 0))
     assert first.data == b"\0\0\0\1\x67a\0\0\0\1\x68b\0\0\0\1\x65xyz"
     assert (first.keyframe, second.keyframe, first.lost + second.lost) == (True, False, 0)

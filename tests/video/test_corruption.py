@@ -31,7 +31,8 @@ def with_losses(video, frames):
         assert size > 2 * 188
         middle = position + size // 2 // 188 * 188
         del content[middle : middle + 188]
-    (path := video.with_stem("lossy")).write_bytes(content)
+    path = video.with_stem("lossy")
+    path.write_bytes(content)
     return path
 
 
@@ -48,20 +49,21 @@ def test_every_frame_that_differs_is_marked_up_to_the_next_keyframe(frames, tmp_
     assert not any(frame.damaged for frame in lossy[-20:])
 
 
-def test_damage_heals_without_whole_keyframes(frames, tmp_path):
+def test_damage_heals_under_intra_refresh(frames, tmp_path):
     video = encode(tmp_path / "a.ts", frames[:60], options=X264 | {"x264-params": "intra-refresh=1"})
     damaged = [frame.damaged for frame in Recording([with_losses(video, [23])]).frames()]
     assert (damaged[23], damaged[-1]) == (True, False)
 
 
-def test_a_sound_frame_stands_for_the_damaged_ones_that_show_its_seabed():
-    way, sound = integrate_motion(np.tile((0, 0.02, 0), (200, 1)), (160, 90), np.ones(200, bool)), np.ones(200, bool)
-    np.testing.assert_allclose(way.weights_for(sound), way.frame_weights)
-    sound[20:40] = sound[100:180] = False
-    views = way.weights_for(sound)
-    assert not views[~sound].any()
-    assert views[:60].sum() == pytest.approx(way.frame_weights[:60].sum())
-    assert way.frame_weights.sum() - views.sum() == pytest.approx(80 * 0.02 - 0.6, abs=0.1)
+def test_an_undamaged_frame_stands_for_the_damaged_ones_that_show_its_seabed():
+    odometry = integrate_motion(np.tile((0, 0.02, 0), (200, 1)), (160, 90), np.ones(200, bool))
+    undamaged = np.ones(200, bool)
+    np.testing.assert_allclose(odometry.weights_for(undamaged), odometry.frame_weights)
+    undamaged[20:40] = undamaged[100:180] = False
+    weights = odometry.weights_for(undamaged)
+    assert not weights[~undamaged].any()
+    assert weights[:60].sum() == pytest.approx(odometry.frame_weights[:60].sum())
+    assert odometry.frame_weights.sum() - weights.sum() == pytest.approx(80 * 0.02 - 0.6, abs=0.1)
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +82,7 @@ def run(stream, quick, dive, tmp_path):
     return go
 
 
-def test_short_damage_takes_its_masks_from_the_sound_frames_on_either_side(run, dive):
+def test_short_damage_takes_its_masks_from_the_undamaged_frames_on_either_side(run, dive):
     results, series, damaged = run([42])
     assert damaged[42:50].all()
     assert not series.keyframe[damaged].any()
@@ -91,7 +93,8 @@ def test_short_damage_takes_its_masks_from_the_sound_frames_on_either_side(run, 
 
 def test_long_damage_is_left_out_of_every_figure(run):
     results, series, damaged = run([40, 50, 60, 70], no_3d=False, length_m=2.6)
-    summary, left_out = results.summary, series.damaged
+    summary = results.summary
+    left_out = series.damaged
     assert left_out[45:75].all()
     assert not left_out[~damaged].any()
     assert 0 < summary["damage"]["left_out_pct"] < 33

@@ -43,7 +43,7 @@ def test_parts_make_one_timeline(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "how",
+    "encoding",
     [
         {},
         {"size": (1280, 720), "matrix": "ITU709"},
@@ -51,8 +51,8 @@ def test_parts_make_one_timeline(tmp_path):
         {"pix_fmt": "yuv420p10le", "codec": "libx265"},
     ],
 )
-def test_colours_are_a_players(tmp_path, how):
-    frame = next(Recording([encode(tmp_path / "a.mp4", **how)]).frames())
+def test_colours_match_a_video_player(tmp_path, encoding):
+    frame = next(Recording([encode(tmp_path / "a.mp4", **encoding)]).frames())
     np.testing.assert_allclose(frame.picture.rgb()[-8, -8], COLOUR, atol=5)
 
 

@@ -1,4 +1,4 @@
-"""Jumping to a frame must give just what decoding all those before it does."""
+"""Seeking to a frame must give just what decoding all those before it does."""
 
 import os
 
@@ -9,7 +9,8 @@ from helpers import encode
 
 import streamvos
 from streamvos.config.trim import Trim
-from streamvos.video import recording as recording_module
+from streamvos.video import file_reader
+from streamvos.video.frames import Frame
 from streamvos.video.recording import Recording
 
 X265 = "log-level=0:keyint=20:min-keyint=20"
@@ -17,7 +18,7 @@ KINDS = {
     "closed": {"options": {"g": "20"}},
     "open": {"options": {"x264-params": "keyint=20:open-gop=1"}},
     "slices": {"options": {"g": "20", "bf": "0", "slices": "3"}},
-    "refreshing": {"options": {"x264-params": "keyint=20:intra-refresh=1"}},
+    "intra-refresh": {"options": {"x264-params": "keyint=20:intra-refresh=1"}},
     "hevc": {"codec": "libx265", "options": {"preset": "ultrafast", "x265-params": X265}},
     "mpeg4": {"codec": "mpeg4", "options": {"g": "20"}},
 }
@@ -30,54 +31,63 @@ def pictures(frames):
 
 @pytest.fixture
 def decoded(monkeypatch):
-    made, real = [], recording_module.Frame
-    monkeypatch.setattr(
-        recording_module, "Frame", lambda *fields, **more: made.append(fields[0]) or real(*fields, **more)
-    )
-    return made
+    """The numbers of all the frames that are decoded, whether or not they were asked for."""
+    indices = []
+
+    def noted_frame(index, *fields, **flags):
+        indices.append(index)
+        return Frame(index, *fields, **flags)
+
+    monkeypatch.setattr(file_reader, "Frame", noted_frame)
+    return indices
 
 
 def described(frames, pixels=True):
     return [(f.index, round(f.time_s, 6), f.picture.frame.pts, pixels and f.picture.rgb().tobytes()) for f in frames]
 
 
-def assert_jumps_agree(paths, pixels=True, after_a_run=False):
-    whole = described(Recording(paths).frames(), pixels)
+def assert_seeking_agrees(paths, pixels=True, after_a_run=False):
+    sequential = described(Recording(paths).frames(), pixels)
 
     def opened(**trim):
         recording = Recording(paths, Trim(**trim))
         if after_a_run:
-            recording.number_as(*np.array([frame[:2] for frame in whole]).T)
+            recording.number_as(*np.array([frame[:2] for frame in sequential]).T)
         return recording
 
-    wanted = [i for i in (57, 58, 119, 120, 181, len(whole) - 1) if i < len(whole)]
+    wanted = [i for i in (57, 58, 119, 120, 181, len(sequential) - 1) if i < len(sequential)]
     recording = opened()
-    assert described(recording.frames_at([*wanted, 9999]), pixels) == [whole[i] for i in sorted(set(wanted))]
-    assert described([recording.last_frame()], pixels) == whole[-1:]
-    assert [described(recording.frames_at([i]), pixels)[0] for i in wanted[::-1]] == [whole[i] for i in wanted[::-1]]
+    assert described(recording.frames_at([*wanted, 9999]), pixels) == [sequential[i] for i in sorted(set(wanted))]
+    assert described([recording.last_frame()], pixels) == sequential[-1:]
+    assert [described(recording.frames_at([i]), pixels)[0] for i in wanted[::-1]] == [
+        sequential[i] for i in wanted[::-1]
+    ]
     trimmed = opened(start=2.3, skip=[(2.6, 5), (4.5, 6.02)], end=7)
-    assert described(trimmed.frames(), pixels) == [f for f in whole if 2.3 <= f[1] < 2.6 or 6.02 <= f[1] < 7]
-    assert described(opened().frames(after=150), pixels) == whole[151:]
+    assert described(trimmed.frames(), pixels) == [f for f in sequential if 2.3 <= f[1] < 2.6 or 6.02 <= f[1] < 7]
+    assert described(opened().frames(after=150), pixels) == sequential[151:]
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "ts", "mkv"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_any_encoding_in_two_parts(pictures, tmp_path, kind, suffix):
     parts = {"a": pictures[:110], "b": pictures[110:]}
-    assert_jumps_agree([encode(tmp_path / f"{name}.{suffix}", part, **KINDS[kind]) for name, part in parts.items()])
+    assert_seeking_agrees([encode(tmp_path / f"{name}.{suffix}", part, **KINDS[kind]) for name, part in parts.items()])
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "ts", "mkv"])
 @pytest.mark.parametrize("kind", ["closed", "slices", "hevc"])
 def test_damaged_files(pictures, tmp_path, kind, suffix):
     """How a decoder hides damage depends on its threads, so pixels are not compared."""
-    sound = encode(path := tmp_path / f"a.{suffix}", pictures, **KINDS[kind]).read_bytes()
+    path = encode(tmp_path / f"a.{suffix}", pictures, **KINDS[kind])
+    intact = path.read_bytes()
     for seed in range(int(os.environ.get("DAMAGE_TRIALS", 4))):
-        rng, content = np.random.default_rng(seed), bytearray(sound)
-        start, length = int(rng.uniform(0.15, 0.7) * len(sound)), int(rng.choice([40, 512, 4096]))
+        rng = np.random.default_rng(seed)
+        content = bytearray(intact)
+        start = int(rng.uniform(0.15, 0.7) * len(intact))
+        length = int(rng.choice([40, 512, 4096]))
         content[start : start + length] = rng.bytes(length) if seed % 2 else bytes(length)
         path.write_bytes(content)
-        assert_jumps_agree([path], pixels=False, after_a_run=True)
+        assert_seeking_agrees([path], pixels=False, after_a_run=True)
 
 
 def test_damage_that_only_decoding_finds_never_passes_for_another_frame(pictures, tmp_path):
@@ -88,7 +98,7 @@ def test_damage_that_only_decoding_finds_never_passes_for_another_frame(pictures
     content[header : header + 8] = bytes(8 * [255])
     path.write_bytes(content)
     assert len(list(Recording([path]).frames())) < 200
-    assert_jumps_agree([path], pixels=False, after_a_run=True)
+    assert_seeking_agrees([path], pixels=False, after_a_run=True)
     recording = Recording([path])
     recording.picture(150)  # as for a labelled frame, before the run
     with pytest.raises(streamvos.InputError, match=r"damaged just before 2\.4 s"):
@@ -104,13 +114,14 @@ def test_packets_that_never_came(pictures, tmp_path, kind, lost):
             if packet.size and count not in lost:
                 packet.stream = stream
                 out.mux(packet)
-    assert_jumps_agree([tmp_path / "b.ts"], pixels=False)
+    assert_seeking_agrees([tmp_path / "b.ts"], pixels=False)
 
 
 def test_timestamps_that_start_again_in_one_file(pictures, tmp_path):
     halves = [encode(tmp_path / "a.ts", part).read_bytes() for part in (pictures[:100], pictures[100:])]
-    (path := tmp_path / "both.ts").write_bytes(b"".join(halves))
-    assert_jumps_agree([path])
+    path = tmp_path / "both.ts"
+    path.write_bytes(b"".join(halves))
+    assert_seeking_agrees([path])
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "ts", "mkv"])
