@@ -1,44 +1,59 @@
-"""Scale from a pair of parallel laser dots."""
+"""Finds the dots of a pair of parallel scaling lasers, and measures their spacing in a sub-model."""
 
 import cv2
 import numpy as np
 
 from recon.sparse.keyframe_selection import KeyframeFolder
 from recon.sparse.sub_model import SubModel, frame_of
+from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.types import Array
 
-_MAX_KEYFRAMES = 80
+_TUNING = TRAJECTORY.laser_dots
 
 
-def find_dots(rgb: Array) -> Array | None:
-    """The centres (2, 2) of the only two small spots that are far redder, or greener, than their surroundings."""
+def detect_laser_dots(rgb: Array) -> Array | None:
+    """Returns the centres (2, 2) in pixels of two red or two green dots, by a top-hat filter on the colour excess.
+
+    None unless there are exactly two.
+    """
     red, green, blue = (channel.astype(np.int16) for channel in cv2.split(rgb))
-    window = np.ones((rgb.shape[1] // 40 | 1,) * 2, np.uint8)
+    window_px = (rgb.shape[1] // _TUNING.windows_per_width) | 1  # odd, to have a centre
+    window = np.ones((window_px, window_px), np.uint8)
     for excess in (red - np.maximum(green, blue), green - np.maximum(red, blue)):
-        spots = cv2.morphologyEx(excess, cv2.MORPH_TOPHAT, window)
-        bright = (spots > max(60, 0.55 * spots.max())) & (excess > 25)
+        contrast = cv2.morphologyEx(excess, cv2.MORPH_TOPHAT, window)
+        threshold = max(_TUNING.min_contrast_levels, _TUNING.min_share_of_peak * contrast.max())
+        spots = (contrast > threshold) & (excess > _TUNING.min_colour_excess_levels)
         # A dot's core is often burnt out to white, which leaves a ring.
-        count, _, _, centres = cv2.connectedComponentsWithStats(cv2.dilate(bright.view(np.uint8), np.ones((3, 3))))
-        if count == 3:
-            return centres[1:]
+        joined = cv2.dilate(spots.view(np.uint8), np.ones((_TUNING.dilation_px, _TUNING.dilation_px)))
+        *_, centroids = cv2.connectedComponentsWithStats(joined)
+        dots = centroids[1:]  # the first component is the background
+        if len(dots) == 2:
+            return dots
     return None
 
 
-def dot_spacings(segment: SubModel, folder: KeyframeFolder) -> Array:
-    """The distance between the beams, in the segment's units, from each keyframe that shows both dots."""
+def measure_laser_spacings(sub_model: SubModel, keyframes: KeyframeFolder) -> Array:
+    """Returns the distance between the beams, in the sub-model's units, from each sampled keyframe that shows both."""
+    images = sub_model.images
+    stride = 1 + len(images) // _TUNING.max_keyframes
     spacings = []
-    images = segment.images
-    for image in images[:: 1 + len(images) // _MAX_KEYFRAMES]:
-        dots, seen = find_dots(folder.rgb(frame_of(image))), segment.points_seen(image)
-        if dots is None or len(seen) < 10:
+    for image in images[::stride]:
+        dots_px = detect_laser_dots(keyframes.rgb(frame_of(image)))
+        points = sub_model.points_seen(image)
+        if dots_px is None or len(points) < _TUNING.min_points:
             continue
-        local = image.cam_from_world() * seen
-        rays = image.camera.cam_from_img(dots + 0.5)
-        # Each dot's depth is that of a plane through the tracked points round it.
-        ends = []
-        for ray in rays:
-            offsets = local[:, :2] / local[:, 2:] - ray
-            near = np.argsort(np.linalg.norm(offsets, axis=1))[:7]
-            ends.append(ray / np.linalg.lstsq(np.c_[offsets[near], np.ones(len(near))], 1 / local[near, 2])[0][2])
-        spacings.append(np.linalg.norm(ends[0] - ends[1]))
+        camera_points = image.cam_from_world() * points
+        rays = image.camera.cam_from_img(dots_px + 0.5)  # COLMAP's pixel centres are at halves
+        # The beams are parallel to the optical axis, so their spacing is that of the dots in x and y.
+        first, second = (ray / _inverse_depth_at(ray, camera_points) for ray in rays)
+        spacings.append(np.linalg.norm(first - second))
     return np.array(spacings)
+
+
+def _inverse_depth_at(ray: Array, camera_points: Array) -> float:
+    """Intersects a ray (x/z, y/z) with the least-squares plane through the sparse points nearest to it."""
+    offsets = camera_points[:, :2] / camera_points[:, 2:] - ray
+    nearest = np.argsort(np.linalg.norm(offsets, axis=1))[: _TUNING.plane_points]
+    design = np.c_[offsets[nearest], np.ones(len(nearest))]
+    *_, intercept = np.linalg.lstsq(design, 1 / camera_points[nearest, 2])[0]
+    return float(intercept)

@@ -1,10 +1,14 @@
 """Hands the video and its stored masks to recon."""
 
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from recon.sparse.keyframe_selection import MaskedFrame
 from recon.workspace import Workspace
 from streamvos.config.recon_settings import ReconSettings
 from streamvos.config.survey import Survey
@@ -19,23 +23,13 @@ if TYPE_CHECKING:
     import torch
 
 
-from collections.abc import Iterator
-from contextlib import closing
-from functools import partial
-
-from recon.sparse.keyframe_selection import MaskedFrame
-
-
 def masked_frames(recording: Recording, store: MaskStore, progress: Progress) -> Iterator[MaskedFrame]:
-    """The sound frames, each with its stored labels."""
+    """Yields the undamaged frames, each with a reader of its stored labels."""
     with closing(recording.frames()) as frames:
-        for done, (frame, sound) in enumerate(zip(frames, store.series.intact, strict=False), 1):
-            if sound:
+        for done, (frame, intact) in enumerate(zip(frames, store.series.intact, strict=False), 1):
+            if intact:
                 yield MaskedFrame(frame.index, frame.picture, partial(store.labels, frame.index))
             progress("Choosing keyframes", done, store.attributes.frames_done)
-
-
-_WHOLE_LENGTH = 0.97
 
 
 def build_model(
@@ -48,19 +42,28 @@ def build_model(
     device: "torch.device",
     progress: Progress,
 ) -> Path:
+    """Reconstructs the survey into a folder inside the workspace, and returns that folder. Raises NoModelError."""
     from recon.dense.stages import Legend
-    from recon.reconstruction import Reconstructor
-    from recon.sparse.georeferencing import ScaleHints
+    from recon.reconstruction import ReconstructionInputs, reconstruct
+    from streamvos.trajectory.scale import ScaleSources
 
-    classes, series = store.attributes.classes, store.series
-    reconstructor = Reconstructor(work, settings, device, progress)
-    segments = reconstructor.find_poses(masked_frames(recording, store, progress), recording.square_size)
-    whole = len(segments) == 1 and store.odometry.share_held_by(segments[0].frames) >= _WHOLE_LENGTH
-    length_m = survey.length_m if whole else None
-    hints = ScaleHints(length_m, survey.laser_spacing_m, navigation, survey.altitude_m)
-    legend = Legend([class_colour(i) for i in range(1 + len(classes))], coral_ids(classes))
-    time_s = np.interp(np.arange(series.frame[-1] + 1), series.frame, series.time_s)
-    (built := work.path / "built").mkdir(exist_ok=True)
-    reconstructor.build(segments, hints, time_s, legend, built)
-    require_free_space(built)
-    return built
+    classes = store.attributes.classes
+    series = store.series
+    inputs = ReconstructionInputs(
+        frames=masked_frames(recording, store, progress),
+        size=recording.square_size,
+        time_s=np.interp(np.arange(series.frame[-1] + 1), series.frame, series.time_s),
+        odometry=store.odometry,
+        scale_sources=ScaleSources(
+            length_m=survey.length_m,
+            laser_spacing_m=survey.laser_spacing_m,
+            navigation=navigation,
+            altitude_m=survey.altitude_m,
+        ),
+        legend=Legend([class_colour(label) for label in range(1 + len(classes))], coral_ids(classes)),
+    )
+    folder = work.path / "built"
+    folder.mkdir(exist_ok=True)
+    reconstruct(inputs, folder, work, settings, device, progress)
+    require_free_space(folder)
+    return folder

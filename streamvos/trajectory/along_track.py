@@ -1,26 +1,22 @@
-"""Where each frame is along the transect, from the 3D model or, without one, from the picture's motion."""
+"""Each frame's distance along the transect, from the 3D model, from odometry and navigation, or from odometry alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.navigation import Navigation
 from streamvos.core.types import Array
-from streamvos.trajectory.camera_paths import CameraPaths, measured_sub_models
-from streamvos.trajectory.navigation_fit import (
-    MAX_UNCERTAINTY_PCT,
-    PLAUSIBLE_RANGE_M,
-    fit_track,
-    fixes_for,
-    robust_fit,
-)
+from streamvos.trajectory.camera_paths import CameraPaths, SubModelInfo, measured_sub_models
 from streamvos.trajectory.odometry import Odometry
+from streamvos.trajectory.odometry_alignment import AlignedOdometry
 from streamvos.trajectory.route import Route
 
-WHOLE = 0.9
+_TUNING = TRAJECTORY.along_track
+
+WHOLE = TRAJECTORY.scale.min_model_share
 """The share of a survey that counts as nearly all of it."""
-_MAX_KNOTS = 400
 
 
 @dataclass(frozen=True)
@@ -33,112 +29,103 @@ class TrackSection:
     lead: float = 0.0
     """How far ahead of the camera the middle of its view lies."""
     located: bool = False
+    """It lies where the navigation puts it, with x east and y north."""
 
 
 @dataclass(frozen=True)
 class AlongTrack:
+    """Where the frames lie along the transect. Lengths are metres if there is a `scale_source`, or else relative."""
+
     distance: Array
     """Of each frame. NaN where it is not known."""
     length: float
     view_length: float
     """How far the camera goes for one picture's worth of new seabed."""
     scale_source: str | None = None
-    """None if the lengths are relative."""
     uncertainty_pct: float | None = None
+    """Of the scale, at 95%."""
     legs: Sequence[TrackSection] = ()
+    """In order along the transect. Empty if its shape is not known."""
     origin: tuple[float, float] = (0.0, 0.0)
+    """Add to x and y to get the coordinates of the navigation."""
     epsg: int | None = None
     depth_m: Array | None = None
     """Of the camera in each frame."""
     warnings: list[str] = field(default_factory=list)
 
 
-def track_from_model(info: CameraPaths, travel: Odometry) -> AlongTrack:
-    segments = measured_sub_models(info)
-    located = [segment for segment in segments if segment.located]
-    groups = sorted(filter(None, [located, *([s] for s in segments if not s.located)]), key=lambda g: g[0].frames[0])
-    distance, legs, start = np.full(len(travel.frame_weights), np.nan), [], 0.0
-    heights = distance.copy()
-    for group in groups:
-        frames, centres, looks_at = (
-            np.concatenate([getattr(s, n) for s in group]) for n in ("frames", "centres", "looks_at")
-        )
-        order = np.argsort(frames)
-        frames, centres, looks_at = frames[order], centres[order], looks_at[order]
-        route = Route.of(centres, info.usual_range)
-        along, held = route.locate(centres), np.flatnonzero(travel.held_by(frames))
-        rows = travel.rows(frames)
+def track_from_model(paths: CameraPaths, odometry: Odometry) -> AlongTrack:
+    """Measures distances on the 3D model's camera paths, laid end to end. Frames that it does not cover get NaN."""
+    sub_models = measured_sub_models(paths)
+    distance = np.full(len(odometry.frames), np.nan)
+    heights = np.full(len(odometry.frames), np.nan)
+    sections = []
+    length = 0.0
+    for group in _group_by_coordinate_frame(sub_models):
+        keyframes = np.concatenate([sub_model.frames for sub_model in group])
+        order = np.argsort(keyframes)
+        keyframes = keyframes[order]
+        centres = np.concatenate([sub_model.centres for sub_model in group])[order]
+        looks_at = np.concatenate([sub_model.looks_at for sub_model in group])[order]
+
+        route = Route.of(centres, paths.usual_range)
+        keyframe_distances = route.locate(centres)
+        keyframe_rows = odometry.rows(keyframes)
+        rows = np.flatnonzero(odometry.covered_by(keyframes))
         # Between keyframes the camera's progress follows the picture's motion, not the clock: it may have stopped.
-        distance[held] = start + np.interp(travel.swept[held], travel.swept[rows], along)
-        heights[held] = np.interp(held, rows, centres[:, 2])
-        reach = 3 * info.usual_range
-        lead = float(np.median(route.extended(reach).locate(looks_at) - reach - along))
-        legs.append(TrackSection(route, start, lead, group[0].located))
-        start += route.length
-    views = travel.frame_weights[np.isfinite(distance)].sum() - len(segments)
+        path_length = odometry.path_length
+        distance[rows] = length + np.interp(path_length[rows], path_length[keyframe_rows], keyframe_distances)
+        heights[rows] = np.interp(rows, keyframe_rows, centres[:, 2])
+
+        reach = _TUNING.max_view_lead_ranges * paths.usual_range
+        view_distances = route.extended(reach).locate(looks_at) - reach
+        lead = float(np.median(view_distances - keyframe_distances))
+        sections.append(TrackSection(route, length, lead, group[0].located))
+        length += route.length
+    # Each sub-model's first view took no travel.
+    views = odometry.frame_weights[np.isfinite(distance)].sum() - len(sub_models)
     return AlongTrack(
-        distance,
-        start,
-        start / max(views, 0.1),
-        info.scale_source,
-        info.scale_uncertainty_pct,
-        legs,
-        info.origin,
-        info.epsg,
-        -heights if info.z_from_surface else None,
+        distance=distance,
+        length=length,
+        view_length=length / max(views, _TUNING.min_views),
+        scale_source=paths.scale_source,
+        uncertainty_pct=paths.scale_uncertainty_pct,
+        legs=sections,
+        origin=paths.origin,
+        epsg=paths.epsg,
+        depth_m=-heights if paths.z_from_surface else None,
     )
 
 
-def track_from_odometry(travel: Odometry, length_m: float | None = None, warnings: Sequence[str] = ()) -> AlongTrack:
-    """Takes the camera's height as steady."""
-    position = np.cumsum(travel.onward_views)
-    if length_m and position[-1] > 0:
-        scale = length_m / position[-1]
-        return AlongTrack(position * scale, length_m, scale, "length", warnings=list(warnings))
-    return AlongTrack(position, float(position[-1]), 1.0, warnings=list(warnings))
+def _group_by_coordinate_frame(sub_models: Sequence[SubModelInfo]) -> list[list[SubModelInfo]]:
+    """Puts the located sub-models in one group and each of the others in its own, in order of time."""
+    located = [sub_model for sub_model in sub_models if sub_model.located]
+    groups = [located] if located else []
+    groups += [[sub_model] for sub_model in sub_models if not sub_model.located]
+    return sorted(groups, key=lambda group: group[0].frames[0])
 
 
-def track_from_navigation(travel: Odometry, time_s: Array, navigation: Navigation) -> AlongTrack | None:
-    """Fits the path that the picture's motion traces to the fixes. None if they cannot support a scale."""
-    # Samples are even in the way swum, so that a long hover has no more say than a short one.
-    picked = np.unique(np.searchsorted(travel.swept, np.arange(travel.swept[0], travel.swept[-1], 0.08)))
-    picked = np.union1d(picked, [len(time_s) - 1])
-    path = travel.path[picked]
-    fixes = fixes_for(path, time_s[picked], navigation)
-    fit = fit_track(path, fixes)
-    if (
-        not fit
-        or not np.isfinite(fit.uncertainty_pct)
-        or not PLAUSIBLE_RANGE_M[0] < 2 * abs(fit.gain) < PLAUSIBLE_RANGE_M[1]
-    ):
-        return None
-    side_m, track = abs(fit.gain), fit.gain * travel.path + fit.offset
-    # The picture's path drifts, and shrinks when the camera rises. The fixes correct it, on a scale long enough for
-    # their own scatter to average out.
-    known = np.isfinite(fixes)
-    residuals = (fixes - track[picked])[known]
-    for views in (2, 8, 32):
-        knots = np.linspace(travel.swept[0], travel.swept[-1], min(2 + int(np.ptp(travel.swept) / views), _MAX_KNOTS))
-        design = np.stack([np.interp(travel.swept[picked][known], knots, hat) for hat in np.eye(len(knots))], 1)
-        shifts, _, scatter_m = robust_fit(design, residuals)
-        if scatter_m < 0.02 * views * side_m and np.abs(np.diff(shifts)).max() < 0.6 * np.diff(knots)[0] * side_m:
-            track = track + np.interp(travel.swept, knots, shifts)
-            fit = fit_track(track[picked], fixes) or fit
-            break
-    if fit.uncertainty_pct > MAX_UNCERTAINTY_PCT:
-        return None
-    positions = np.stack([track.real, track.imag, np.zeros(len(track))], 1)
-    route, depth_m = Route.of(positions[picked], 2 * side_m), navigation.depth_m.at(time_s)
-    view_m = route.length / max(travel.onward_views.sum(), 0.1)
-    legs = [TrackSection(route, 0.0, located=True)]
+def track_from_navigation(aligned: AlignedOdometry, time_s: Array, navigation: Navigation) -> AlongTrack:
+    """Measures distances in metres, on the level, along odometry that is aligned with the navigation."""
+    positions_m = np.stack([aligned.path_m.real, aligned.path_m.imag, np.zeros(len(aligned.path_m))], 1)
+    route = Route.of(positions_m[aligned.sample_rows], _TUNING.assumed_range_sides * aligned.side_m)
     return AlongTrack(
-        route.locate(positions),
-        route.length,
-        view_m,
-        "navigation",
-        fit.uncertainty_pct,
-        legs,
-        navigation.origin,
-        navigation.epsg,
-        depth_m,
+        distance=route.locate(positions_m),
+        length=route.length,
+        view_length=route.length / max(aligned.odometry.onward_views.sum(), _TUNING.min_views),
+        scale_source="navigation",
+        uncertainty_pct=aligned.fit.uncertainty_pct,
+        legs=[TrackSection(route, start=0.0, located=True)],
+        origin=navigation.origin,
+        epsg=navigation.epsg,
+        depth_m=navigation.depth_m.at(time_s),
     )
+
+
+def track_from_odometry(odometry: Odometry, length_m: float | None = None) -> AlongTrack:
+    """Measures distances in views of new seabed, stretched to `length_m` if given. It assumes a steady altitude."""
+    views = np.cumsum(odometry.onward_views)
+    if length_m and views[-1] > 0:
+        view_length_m = length_m / views[-1]
+        return AlongTrack(views * view_length_m, length_m, view_length_m, scale_source="length")
+    return AlongTrack(views, length=float(views[-1]), view_length=1.0)

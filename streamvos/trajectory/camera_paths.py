@@ -1,4 +1,4 @@
-"""The camera's paths as a 3D model found them."""
+"""The camera's paths as a 3D model found them. The field names are keys of model.json."""
 
 from pydantic import BaseModel
 
@@ -8,29 +8,39 @@ Point = tuple[float, float, float]
 
 
 class SubModelInfo(BaseModel):
+    """The keyframes of one sub-model, in the model's coordinates."""
+
     frames: list[int]
-    """Its keyframes."""
+    """The keyframes' numbers in the source, in order."""
     centres: list[Point]
+    """The camera centre of each keyframe."""
     looks_at: list[Point]
     """The middle of the seabed that each keyframe sees."""
     scaled: bool
+    """Its lengths are metres."""
     located: bool
+    """It lies where the navigation puts it, with x east and y north."""
     lens: Intrinsics
     reprojection_error_px: float
 
 
 class CameraPaths(BaseModel):
+    """The keyframes of all sub-models, with the scale and the coordinate frame that they are in."""
+
     segments: list[SubModelInfo]
+    """The sub-models."""
     usual_range: float
-    """From the camera to the seabed in view. Without a scale, this is the unit of length."""
+    """The median distance from the camera to the seabed in view. Without a scale, this is the unit of length."""
     scale_source: str | None
     scale_uncertainty_pct: float | None
     origin: tuple[float, float]
     """Add to x and y to get the coordinates of the rasters and of the navigation."""
     epsg: int | None
     z_from_surface: bool
+    """z is 0 at the sea surface, so that -z is the depth."""
 
 
-def measured_sub_models(info: CameraPaths) -> list[SubModelInfo]:
-    """Those whose lengths can be added up: all that are in metres, or else the largest alone."""
-    return [s for s in info.segments if s.scaled] or [max(info.segments, key=lambda s: len(s.frames))]
+def measured_sub_models(paths: CameraPaths) -> list[SubModelInfo]:
+    """Returns the sub-models whose lengths can be added up: all that are in metres, or else the largest alone."""
+    scaled = [sub_model for sub_model in paths.segments if sub_model.scaled]
+    return scaled or [max(paths.segments, key=lambda sub_model: len(sub_model.frames))]

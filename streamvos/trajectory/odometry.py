@@ -1,109 +1,146 @@
-"""How much new seabed each frame brings, from the motion in the picture alone."""
+"""Visual odometry: the camera's path, and how much new seabed each frame brings, from the picture's motion alone."""
 
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
+from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.types import Array, Size
 from streamvos.trajectory.dead_reckoning import dead_reckon
 
-_CELLS_PER_SIDE = 32
-# The camera must move this far, in short sides of the picture, before anything counts: less is station-keeping.
-_STEP = 0.06
-# Dead reckoning drifts, so seabed passed more than this many steps ago is forgotten instead of falsely met again.
-_MEMORY_STEPS = 600
-_KEYFRAME_REACH = 0.3
+_TUNING = TRAJECTORY.odometry
+_NO_ROW = -1
 
 
 @dataclass(frozen=True)
 class Odometry:
-    """One entry a frame."""
+    """The camera's travel, with one row for each frame. A "view" is one picture's area of seabed."""
 
     onward_views: Array
-    """New seabed that comes into view, in whole pictures. Hovering and going back bring none."""
+    """New seabed that comes into view. Hovering and going back bring none."""
     frame_weights: Array
     """The seabed that a frame stands for: that, plus a share of what was already in view when its stretch began."""
     path: Array
-    """Complex, in short sides of the picture: where the camera is, seen from above."""
-    swept: Array
-    """The length of that path so far."""
+    """Where the camera is, seen from above: x + iy, in short sides of the picture."""
+    path_length: Array
+    """The length of that path so far. A frame whose motion was lost adds one side."""
     stretch: Array
-    """Counts the times that the motion was lost."""
+    """Numbers the runs of frames that were tracked without a break."""
     frames: Array
-    """Each entry's number in the source."""
+    """Each row's frame number in the source."""
 
     def rows(self, frames: Array) -> Array:
+        """Returns the rows of these frame numbers."""
         return np.searchsorted(self.frames, frames)
 
-    def _stand_ins(self, rows: Array) -> Array:
-        """For each row, the nearest of these that shows much the same seabed, or -1. They are in order."""
-        after = np.searchsorted(rows, np.arange(len(self.swept)))
-        sides = rows[np.clip([after - 1, after], 0, len(rows) - 1)]
-        away = np.where(self.stretch[sides] == self.stretch, abs(self.path[sides] - self.path), np.inf)
-        return np.where(away.min(0) < _KEYFRAME_REACH, np.where(away[0] < away[1], *sides), -1)
+    def covered_by(self, keyframes: Array) -> Array:
+        """Tells for each row whether it shows much the same seabed as one of these sorted frame numbers."""
+        return self._nearest_overlapping(self.rows(keyframes)) != _NO_ROW
 
-    def held_by(self, keyframes: Array) -> Array:
-        """Whether each frame shows much the same seabed as one of these, which are in order."""
-        return self._stand_ins(self.rows(keyframes)) >= 0
+    def share_covered_by(self, keyframes: Array) -> float:
+        """Returns the share of the surveyed seabed that these sorted frame numbers show."""
+        return float(self.frame_weights[self.covered_by(keyframes)].sum() / max(self.frame_weights.sum(), 1e-9))
 
     def weights_for(self, chosen: Array) -> Array:
-        """`frame_weights`, if only the chosen rows count. They take over the seabed that they show of the others."""
+        """Returns `frame_weights` if only the rows in this mask count: each takes over the seabed of those near it."""
         if not chosen.any():
             return np.zeros(len(chosen))
-        return np.bincount(self._stand_ins(np.flatnonzero(chosen)) + 1, self.frame_weights, len(chosen) + 1)[1:]
+        nearest = self._nearest_overlapping(np.flatnonzero(chosen))
+        covered = nearest != _NO_ROW
+        return np.bincount(nearest[covered], self.frame_weights[covered], minlength=len(chosen))
 
-    def share_held_by(self, keyframes: Array) -> float:
-        return float(self.frame_weights[self.held_by(keyframes)].sum() / max(self.frame_weights.sum(), 1e-9))
-
-
-def _footprint(centre: complex, heading: float, half: complex) -> set[int]:
-    reach = int(abs(half) * _CELLS_PER_SIDE) + 1
-    x, y = (np.arange(-reach, reach + 1) + round(value * _CELLS_PER_SIDE) for value in (centre.real, centre.imag))
-    local = ((x[:, None] + 1j * y) / _CELLS_PER_SIDE - centre) * np.exp(-1j * heading)
-    return set(((x[:, None] << 32) + y)[(abs(local.real) < half.real) & (abs(local.imag) < half.imag)].tolist())
-
-
-def _onward(centre: Array, heading: Array, half: complex) -> Array:
-    """For frames that follow on from each other."""
-    anchors = [0]
-    for frame in range(1, len(centre)):
-        away = abs(centre[frame] - centre[anchors[-1]]) + abs(heading[frame] - heading[anchors[-1]]) / 2
-        if away > _STEP or (frame == len(centre) - 1 and len(anchors) > 1 and away > 0):
-            anchors.append(frame)
-    onward, moved = np.zeros(len(centre)), abs(np.diff(centre, prepend=0)) + abs(np.diff(heading, prepend=0)) + 1e-9
-    seen_at = dict.fromkeys(_footprint(centre[0], heading[0], half), 0) if len(anchors) > 1 else {}
-    for step, (start, end) in enumerate(pairwise(anchors), 1):
-        cells = _footprint(centre[end], heading[end], half)
-        fresh = sum(step - seen_at.get(cell, -2 * _MEMORY_STEPS) > _MEMORY_STEPS for cell in cells)
-        seen_at.update(dict.fromkeys(cells, step))
-        share = moved[start + 1 : end + 1]
-        onward[start + 1 : end + 1] = fresh / (4 * half.real * half.imag * _CELLS_PER_SIDE**2) * share / share.sum()
-    return onward
-
-
-def _first_view(onward: Array) -> Array:
-    """A frame's cover describes the middle of its view, so half a view is left over at each end, for the end frames."""
-    if not onward.any():
-        return np.full(len(onward), 1 / len(onward))
-    ends = np.zeros(len(onward))
-    ends[[0, np.flatnonzero(onward)[-1]]] = 0.5
-    return ends
+    def _nearest_overlapping(self, candidates: Array) -> Array:
+        """Finds for each row the nearer of the sorted candidate rows either side, or _NO_ROW if neither overlaps it."""
+        following = np.searchsorted(candidates, np.arange(len(self.path)))
+        neighbours = candidates[np.clip([following - 1, following], 0, len(candidates) - 1)]
+        same_stretch = self.stretch[neighbours] == self.stretch
+        distances = np.where(same_stretch, abs(self.path[neighbours] - self.path), np.inf)
+        nearest = np.where(distances[0] < distances[1], neighbours[0], neighbours[1])
+        return np.where(distances.min(0) < _TUNING.same_view_distance_sides, nearest, _NO_ROW)
 
 
 def integrate_motion(motion: Array, size: Size, has_seabed: Array, frames: Array | None = None) -> Odometry:
-    """Each stretch that the motion could be followed through is new seabed: nothing says that it was seen before."""
+    """Builds the odometry by dead reckoning, counting new seabed on an occupancy grid.
+
+    `motion` is (frames, 3), as `dead_reckon` takes it, in short sides and NaN where it was lost. Each stretch starts
+    on new seabed, since nothing says that it was seen before.
+    """
     lost = np.isnan(motion).any(1) | ~has_seabed
     lost[1:] |= ~has_seabed[:-1]
-    steps = np.where(lost[:, None], 0, motion).astype(np.float64)
-    centre, heading = dead_reckon(steps)
-    breaks, half = np.flatnonzero(lost[1:]) + 1, complex(*size) / min(size) / 2
-    stretches = [_onward(c, h, half) for c, h in zip(np.split(centre, breaks), np.split(heading, breaks), strict=True)]
-    onward = np.concatenate(stretches)
-    frame_weights = (onward + np.concatenate([_first_view(stretch) for stretch in stretches])) * has_seabed
-    # A run of photos goes on by a view each, though nothing could be followed.
-    onward[breaks] += has_seabed[breaks] & has_seabed[breaks - 1]
-    swept = np.cumsum(abs(np.diff(centre, prepend=0)) + lost + 1e-9)
+    position, heading_rad = dead_reckon(np.where(lost[:, None], 0, motion).astype(np.float64))
+
+    breaks = np.flatnonzero(lost[1:]) + 1
+    half_size = complex(*size) / min(size) / 2
+    stretches = zip(np.split(position, breaks), np.split(heading_rad, breaks), strict=True)
+    views_by_stretch = [_count_new_views(positions, headings, half_size) for positions, headings in stretches]
+    onward_views = np.concatenate(views_by_stretch)
+    first_views = np.concatenate([_share_out_first_view(views) for views in views_by_stretch])
+    frame_weights = np.where(has_seabed, onward_views + first_views, 0.0)
+    # A run of photos goes on by a view each, though nothing could be tracked.
+    onward_views[breaks[has_seabed[breaks] & has_seabed[breaks - 1]]] += 1
+
+    step_lengths = np.where(lost, 1.0, abs(np.diff(position, prepend=0)))
     return Odometry(
-        onward, frame_weights, centre.conj(), swept, np.cumsum(lost), np.arange(len(lost)) if frames is None else frames
+        onward_views=onward_views,
+        frame_weights=frame_weights,
+        path=position.conj(),  # y is down in the picture, and up on a map
+        path_length=np.cumsum(step_lengths + 1e-9),
+        stretch=np.cumsum(lost),
+        frames=np.arange(len(lost)) if frames is None else frames,
     )
+
+
+def _footprint(position: complex, heading_rad: float, half_size: complex) -> set[int]:
+    """Returns the grid cells in view, each as its column and row packed into one integer."""
+    radius = int(abs(half_size) * _TUNING.cells_per_side) + 1
+    offsets = np.arange(-radius, radius + 1)
+    columns = offsets[:, None] + round(position.real * _TUNING.cells_per_side)
+    rows = offsets + round(position.imag * _TUNING.cells_per_side)
+    in_picture = ((columns + 1j * rows) / _TUNING.cells_per_side - position) * np.exp(-1j * heading_rad)
+    visible = (abs(in_picture.real) < half_size.real) & (abs(in_picture.imag) < half_size.imag)
+    return set(((columns << 32) + rows)[visible].tolist())
+
+
+def _choose_anchors(position: Array, heading_rad: Array) -> list[int]:
+    """Picks the frames, a step apart, whose footprints are laid on the grid. Station-keeping gives only the first."""
+    anchors = [0]
+    for frame in range(1, len(position)):
+        turn_rad = abs(heading_rad[frame] - heading_rad[anchors[-1]])
+        distance = abs(position[frame] - position[anchors[-1]]) + turn_rad * _TUNING.turn_sides_per_rad
+        ends_travel = frame == len(position) - 1 and len(anchors) > 1 and distance > 0
+        if distance > _TUNING.min_step_sides or ends_travel:
+            anchors.append(frame)
+    return anchors
+
+
+def _count_new_views(position: Array, heading_rad: Array, half_size: complex) -> Array:
+    """Returns the new seabed in each frame of a stretch. What a step brings is shared among its frames by motion."""
+    new_views = np.zeros(len(position))
+    anchors = _choose_anchors(position, heading_rad)
+    if len(anchors) == 1:
+        return new_views
+    motion = abs(np.diff(position, prepend=0)) + abs(np.diff(heading_rad, prepend=0)) + 1e-9
+    cells_per_view = 4 * half_size.real * half_size.imag * _TUNING.cells_per_side**2
+    last_seen_step = dict.fromkeys(_footprint(position[0], heading_rad[0], half_size), 0)
+    for step, (start, end) in enumerate(pairwise(anchors), 1):
+        cells = _footprint(position[end], heading_rad[end], half_size)
+        # Dead reckoning drifts, so seabed passed long ago is forgotten instead of falsely met again.
+        oldest_step = step - _TUNING.memory_steps
+        new_cells = [cell for cell in cells if cell not in last_seen_step or last_seen_step[cell] < oldest_step]
+        last_seen_step.update(dict.fromkeys(cells, step))
+        rows = slice(start + 1, end + 1)
+        new_views[rows] = len(new_cells) / cells_per_view * motion[rows] / motion[rows].sum()
+    return new_views
+
+
+def _share_out_first_view(new_views: Array) -> Array:
+    """Shares the view that a stretch starts with among its frames: evenly if it hovers, or else half to each end.
+
+    A frame's cover describes the middle of its view, so half a view is left over at each end.
+    """
+    if not new_views.any():
+        return np.full(len(new_views), 1 / len(new_views))
+    shares = np.zeros(len(new_views))
+    shares[[0, np.flatnonzero(new_views)[-1]]] = 0.5
+    return shares

@@ -16,7 +16,7 @@ from pyproj import Transformer
 
 import streamvos
 from recon.sparse.keyframe_selection import MaskedFrame, select_keyframes
-from streamvos.core.classes import MaskClass
+from streamvos.core.classes import NOT_SEABED, MaskClass
 from streamvos.core.images import ArrayPicture
 from streamvos.pipeline import survey_run
 from streamvos.store.reader import MaskStore
@@ -25,7 +25,6 @@ from streamvos.workflows.demo.dive import START_M, RenderedDive
 from streamvos.workflows.demo.reef import CELL_M, make_reef
 
 FORMS = [MaskClass(1, "brain"), MaskClass(2, "knobbly")]
-TAPE = 255
 
 
 def true_results(dive, folder, labels_of=None):
@@ -35,9 +34,11 @@ def true_results(dive, folder, labels_of=None):
 @pytest.fixture(scope="module")
 def mapped(tmp_path_factory):
     """A hover, a return, a tape, two tiles and a log in degrees."""
-    folder, reef = tmp_path_factory.mktemp("mapped"), make_reef(4.6, seed=7)
+    folder = tmp_path_factory.mktemp("mapped")
+    reef = make_reef(4.6, seed=7)
     taped = replace(reef, rgb=reef.rgb.copy(), forms=reef.forms.copy())
-    taped.rgb[394:406], taped.forms[394:406] = 240, TAPE
+    taped.rgb[394:406] = 240
+    taped.forms[394:406] = NOT_SEABED
     along = np.concatenate(
         [np.linspace(0, 1.5, 50), np.full(30, 1.5), np.linspace(1.5, 1, 17), np.linspace(1, 3.2, 73)]
     )
@@ -63,14 +64,15 @@ def test_separate_colonies_are_counted_exactly_though_a_tape_crosses_them(mapped
     dive, results = mapped
     patches = pd.read_csv(results.path / "patches.csv")
     _, pieces = cv2.connectedComponents((dive.reef.forms > 0).view(np.uint8))
-    seen, offset = dive.seen(), np.subtract((400_000, 2_500_000), [results.summary["origin"][axis] for axis in "xy"])
-    whole = [
+    seen = dive.seen()
+    offset = np.subtract((400_000, 2_500_000), [results.summary["origin"][axis] for axis in "xy"])
+    fully_seen = [
         c for c in dive.reef.colonies if seen[pieces == pieces[round(c.y_m / CELL_M), round(c.x_m / CELL_M)]].all()
     ]
     found = patches[~patches["cut_by_edge"]]
-    assert any(abs(colony.y_m - 0.8) < 0.04 for colony in whole)
-    assert len(found) == len(whole)
-    for colony in whole:
+    assert any(abs(colony.y_m - 0.8) < 0.04 for colony in fully_seen)
+    assert len(found) == len(fully_seen)
+    for colony in fully_seen:
         patch = found.loc[
             np.hypot(found["x_m"] - offset[0] - colony.x_m, found["y_m"] - offset[1] - colony.y_m).idxmin()
         ]
@@ -81,15 +83,15 @@ def test_separate_colonies_are_counted_exactly_though_a_tape_crosses_them(mapped
 def test_rasters_and_outlines_are_georeferenced(mapped):
     dive, results = mapped
     colony = max((c for c in dive.reef.colonies if abs(c.y_m - 0.8) < 0.3 and 1 < c.x_m < 3.5), key=lambda c: c.area_m2)
-    place = (400_000 + colony.x_m, 2_500_000 + colony.y_m)
+    position = (400_000 + colony.x_m, 2_500_000 + colony.y_m)
     with rasterio.open(results.path / "model" / "classes.tif") as classes:
         assert classes.crs.to_epsg() == 32637
-        assert next(classes.sample([place]))[0] == colony.form
+        assert next(classes.sample([position]))[0] == colony.form
         for name in ("ortho.tif", "height.tif"):
             with rasterio.open(results.path / "model" / name) as other:
                 assert (other.transform, other.shape) == (classes.transform, classes.shape)
     outlines = shapely.from_geojson((results.path / "patches.geojson").read_text())
-    assert outlines.contains(shapely.Point(Transformer.from_crs(32637, 4326, always_xy=True).transform(*place)))
+    assert outlines.contains(shapely.Point(Transformer.from_crs(32637, 4326, always_xy=True).transform(*position)))
 
 
 def test_tiles_join_without_a_seam_or_a_second_surface(mapped):
@@ -160,9 +162,11 @@ def test_navigation_gives_metres_without_a_model(metre, tmp_path):
     np.testing.assert_allclose(results.coverage["distance_m"], dive.along_m, atol=0.04)
 
 
-def test_an_interrupted_reconstruction_goes_on_with_known_intrinsics(metre, tmp_path):
+def test_an_interrupted_reconstruction_resumes_with_known_intrinsics(metre, tmp_path):
     dive, video = metre
-    out, camera, stages = store_true_masks(video, dive.forms, tmp_path / "out", FORMS), tmp_path / "camera.json", []
+    out = store_true_masks(video, dive.forms, tmp_path / "out", FORMS)
+    camera = tmp_path / "camera.json"
+    stages = []
     camera.write_text(json.dumps({"model": "SIMPLE_PINHOLE", "width": 1280, "height": 720, "params": [1152, 640, 360]}))
 
     def interrupt(stage, done, total):
@@ -178,14 +182,17 @@ def test_an_interrupted_reconstruction_goes_on_with_known_intrinsics(metre, tmp_
     assert not (out / "model" / "work").exists()
 
 
-def spliced(tmp_path, shots):
-    frames = [np.zeros((*SIZE[::-1], 3), np.uint8) if dive is None else dive.rgb(frame) for dive, frame in shots]
+def spliced(tmp_path, sources):
+    """Stores true masks for a video of (dive, frame) pairs. A dive of None is a black frame."""
+    frames = [np.zeros((*SIZE[::-1], 3), np.uint8) if dive is None else dive.rgb(frame) for dive, frame in sources]
     write_video(tmp_path / "a.mp4", ((i / 25, rgb) for i, rgb in enumerate(frames)), SIZE, 25)
-    labels = [np.full(SIZE[::-1], 255, np.uint8) if dive is None else dive.forms(frame) for dive, frame in shots]
+    labels = [
+        np.full(SIZE[::-1], NOT_SEABED, np.uint8) if dive is None else dive.forms(frame) for dive, frame in sources
+    ]
     return store_true_masks(tmp_path / "a.mp4", labels.__getitem__, tmp_path / "out", FORMS)
 
 
-def test_a_fast_vehicle_is_followed_and_makes_one_segment(dive, tmp_path):
+def test_a_fast_vehicle_is_tracked_and_makes_one_sub_model(dive, tmp_path):
     results = survey_run.reconstruct(spliced(tmp_path, [(dive, frame) for frame in range(0, 100, 3)]))
     assert results.summary["segments"] == 1
     assert np.isfinite(MaskStore.open(results.path / "masks.zarr").series.motion[1:]).all()
@@ -196,7 +203,7 @@ def test_a_blackout_is_bridged_by_matching(dive, tmp_path):
     assert survey_run.reconstruct(out).summary["segments"] == 1
 
 
-def test_a_real_gap_keeps_both_segments_and_adds_up_only_related_scales(dive, tmp_path):
+def test_a_real_gap_keeps_both_sub_models_and_adds_up_only_related_scales(dive, tmp_path):
     out = spliced(tmp_path, [(dive, frame) for frame in (*range(30), *range(65, 100))])
     summary = survey_run.reconstruct(out, length_m=2.6).summary
     assert (summary["segments"], summary["cover_basis"], summary["area_m2"]) == (2, "travel", None)
@@ -214,13 +221,15 @@ class Lanes(RenderedDive):
     @property
     def centres_m(self):
         s = self.along_m
-        x, y = np.interp(s, [0, 1.2, 1.7, 2.9], [0, 1.2, 1.2, 0]), np.interp(s, [1.2, 1.7], [0.55, 1.05])
+        x = np.interp(s, [0, 1.2, 1.7, 2.9], [0, 1.2, 1.2, 0])
+        y = np.interp(s, [1.2, 1.7], [0.55, 1.05])
         return np.c_[START_M + x, y, self.altitude_m + 0.03 * np.sin(2.7 * s)]
 
 
 def test_neighbouring_lanes_of_photos_make_one_surface(tmp_path):
     dive = Lanes(make_reef(2.6, seed=4), np.linspace(0, 2.9, 24), SIZE)
-    (photos := tmp_path / "photos").mkdir()
+    photos = tmp_path / "photos"
+    photos.mkdir()
     for frame in range(24):
         Image.fromarray(dive.rgb(frame)).save(photos / f"IMG_{frame + 95}.JPG", quality=95)
     results = survey_run.reconstruct(store_true_masks(photos, dive.forms, tmp_path / "out", FORMS), altitude_m=0.85)
@@ -235,8 +244,8 @@ def test_neighbouring_lanes_of_photos_make_one_surface(tmp_path):
 @pytest.mark.parametrize("cut", [60, 63])
 def test_keyframes_of_a_slow_camera_are_evenly_spaced_and_a_cut_parts_them(dive, cut):
     slow = replace(dive, along_m=np.r_[np.arange(cut), 1000 + np.arange(40)] * 0.002, size=(320, 180))
-    shots = (MaskedFrame(f, ArrayPicture(slow.rgb(f)), partial(slow.mask, f)) for f in range(len(slow.along_m)))
-    keyframes = list(select_keyframes(shots, slow.size, 0.12))
+    frames = (MaskedFrame(f, ArrayPicture(slow.rgb(f)), partial(slow.mask, f)) for f in range(len(slow.along_m)))
+    keyframes = list(select_keyframes(frames, slow.size, 0.12))
     starts = [keyframe.shot.frame for keyframe in keyframes if keyframe.to_previous is None]
     assert starts == [0, cut]
     steps_m = np.diff(slow.along_m[[keyframe.shot.frame for keyframe in keyframes]])

@@ -2,46 +2,59 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from streamvos.trajectory.navigation_fit import MAX_UNCERTAINTY_PCT, DriftCorrection, fit_track
+from streamvos.trajectory.drift_correction import ModelDriftCorrection
+from streamvos.trajectory.navigation_fit import fit_similarity
+from streamvos.trajectory.scale import is_acceptable
 
 
 def drift(rng, count, spread_m):
+    """First-order autoregressive noise, as east + i north."""
     noise = lfilter([(1 - 0.98**2) ** 0.5], [1, -0.98], rng.standard_normal((2, count + 300)))[:, 300:]
     return spread_m * (noise[0] + 1j * noise[1]) / 2**0.5
 
 
+def largest_error_after_correction(centres, truth):
+    corrected, _ = ModelDriftCorrection.fit(centres, truth, range_m=1).apply(centres)
+    return np.abs(corrected - truth).max()
+
+
 def test_scale_survives_drift_and_jumps_and_its_uncertainty_is_honest():
-    rng, path, errors, stated = np.random.default_rng(0), np.linspace(0, 50, 1000) + 0j, [], []
+    rng = np.random.default_rng(0)
+    path = np.linspace(0, 50, 1000) + 0j
+    errors_pct = []
+    stated_pct = []
     for _ in range(60):
         fixes = 2j * path + drift(rng, 1000, 2)
-        fixes[(start := rng.integers(950)) : start + 40] += 44
-        fit = fit_track(path, fixes)
-        errors.append(abs(abs(fit.gain) / 2 - 1) * 100)
-        stated.append(fit.uncertainty_pct)
-    assert np.quantile(errors, 0.9) < 4
-    assert np.mean(np.less(errors, stated)) > 0.9
-    assert np.median(stated) < 10
+        jump = rng.integers(950)
+        fixes[jump : jump + 40] += 44
+        fit = fit_similarity(path, fixes)
+        errors_pct.append(abs(fit.scale / 2 - 1) * 100)
+        stated_pct.append(fit.uncertainty_pct)
+    assert np.quantile(errors_pct, 0.9) < 4
+    assert np.mean(np.less(errors_pct, stated_pct)) > 0.9
+    assert np.median(stated_pct) < 10
 
 
 def test_the_boats_track_gives_no_scale():
-    rng, path = np.random.default_rng(0), np.linspace(0, 50, 1000) + 0j
-    assert all(fit_track(path, drift(rng, 1000, 3)).uncertainty_pct > MAX_UNCERTAINTY_PCT for _ in range(30))
+    rng = np.random.default_rng(0)
+    path = np.linspace(0, 50, 1000) + 0j
+    assert not any(is_acceptable(fit_similarity(path, drift(rng, 1000, 3))) for _ in range(30))
 
 
 @pytest.mark.parametrize("dome_m", [0.01, 0.02, 0.04])
 def test_a_slight_dome_is_taken_out_by_an_exact_log_but_swell_makes_none(dome_m):
     x = np.linspace(-1.5, 1.5, 40)
-    truth, up = np.c_[x, 0 * x, 0 * x], np.array([0, 0, 1])
+    truth = np.c_[x, 0 * x, 0 * x]
+    up = np.array([0, 0, 1])
     domed = truth + np.outer(dome_m * (1 / 3 - (x / 1.5) ** 2), up)
-    assert np.abs(DriftCorrection(domed, truth, 1)(domed)[0] - truth).max() < 0.001
-    assert not DriftCorrection(truth, truth + np.outer(dome_m / 2 * np.sin(5 * x), up), 1).helps
+    assert largest_error_after_correction(domed, truth) < 0.001
+    assert ModelDriftCorrection.fit(truth, truth + np.outer(dome_m / 2 * np.sin(5 * x), up), range_m=1) is None
 
 
 def test_good_fixes_straighten_a_bent_model_and_poor_ones_are_not_followed():
     x = np.linspace(0, 60, 600)
-    truth, bent = np.c_[x, 0 * x, 0 * x], np.c_[x, 0.0005 * (x - 30) ** 2, 0.001 * (x - 30) ** 2]
-    assert np.abs(DriftCorrection(bent, truth, 1)(bent)[0] - truth).max() < 0.01
+    truth = np.c_[x, 0 * x, 0 * x]
+    bent = np.c_[x, 0.0005 * (x - 30) ** 2, 0.001 * (x - 30) ** 2]
+    assert largest_error_after_correction(bent, truth) < 0.01
     noise = drift(np.random.default_rng(0), 600, 2)
-    assert (
-        np.abs(DriftCorrection(truth, truth + np.c_[noise.real, noise.imag, 0 * x], 1)(truth)[0] - truth).max() < 1e-6
-    )
+    assert ModelDriftCorrection.fit(truth, truth + np.c_[noise.real, noise.imag, 0 * x], range_m=1) is None
