@@ -1,4 +1,8 @@
-"""Chooses the frames to reconstruct from, by how far the seabed has moved and how sharp they are."""
+"""Chooses the frames to reconstruct from, by how far the seabed has moved and how sharp they are.
+
+A frame's shift is the seabed's motion since the last keyframe, as a share of the motion wanted between keyframes.
+A stretch is a run of frames that optical flow follows without a break.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -8,6 +12,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from streamvos.config.tuning.reconstruction import RECONSTRUCTION
 from streamvos.core.classes import NOT_SEABED
 from streamvos.core.images import Picture, resize_labels, size_with_area, to_grey
 from streamvos.core.optical_flow import (
@@ -24,17 +29,13 @@ from streamvos.core.optical_flow import (
 )
 from streamvos.core.types import Array, Size
 
-_FLOW_PIXELS = 320 * 180
-# The sharpest frame between these shares of the wanted shift becomes the keyframe.
-_EARLIEST, _LATEST = 0.75, 1.15
-# Depth needs two views, so each end of a stretch gets a close partner, or a strip of seabed would be lost there.
-_END_SHIFT = 0.25
-_MIN_SEABED = 0.05
-_MIN_MATCH = 0.25
+_TUNING = RECONSTRUCTION.keyframes
 
 
 @dataclass(frozen=True)
 class MaskedFrame:
+    """A frame of the video, whose labels are read only if they are needed."""
+
     frame: int
     picture: Picture
     labels: Callable[[], Array]
@@ -43,6 +44,8 @@ class MaskedFrame:
 
 @dataclass(frozen=True)
 class Keyframe:
+    """A frame chosen for the reconstruction."""
+
     shot: MaskedFrame
     labels: Array
     to_previous: Array | None
@@ -50,123 +53,179 @@ class Keyframe:
 
 
 def flow_size(size: Size) -> Size:
-    return size_with_area(size, _FLOW_PIXELS, 2)
+    """Returns the size at which the motion of frames of this size is measured."""
+    return size_with_area(size, _TUNING.flow_pixels, 2)
 
 
 @dataclass(frozen=True)
 class _Candidate:
-    shot: MaskedFrame
-    texture: Array
+    source: MaskedFrame
+    normalised: Array
+    """Contrast-normalised grey, at `flow_size`."""
     sharpness: float
-    to_keyframe: Array | None
-    """Map to the last keyframe, or None if the way there was lost."""
+    to_keyframe: Array | None = None
+    """Map to the last keyframe, or None if the flow lost track of it."""
     shift: float = 0.0
-    """How far the seabed has moved since that keyframe, as a share of the shift wanted."""
 
 
-class _Chooser:
-    def __init__(self, size: Size, shift: float) -> None:
+def _score(candidate: _Candidate) -> float:
+    """Rates a candidate by its sharpness, with a bonus for coming later."""
+    return candidate.sharpness * (1 + _TUNING.shift_bonus * min(candidate.shift, _TUNING.max_shift))
+
+
+class _KeyframeSelector:
+    """Chains dense flow from each frame back to the last keyframe, and picks a sharp frame near the wanted shift."""
+
+    def __init__(self, size: Size, keyframe_shift: float) -> None:
         self._size = flow_size(size)
-        self._shift_px = shift * min(self._size)
+        self._wanted_motion_px = keyframe_shift * min(self._size)
         self._flow = DenseFlow()
         self._previous: _Candidate | None = None
-        self._seabed: Array | None = None
-        """In the last keyframe, or None while there is none to follow on from."""
-        self._starting = True
-        self._passed: dict[int, _Candidate] = {}
-        """The sharpest frame at each tenth of the shift. A hover adds none, so it cannot fill the memory."""
+        self._keyframe_seabed: Array | None = None
+        """uint8 mask of the last keyframe, or None while there is none to follow on from."""
+        self._at_stretch_start = True
+        self._sharpest_by_bin: dict[int, _Candidate] = {}
+        """By bin of the shift. A hover adds no bins, so it cannot fill the memory."""
 
-    def _matches(self, to_keyframe: Array) -> tuple[Array, Array]:
-        assert self._seabed is not None
-        here, there = subsample(identity_map(self._size)), subsample(to_keyframe)
-        on_seabed = remap_points(self._seabed, there, nearest=True) > 0
-        return here[on_seabed], there[on_seabed]
+    def push(self, source: MaskedFrame) -> Iterator[Keyframe]:
+        """Takes the next frame, and yields the keyframes that it decides."""
+        candidate = self._follow(self._prepare(source))
+        if candidate.to_keyframe is None:
+            yield from self.end_stretch()
+            yield from self._select(candidate, newest=candidate)
+            return
+        self._remember(candidate)
+        # Depth needs two views, so each end of a stretch gets a close partner, or a strip of seabed would be lost.
+        if self._at_stretch_start and candidate.shift >= _TUNING.end_partner_shift:
+            yield from self._select(candidate, newest=candidate)
+        elif candidate.shift >= _TUNING.max_shift:
+            eligible = [other for other in self._sharpest_by_bin.values() if other.shift >= _TUNING.min_shift]
+            yield from self._select(max(eligible, key=_score), newest=candidate)
 
-    def _measured(self, candidate: _Candidate, to_keyframe: Array) -> _Candidate:
-        here, there = self._matches(to_keyframe)
-        # A high quantile, since in a forward view the near seabed moves long before the rest does.
-        moved_px = np.quantile(np.linalg.norm(here - there, axis=1), 0.95) if len(here) else 2 * self._shift_px
-        return replace(candidate, to_keyframe=to_keyframe, shift=float(moved_px) / self._shift_px)
+    def end_stretch(self) -> Iterator[Keyframe]:
+        """Yields a partner for the last frame followed, and then that frame, which shows seabed no keyframe has."""
+        if self._previous is None:
+            return
+        partner = self._end_partner(self._previous)
+        if partner is not None:
+            yield from self._select(partner, newest=self._previous)
+        last = self._previous  # its shift now counts from the partner
+        if last is not None and last.shift > _TUNING.min_end_shift:
+            yield from self._select(last, newest=last)
 
-    def _look(self, shot: MaskedFrame) -> _Candidate:
-        small = to_grey(shot.picture.rgb(self._size))
-        sharpness = cv2.norm(cv2.Laplacian(small, cv2.CV_16S), cv2.NORM_L1)
-        candidate, before = _Candidate(shot, normalise_local_contrast(small), sharpness, None), self._previous
-        if before is None or before.to_keyframe is None or self._seabed is None:
+    def _end_partner(self, last: _Candidate) -> _Candidate | None:
+        gap = _TUNING.end_partner_shift
+        earlier = [
+            candidate
+            for candidate in self._sharpest_by_bin.values()
+            if _TUNING.min_end_partner_shift < candidate.shift < last.shift - gap / 2
+        ]
+        return min(earlier, key=lambda candidate: abs(last.shift - candidate.shift - gap), default=None)
+
+    def _prepare(self, source: MaskedFrame) -> _Candidate:
+        grey = to_grey(source.picture.rgb(self._size))
+        sharpness = cv2.norm(cv2.Laplacian(grey, cv2.CV_16S), cv2.NORM_L1)
+        return _Candidate(source, normalise_local_contrast(grey), sharpness)
+
+    def _follow(self, candidate: _Candidate) -> _Candidate:
+        """Links a candidate to the last keyframe through the previous frame, if the flow to that frame holds."""
+        previous = self._previous
+        if previous is None or previous.to_keyframe is None or self._keyframe_seabed is None:
             return candidate
-        for step in self._flow.candidates(candidate.texture, before.texture):
-            match = subsample(local_ncc(candidate.texture, remap(before.texture, step), 15))
-            if np.mean(match > 0.6) >= _MIN_MATCH * self._seabed.mean():
-                return self._measured(candidate, compose_maps(step, before.to_keyframe))
+        for to_previous in self._flow.candidates(candidate.normalised, previous.normalised):
+            warped = remap(previous.normalised, to_previous)
+            ncc = subsample(local_ncc(candidate.normalised, warped, _TUNING.ncc_window_px))
+            if np.mean(ncc > _TUNING.min_ncc) >= _TUNING.min_matched_share * self._keyframe_seabed.mean():
+                return self._with_shift(candidate, compose_maps(to_previous, previous.to_keyframe))
         return candidate
 
-    def _take(self, chosen: _Candidate, newest: _Candidate) -> Iterator[Keyframe]:
-        homography = None
-        if chosen.to_keyframe is not None and self._seabed is not None:
-            here, there = self._matches(chosen.to_keyframe)
-            seen = in_bounds(there, self._size)
-            homography = fit_homography(here[seen], there[seen], tolerance_px=4)
-        labels = chosen.shot.labels()
+    def _remember(self, candidate: _Candidate) -> None:
+        self._previous = candidate
+        shift_bin = int(_TUNING.bins_per_shift * candidate.shift)
+        sharpest = self._sharpest_by_bin.get(shift_bin)
+        if sharpest is None or candidate.sharpness > sharpest.sharpness:
+            self._sharpest_by_bin[shift_bin] = candidate
+
+    def _seabed_matches(self, to_keyframe: Array) -> tuple[Array, Array]:
+        """Samples a map where it lands on seabed: points (n, 2) in the frame, and the same in the keyframe."""
+        assert self._keyframe_seabed is not None
+        in_frame = subsample(identity_map(self._size))
+        in_keyframe = subsample(to_keyframe)
+        on_seabed = remap_points(self._keyframe_seabed, in_keyframe, nearest=True) > 0
+        return in_frame[on_seabed], in_keyframe[on_seabed]
+
+    def _with_shift(self, candidate: _Candidate, to_keyframe: Array) -> _Candidate:
+        in_frame, in_keyframe = self._seabed_matches(to_keyframe)
+        if len(in_frame):
+            motion_px = np.quantile(np.linalg.norm(in_frame - in_keyframe, axis=1), _TUNING.motion_quantile)
+            shift = float(motion_px) / self._wanted_motion_px
+        else:
+            shift = _TUNING.out_of_view_shift
+        return replace(candidate, to_keyframe=to_keyframe, shift=shift)
+
+    def _homography_to_keyframe(self, candidate: _Candidate) -> Array | None:
+        if candidate.to_keyframe is None or self._keyframe_seabed is None:
+            return None
+        in_frame, in_keyframe = self._seabed_matches(candidate.to_keyframe)
+        visible = in_bounds(in_keyframe, self._size)
+        return fit_homography(in_frame[visible], in_keyframe[visible], _TUNING.homography_tolerance_px)
+
+    def _select(self, chosen: _Candidate, newest: _Candidate) -> Iterator[Keyframe]:
+        """Yields `chosen` as a keyframe unless it shows too little seabed, and links the newest frame to it."""
+        homography = self._homography_to_keyframe(chosen)
+        labels = chosen.source.labels()
         seabed = resize_labels(labels, self._size) != NOT_SEABED
-        self._seabed = seabed.view(np.uint8) if seabed.mean() > _MIN_SEABED else None
-        self._starting, self._passed, self._previous = chosen.to_keyframe is None, {}, None
-        if self._seabed is not None:
-            same = newest is chosen
-            self._previous = self._measured(
-                newest, identity_map(self._size) if same else self._flow.compute(newest.texture, chosen.texture)
-            )
-            yield Keyframe(chosen.shot, labels, homography)
-
-    def push(self, shot: MaskedFrame) -> Iterator[Keyframe]:
-        candidate = self._look(shot)
-        if candidate.to_keyframe is None:
-            yield from self.finish()
-            yield from self._take(candidate, candidate)
+        self._at_stretch_start = chosen.to_keyframe is None
+        self._sharpest_by_bin = {}
+        if seabed.mean() <= _TUNING.min_seabed_share:
+            self._keyframe_seabed = None
+            self._previous = None
             return
-        self._previous, tenth = candidate, int(10 * candidate.shift)
-        self._passed[tenth] = max(self._passed.get(tenth, candidate), candidate, key=lambda c: c.sharpness)
-        if self._starting and candidate.shift >= _END_SHIFT:
-            yield from self._take(candidate, candidate)
-        elif candidate.shift >= _LATEST:
-            ready = [c for c in self._passed.values() if c.shift >= _EARLIEST]
-            yield from self._take(max(ready, key=lambda c: c.sharpness * (1 + 0.1 * min(c.shift, _LATEST))), candidate)
-
-    def finish(self) -> Iterator[Keyframe]:
-        """The last frame that could be followed shows seabed that no keyframe has."""
-        last = self._previous
-        if last and (earlier := [c for c in self._passed.values() if 0.2 < c.shift < last.shift - _END_SHIFT / 2]):
-            yield from self._take(min(earlier, key=lambda c: abs(last.shift - c.shift - _END_SHIFT)), last)
-        if self._previous and self._previous.shift > 0.1:
-            yield from self._take(self._previous, self._previous)
+        self._keyframe_seabed = seabed.view(np.uint8)
+        if newest is chosen:
+            to_chosen = identity_map(self._size)
+        else:
+            to_chosen = self._flow.compute(newest.normalised, chosen.normalised)
+        self._previous = self._with_shift(newest, to_chosen)
+        yield Keyframe(chosen.source, labels, homography)
 
 
 def select_keyframes(shots: Iterable[MaskedFrame], size: Size, shift: float) -> Iterator[Keyframe]:
-    chooser = _Chooser(size, shift)
-    for shot in shots:
-        yield from chooser.push(shot)
-    yield from chooser.finish()
+    """Yields sharp frames between which the seabed moves by about `shift` short sides of the picture."""
+    selector = _KeyframeSelector(size, shift)
+    for frame in shots:
+        yield from selector.push(frame)
+    yield from selector.end_stretch()
 
 
 @dataclass(frozen=True)
 class KeyframeFolder:
-    """Keyframes wait on disk for the later stages, so memory does not grow with the transect."""
+    """Keeps keyframes on disk for the later stages, so that memory does not grow with the transect."""
 
     path: Path
 
     @staticmethod
     def name(frame: int) -> str:
+        """Returns the file name of a keyframe's picture, which is also its name in COLMAP's model."""
         return f"{frame:06d}.jpg"
 
     def save(self, frame: int, rgb: Array, labels: Array) -> None:
+        """Writes a keyframe's picture and labels."""
         self.path.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(rgb).save(self.path / self.name(frame), quality=95)
-        Image.fromarray(labels).save(self.path / f"{frame:06d}.png", compress_level=1)
+        Image.fromarray(rgb).save(self.path / self.name(frame), quality=_TUNING.jpeg_quality)
+        Image.fromarray(labels).save(self.path / self._labels_name(frame), compress_level=1)
 
     def rgb(self, frame: int) -> Array:
+        """Reads a keyframe's picture."""
         return self._read(self.name(frame), cv2.IMREAD_COLOR_RGB)
 
     def labels(self, frame: int) -> Array:
-        return self._read(f"{frame:06d}.png", cv2.IMREAD_GRAYSCALE)
+        """Reads a keyframe's classes, with NOT_SEABED on the rest."""
+        return self._read(self._labels_name(frame), cv2.IMREAD_GRAYSCALE)
+
+    @staticmethod
+    def _labels_name(frame: int) -> str:
+        return f"{frame:06d}.png"
 
     def _read(self, name: str, mode: int) -> Array:
         return np.asarray(cv2.imdecode(np.fromfile(self.path / name, np.uint8), mode))

@@ -1,175 +1,126 @@
-"""Camera poses and the lens, by pycolmap's mapper on our own tracks."""
+"""Solves the camera's poses and lens by incremental structure from motion: COLMAP's mapper, on our own tracks."""
 
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pycolmap
 
 from recon.errors import NoModelError
-from recon.sparse.keyframe_selection import KeyframeFolder
+from recon.sparse.bundle_adjustment import COLMAP_CHECK_ERRORS, refine_model
+from recon.sparse.colmap_database import CAMERA_ID, write_database
 from recon.sparse.parallax import has_parallax
 from recon.sparse.track_graph import FeatureGraph
-from recon.sparse.tracks import Features
 from streamvos.config.intrinsics import Intrinsics
-from streamvos.core.types import Array, Size
+from streamvos.config.tuning.reconstruction import RECONSTRUCTION
+from streamvos.core.types import Size
 
-_PAIR_GAPS = (1, 2, 3, 5)
-_MIN_MATCHES = 15
-_MIN_KEYFRAMES = 3
-_MIN_POINTS = 50
-_WINDOW_KEYFRAMES, _MAX_WINDOWS = 25, 12
-# Bundle adjustment takes about 1.5 kB an observation, so long transects keep only their longest tracks.
-_OBSERVATION_BUDGET = 500_000
-_MIN_PER_KEYFRAME = 100
-_FOCAL_GUESS_WIDTHS = 0.8
+_TUNING = RECONSTRUCTION.mapping
 
 
-def _camera(size: Size, intrinsics: Intrinsics | None) -> pycolmap.Camera:
-    if intrinsics:
-        camera = pycolmap.Camera(**intrinsics.model_dump(), has_prior_focal_length=True)
-        camera.rescale(*size)
-        return camera
-    return pycolmap.Camera.create_from_model_name(1, "RADIAL", _FOCAL_GUESS_WIDTHS * max(size), *size)
+def solve_poses(graph: FeatureGraph, intrinsics: Intrinsics | None) -> list[pycolmap.Reconstruction]:
+    """Reconstructs each sub-model that the tracks hold together, in order of time, or raises NoModelError."""
+    if not graph.observations:
+        raise NoModelError("no undamaged frame shows enough seabed")
+    if len(graph.observations) < _TUNING.min_keyframes:
+        raise NoModelError("the camera hardly moves, and depth needs views from different places")
+    pycolmap.logging.minloglevel = pycolmap.logging.Level.FATAL.value
+    camera = _calibrated_camera(intrinsics, graph.size) if intrinsics else _self_calibrate(graph)
+    models = _reconstruct(graph, camera or _guessed_camera(graph.size), refine_lens=intrinsics is None)
+    models = [model for model in models if has_parallax(model)]
+    if not models:
+        raise NoModelError("the camera only turns or zooms, or the seabed has too little detail to be followed")
+    return sorted(models, key=_first_image_name)
 
 
-def _thinned(graph: FeatureGraph) -> dict[int, Features]:
-    lengths = np.bincount(np.concatenate([features.tracks for features in graph.features.values()]))
-    quota = max(_OBSERVATION_BUDGET // len(graph.features), _MIN_PER_KEYFRAME)
-    wanted = np.zeros(len(lengths), bool)
-    for features in graph.features.values():
-        ranked = features.tracks[np.lexsort((-lengths[features.tracks], ~wanted[features.tracks]))]
-        wanted[ranked[:quota]] = True
-    wanted &= lengths > 1
-    return {frame: features.only(wanted[features.tracks]) for frame, features in graph.features.items()}
+def _first_image_name(model: pycolmap.Reconstruction) -> str:
+    return min(model.image(image_id).name for image_id in model.reg_image_ids())
 
 
-def _matches(graph: FeatureGraph, features: dict[int, Features]) -> Iterator[tuple[int, int, Array]]:
-    frames = list(features)
-    pairs = {pair for gap in _PAIR_GAPS for pair in zip(frames, frames[gap:], strict=False)}
-    for first, second in sorted(pairs | {(min(pair), max(pair)) for pair in graph.rematched}):
-        _, ours, theirs = np.intersect1d(features[first].tracks, features[second].tracks, True, return_indices=True)
-        if len(ours) >= _MIN_MATCHES:
-            yield first, second, np.stack([ours, theirs], 1).astype(np.uint32)
+def _calibrated_camera(intrinsics: Intrinsics, size: Size) -> pycolmap.Camera:
+    camera = pycolmap.Camera(**intrinsics.model_dump(), has_prior_focal_length=True)
+    camera.rescale(*size)
+    return camera
 
 
-def _write_database(path: Path, graph: FeatureGraph, camera: pycolmap.Camera) -> None:
-    features = _thinned(graph)
-    with pycolmap.Database.open(path) as database, pycolmap.DatabaseTransaction(database):
-        camera_id = database.write_camera(camera)
-        ids = {}
-        for frame, seen in features.items():
-            ids[frame] = database.write_image(pycolmap.Image(name=KeyframeFolder.name(frame), camera_id=camera_id))
-            database.write_keypoints(ids[frame], seen.points_px + 0.5)  # COLMAP counts from the pixel's corner
-        for first, second, matches in _matches(graph, features):
-            geometry = pycolmap.TwoViewGeometry(
-                config=pycolmap.TwoViewGeometryConfiguration.UNCALIBRATED, inlier_matches=matches
-            )
-            database.write_two_view_geometry(ids[first], ids[second], geometry)
+def _guessed_camera(size: Size) -> pycolmap.Camera:
+    focal_px = _TUNING.initial_focal_widths * max(size)
+    return pycolmap.Camera.create_from_model_name(CAMERA_ID, "RADIAL", focal_px, *size)
 
 
-def _options(hold_lens: bool) -> pycolmap.IncrementalPipelineOptions:
-    """Tracks hold few false matches, so far less refinement is needed than COLMAP's defaults spend."""
+def _self_calibrate(graph: FeatureGraph) -> pycolmap.Camera | None:
+    """Returns the median lens of short windows of keyframes, or None if the transect is short or none gives a lens.
+
+    On a long transect the solver cannot undo the bend of a wrong lens, so the lens has to be found first.
+    """
+    frames = list(graph.observations)
+    length = _TUNING.calibration_window_keyframes
+    window_count = min(len(frames) // length, _TUNING.max_calibration_windows)
+    if window_count < 2:
+        return None
+    camera = _guessed_camera(graph.size)
+    estimates = []
+    for start in np.linspace(0, len(frames) - length, window_count).astype(int):
+        observations = {frame: graph.observations[frame] for frame in frames[start : start + length]}
+        try:
+            models = _reconstruct(FeatureGraph(graph.size, observations), camera, refine_lens=True)
+        except NoModelError:  # the other windows may still give the lens
+            continue
+        estimates += [model.camera(CAMERA_ID).params.copy() for model in models if model.num_reg_images() > length // 2]
+    if not estimates:
+        return None
+    camera.params = np.median(estimates, 0)
+    camera.has_prior_focal_length = True
+    return camera
+
+
+def _reconstruct(graph: FeatureGraph, camera: pycolmap.Camera, refine_lens: bool) -> list[pycolmap.Reconstruction]:
+    """Maps and bundle-adjusts, and returns the sub-models that are large enough.
+
+    The mapper holds a lens with a prior focal length fixed. `refine_lens` frees it in the final bundle adjustment.
+    """
+    options = _mapper_options(refine_lens=not camera.has_prior_focal_length)
+    with tempfile.TemporaryDirectory() as scratch:
+        database = Path(scratch) / "tracks.db"
+        write_database(database, graph, camera)
+        try:
+            models = pycolmap.incremental_mapping(database, scratch, scratch, options)
+        except COLMAP_CHECK_ERRORS as error:
+            raise NoModelError(f"the camera's poses could not be solved ({str(error).strip()})") from error
+    for model in models.values():
+        refine_model(model, refine_lens)
+    return [
+        model
+        for model in models.values()
+        if model.num_reg_images() >= _TUNING.min_keyframes and model.num_points3D() > _TUNING.min_points
+    ]
+
+
+def _mapper_options(refine_lens: bool) -> pycolmap.IncrementalPipelineOptions:
     options = pycolmap.IncrementalPipelineOptions(
         random_seed=0,
         extract_colors=False,
-        min_model_size=_MIN_KEYFRAMES,
-        max_num_models=1000,
-        max_model_overlap=1,  # keyframes in two segments would be seabed counted twice
-        ba_refine_focal_length=not hold_lens,
-        ba_refine_extra_params=not hold_lens,
-        ba_local_max_refinements=1,
-        ba_local_max_num_iterations=5,
-        ba_local_function_tolerance=1e-3,
-        ba_global_max_refinements=1,
-        ba_global_max_num_iterations=15,
-        ba_global_function_tolerance=1e-4,
-        ba_global_frames_ratio=2.0,
-        ba_global_points_ratio=2.0,
+        min_model_size=_TUNING.min_keyframes,
+        max_num_models=_TUNING.max_sub_models,
+        max_model_overlap=1,  # keyframes in two sub-models would be seabed counted twice
+        ba_refine_focal_length=refine_lens,
+        ba_refine_extra_params=refine_lens,
+        ba_local_max_refinements=_TUNING.local_refinements,
+        ba_local_max_num_iterations=_TUNING.local_iterations,
+        ba_local_function_tolerance=_TUNING.local_tolerance,
+        ba_global_max_refinements=_TUNING.global_refinements,
+        ba_global_max_num_iterations=_TUNING.global_iterations,
+        ba_global_function_tolerance=_TUNING.global_tolerance,
+        ba_global_frames_ratio=_TUNING.global_growth_ratio,
+        ba_global_points_ratio=_TUNING.global_growth_ratio,
+        # Never reached, so that growth alone sets off a global adjustment.
         ba_global_frames_freq=10**6,
         ba_global_points_freq=10**8,
         structure_less_registration_fallback=False,
     )
-    options.mapper.init_min_tri_angle = 4
-    options.mapper.init_min_num_inliers = 60
-    options.mapper.init_max_forward_motion = 1.0  # a forward-looking camera does little else
-    options.mapper.abs_pose_min_num_inliers = 20
-    options.mapper.ba_local_num_images = 4
+    options.mapper.init_min_tri_angle = _TUNING.initial_min_angle_deg
+    options.mapper.init_min_num_inliers = _TUNING.initial_min_inliers
+    options.mapper.init_max_forward_motion = _TUNING.initial_max_forward_motion
+    options.mapper.abs_pose_min_num_inliers = _TUNING.min_pose_inliers
+    options.mapper.ba_local_num_images = _TUNING.local_keyframes
     return options
-
-
-def _adjust(model: pycolmap.Reconstruction, calibrated: bool, robust: bool) -> None:
-    options = pycolmap.BundleAdjustmentOptions(
-        refine_focal_length=not calibrated, refine_extra_params=not calibrated, print_summary=False
-    )
-    options.ceres.loss_function_type = pycolmap.LossFunctionType.CAUCHY if robust else pycolmap.LossFunctionType.TRIVIAL
-    options.ceres.loss_function_scale = 0.5
-    options.ceres.auto_select_solver_type = False  # COLMAP would go iterative on a long transect, and stall there
-    solver = options.ceres.solver_options
-    solver.linear_solver_type = type(solver.linear_solver_type).SPARSE_SCHUR
-    solver.max_num_iterations, solver.function_tolerance = (6, 1e-4) if robust else (40, 1e-5)
-    solver.initial_trust_region_radius = 1e9
-    solver.use_nonmonotonic_steps = True
-    config = pycolmap.BundleAdjustmentConfig()
-    for image_id in model.reg_image_ids():
-        config.add_image(image_id)
-    config.fix_gauge(pycolmap.BundleAdjustmentGauge.TWO_CAMS_FROM_WORLD)
-    pycolmap.create_default_bundle_adjuster(options, config, model).solve()
-
-
-def _refine(model: pycolmap.Reconstruction, calibrated: bool) -> None:
-    """A wrong lens and a bent transect explain the pictures almost as well as the truth does.
-
-    A robust loss only creeps along that valley, so it is used to find the bad observations, and then plain least
-    squares goes to the bottom.
-    """
-    _adjust(model, calibrated, robust=True)
-    model.update_point_3d_errors()
-    usual_px = np.median([point.error for point in model.points3D.values()] or [1])
-    pycolmap.ObservationManager(model).filter_all_points3D(float(np.clip(4 * usual_px, 0.3, 2.5)), 1.5)
-    if model.num_points3D() > _MIN_POINTS:
-        _adjust(model, calibrated, robust=False)
-        pycolmap.ObservationManager(model).filter_all_points3D(2.5, 1.5)
-
-
-def _map(
-    graph: FeatureGraph, camera: pycolmap.Camera, hold_lens: bool, calibrated: bool
-) -> list[pycolmap.Reconstruction]:
-    with tempfile.TemporaryDirectory() as scratch:
-        database = Path(scratch) / "tracks.db"
-        _write_database(database, graph, camera)
-        models = list(pycolmap.incremental_mapping(database, scratch, scratch, _options(hold_lens)).values())
-    for model in models:
-        _refine(model, calibrated)
-    return [m for m in models if m.num_reg_images() >= _MIN_KEYFRAMES and m.num_points3D() > _MIN_POINTS]
-
-
-def _lens_from_windows(graph: FeatureGraph) -> pycolmap.Camera | None:
-    """On a long transect the solver cannot undo the bend of a wrong lens, so the lens is found on short pieces."""
-    frames, camera, found = list(graph.features), _camera(graph.size, None), []
-    count = min(len(frames) // _WINDOW_KEYFRAMES, _MAX_WINDOWS)
-    for start in np.linspace(0, len(frames) - _WINDOW_KEYFRAMES, count).astype(int):
-        window = FeatureGraph(graph.size, {f: graph.features[f] for f in frames[start : start + _WINDOW_KEYFRAMES]})
-        models = _map(window, camera, hold_lens=False, calibrated=False)
-        found += [m.camera(1).params.copy() for m in models if m.num_reg_images() > _WINDOW_KEYFRAMES // 2]
-    if not found:
-        return None
-    camera.params, camera.has_prior_focal_length = np.median(found, 0), True
-    return camera
-
-
-def solve_poses(graph: FeatureGraph, intrinsics: Intrinsics | None) -> list[pycolmap.Reconstruction]:
-    """One reconstruction for each segment that the tracks hold together, in order of time."""
-    if not graph.features:
-        raise NoModelError("no undamaged frame shows enough seabed")
-    if len(graph.features) < _MIN_KEYFRAMES:
-        raise NoModelError("the camera hardly moves, and depth needs views from different places")
-    pycolmap.logging.minloglevel = pycolmap.logging.Level.FATAL.value
-    long = len(graph.features) >= 2 * _WINDOW_KEYFRAMES
-    lens = _camera(graph.size, intrinsics) if intrinsics else _lens_from_windows(graph) if long else None
-    models = _map(graph, lens or _camera(graph.size, None), hold_lens=lens is not None, calibrated=bool(intrinsics))
-    models = [model for model in models if has_parallax(model)]
-    if not models:
-        raise NoModelError("the camera only turns or zooms, or the seabed has too little detail to be followed")
-    return sorted(models, key=lambda model: min(model.image(i).name for i in model.reg_image_ids()))

@@ -1,173 +1,154 @@
-"""From frames to a graph of keyframes joined by shared tracks."""
+"""Builds the graph of keyframes joined by shared tracks."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-import cv2
 import numpy as np
 
 from recon.sparse.keyframe_selection import Keyframe, KeyframeFolder, flow_size
-from recon.sparse.loop_closure import likely_pairs
-from recon.sparse.tracks import Features, TrackingImage, follow, new_corners
+from recon.sparse.loop_closure import close_loops
+from recon.sparse.tracks import Observations, TrackingImage, detect_corners, detect_sift, sift_homography, track
 from streamvos.config.recon_settings import Masking
+from streamvos.config.tuning.reconstruction import RECONSTRUCTION
 from streamvos.core.classes import NOT_SEABED
-from streamvos.core.feature_matching import SiftFeatures, match_homography
+from streamvos.core.feature_matching import SiftFeatures
 from streamvos.core.images import resize_labels
 from streamvos.core.optical_flow import rescale_homography
 from streamvos.core.types import Array, Size
-
-_DESCRIBE_EVERY = 3
-_SHARE_FOLLOWED = 0.5
-# Dead reckoning in the picture is trusted to this share of the way travelled, when it vets a return to old seabed.
-_RECKONING_DRIFT = 0.3
+from streamvos.trajectory.dead_reckoning import DeadReckonedPose
 
 
 def usable_pixels(labels: Array, masking: Masking) -> Array:
+    """Marks the pixels that may be tracked: the seabed or, with no masking, all of them."""
     if masking is Masking.NONE:
         return np.ones(labels.shape, bool)
-    return np.asarray((labels != NOT_SEABED) & ((labels > 0) | (masking is Masking.FUSION)))
+    return np.asarray(labels != NOT_SEABED)
 
 
 @dataclass
 class FeatureGraph:
+    """The keyframes, and the tracks that each of them sees."""
+
     size: Size
-    features: dict[int, Features] = field(default_factory=dict)
+    observations: dict[int, Observations] = field(default_factory=dict)
     """By frame, in order."""
-    rematched: list[tuple[int, int]] = field(default_factory=list)
+    loop_closures: list[tuple[int, int]] = field(default_factory=list)
+    """Pairs of frames that share tracks without being neighbours."""
 
     def save(self, path: Path) -> None:
-        features = list(self.features.values()) or [Features.none()]
+        """Writes the graph as an .npz file."""
+        parts = list(self.observations.values()) or [Observations.empty()]
         np.savez(
             path,
             size=self.size,
-            frames=list(self.features),
-            counts=[len(f) for f in self.features.values()],
-            tracks=np.concatenate([f.tracks for f in features]),
-            points_px=np.concatenate([f.points_px for f in features]),
-            rematched=np.array(self.rematched, int).reshape(-1, 2),
+            frames=list(self.observations),
+            counts=[len(part) for part in self.observations.values()],
+            tracks=np.concatenate([part.track_ids for part in parts]),
+            points_px=np.concatenate([part.points_px for part in parts]),
+            rematched=np.array(self.loop_closures, int).reshape(-1, 2),
         )
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Reads a graph that `save` wrote."""
         with np.load(path) as saved:
-            ends = np.cumsum(saved["counts"], dtype=int)
-            parts = map(Features, np.split(saved["tracks"], ends), np.split(saved["points_px"], ends))
             width, height = saved["size"].tolist()
-            features = dict(zip(saved["frames"].tolist(), parts, strict=False))
-            return cls((width, height), features, [(a, b) for a, b in saved["rematched"].tolist()])
+            ends = np.cumsum(saved["counts"], dtype=int)
+            parts = map(Observations, np.split(saved["tracks"], ends), np.split(saved["points_px"], ends))
+            observations = dict(zip(saved["frames"].tolist(), parts, strict=False))
+            loop_closures = [(first, second) for first, second in saved["rematched"].tolist()]
+        return cls((width, height), observations, loop_closures)
 
 
-@dataclass(frozen=True)
-class _Reckoning:
-    """Where a keyframe is, from adding up the picture's motion since the last break. In widths of the picture."""
-
-    stretch: int
-    position: complex = 0j
-    heading: complex = 1 + 0j
-    travelled: float = 0.0
-
-    def moved(self, before: Array, after: Array, size: Size) -> "_Reckoning":
-        similarity, _ = cv2.estimateAffinePartial2D(
-            after - np.divide(size, 2), before - np.divide(size, 2), method=cv2.LMEDS
-        )
-        step, turn = complex(*similarity[:, 2]) / max(size), complex(*similarity[:, 0])
-        return _Reckoning(
-            self.stretch,
-            self.position + step * self.heading,
-            self.heading * turn / abs(turn),
-            self.travelled + abs(step),
-        )
-
-    def may_overlap(self, other: "_Reckoning") -> bool:
-        reach = 1.5 + _RECKONING_DRIFT * abs(self.travelled - other.travelled)
-        return self.stretch != other.stretch or abs(self.position - other.position) < reach
+def homography_from_previous(keyframe: Keyframe, size: Size) -> Array | None:
+    """Returns the rough homography from the keyframe before to this one, in pictures of `size`, if there is one."""
+    if keyframe.to_previous is None:
+        return None
+    to_previous = rescale_homography(keyframe.to_previous, flow_size(size), size)
+    try:
+        return np.linalg.inv(to_previous)
+    except np.linalg.LinAlgError:  # the fit collapsed the picture onto a line
+        return None
 
 
 class _GraphBuilder:
+    """Tracks each keyframe into the next, and gathers what loop closure needs on the way."""
+
     def __init__(self, folder: KeyframeFolder, size: Size, masking: Masking) -> None:
-        self.graph = FeatureGraph(size)
-        self._folder, self._masking = folder, masking
-        self._descriptions: dict[int, SiftFeatures] = {}
-        self._reckonings: dict[int, _Reckoning] = {}
-        self._last: tuple[int, TrackingImage] | None = None
-        self._next_track = 0
-
-    def _describe(self, frame: int, image: TrackingImage) -> SiftFeatures:
-        if frame not in self._descriptions:
-            small = SiftFeatures.of(image.guide, image.usable)
-            self._descriptions[frame] = SiftFeatures(image.from_guide(small.points_px), small.descriptors)
-        return self._descriptions[frame]
-
-    def _match(self, source: SiftFeatures, target: SiftFeatures) -> Array | None:
-        return match_homography(source, target, tolerance_px=max(self.graph.size) / 60)
-
-    def _follow_on(self, keyframe: Keyframe, image: TrackingImage) -> Features:
-        frame, size = keyframe.shot.frame, self.graph.size
-        self._reckonings[frame] = _Reckoning(stretch=frame)
-        if self._last is None:
-            return Features.none()
-        last, last_image = self._last
-        before, found = self.graph.features[last], Features.none()
-        if keyframe.to_previous is not None:
-            found = follow(
-                before,
-                last_image,
-                image,
-                np.linalg.inv(rescale_homography(keyframe.to_previous, flow_size(size), size)),
-            )
-        # Few survivors mean that the rough motion was wrong, as it can be when the vehicle is fast.
-        if len(found) < _SHARE_FOLLOWED * len(before):
-            homography = self._match(self._describe(last, last_image), self._describe(frame, image))
-            if homography is not None:
-                found = max(found, follow(before, last_image, image, homography), key=len)
-        if found:
-            starts = before.points_px[np.isin(before.tracks, found.tracks)]
-            self._reckonings[frame] = self._reckonings[last].moved(starts, found.points_px, size)
-        return found
+        self._folder = folder
+        self._size = size
+        self._masking = masking
+        self._observations: dict[int, Observations] = {}
+        self._sift: dict[int, SiftFeatures] = {}
+        self._poses: dict[int, DeadReckonedPose] = {}
+        self._previous: tuple[int, TrackingImage] | None = None
+        self._next_track_id = 0
 
     def add(self, keyframe: Keyframe) -> None:
-        frame, size = keyframe.shot.frame, self.graph.size
-        rgb, labels = keyframe.shot.picture.rgb(size), resize_labels(keyframe.labels, size)
+        """Saves the next keyframe, continues the tracks into it, and starts new ones."""
+        frame = keyframe.shot.frame
+        rgb = keyframe.shot.picture.rgb(self._size)
+        labels = resize_labels(keyframe.labels, self._size)
         self._folder.save(frame, rgb, labels)
-        image = TrackingImage.of(rgb, usable_pixels(labels, self._masking))
-        found = self._follow_on(keyframe, image)
-        fresh = new_corners(image, found, self._next_track)
-        self._next_track += len(fresh)
-        if len(self.graph.features) % _DESCRIBE_EVERY == 0:
-            self._describe(frame, image)
-        self.graph.features[frame] = found.plus(fresh)
-        self._last = frame, image
+        image = TrackingImage.from_rgb(rgb, usable_pixels(labels, self._masking))
 
-    def _image(self, frame: int) -> TrackingImage:
-        return TrackingImage.of(self._folder.rgb(frame), usable_pixels(self._folder.labels(frame), self._masking))
+        tracked = self._track_from_previous(keyframe, image)
+        self._poses[frame] = self._dead_reckon(frame, tracked)
+        new = detect_corners(image, tracked, self._next_track_id)
+        self._next_track_id += len(new)
+        if len(self._observations) % RECONSTRUCTION.loop_closure.keyframe_stride == 0:
+            self._ensure_sift(frame, image)
+        self._observations[frame] = tracked.union(new)
+        self._previous = (frame, image)
 
-    def _is_new_link(self, first: int, second: int, order: dict[int, int]) -> bool:
-        here, there = self._reckonings[first], self._reckonings[second]
-        shared = np.isin(self.graph.features[first].tracks, self.graph.features[second].tracks).sum()
-        # On a steady course, neighbours are joined well enough by the keyframes between them.
-        onward = here.stretch == there.stretch and abs(here.position - there.position) > 0.8 * abs(
-            here.travelled - there.travelled
-        )
-        return shared < 30 and not onward and here.may_overlap(there) and abs(order[first] - order[second]) > 1
+    def finish(self) -> FeatureGraph:
+        """Closes the loops, and returns the graph."""
+        loop_closures = close_loops(self._observations, self._sift, self._poses, self._load_image, self._size)
+        return FeatureGraph(self._size, self._observations, loop_closures)
 
-    def rematch(self) -> None:
-        features = self.graph.features
-        order = {frame: place for place, frame in enumerate(features)}
-        for frame, others in likely_pairs(self._descriptions):
-            for other in [other for other in others if self._is_new_link(frame, other, order)][:2]:
-                homography = self._match(self._descriptions[frame], self._descriptions[other])
-                if homography is not None and (
-                    found := follow(features[frame], self._image(frame), self._image(other), homography)
-                ):
-                    features[other] = features[other].plus(found)
-                    self.graph.rematched.append((frame, other))
+    def _track_from_previous(self, keyframe: Keyframe, image: TrackingImage) -> Observations:
+        tracked = Observations.empty()
+        if self._previous is None:
+            return tracked
+        previous_frame, previous_image = self._previous
+        previous = self._observations[previous_frame]
+        homography = homography_from_previous(keyframe, self._size)
+        if homography is not None:
+            tracked = track(previous, previous_image, image, homography)
+        if len(tracked) >= RECONSTRUCTION.tracking.min_tracked_share * len(previous):
+            return tracked
+
+        # Few survivors mean that the rough motion was wrong, as it can be when the vehicle is fast.
+        previous_sift = self._ensure_sift(previous_frame, previous_image)
+        sift = self._ensure_sift(keyframe.shot.frame, image)
+        homography = sift_homography(previous_sift, sift, self._size)
+        if homography is None:
+            return tracked
+        return max(tracked, track(previous, previous_image, image, homography), key=len)
+
+    def _dead_reckon(self, frame: int, tracked: Observations) -> DeadReckonedPose:
+        if self._previous is None or not tracked:
+            return DeadReckonedPose(stretch=frame)
+        previous_frame, _ = self._previous
+        previous = self._observations[previous_frame]
+        start_px = previous.points_px[np.isin(previous.track_ids, tracked.track_ids)]
+        return self._poses[previous_frame].moved(start_px, tracked.points_px, self._size)
+
+    def _ensure_sift(self, frame: int, image: TrackingImage) -> SiftFeatures:
+        if frame not in self._sift:
+            self._sift[frame] = detect_sift(image)
+        return self._sift[frame]
+
+    def _load_image(self, frame: int) -> TrackingImage:
+        usable = usable_pixels(self._folder.labels(frame), self._masking)
+        return TrackingImage.from_rgb(self._folder.rgb(frame), usable)
 
 
 def build_graph(keyframes: Iterable[Keyframe], folder: KeyframeFolder, size: Size, masking: Masking) -> FeatureGraph:
+    """Tracks corners through the keyframes and closes loops. The keyframes are saved in `folder`, at `size`."""
     builder = _GraphBuilder(folder, size, masking)
     for keyframe in keyframes:
         builder.add(keyframe)
-    builder.rematch()
-    return builder.graph
+    return builder.finish()
