@@ -1,127 +1,93 @@
-"""The surface from above, as GeoTIFFs on one grid: colour, class and height."""
+"""Renders a tile's surface from above: the orthomosaic, the class map and the height model, a voxel to a cell."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Self
 
 import cv2
 import numpy as np
-import rasterio
-from rasterio.windows import Window
 from scipy import ndimage
 
-from recon.dense.fusion import MARGIN_VOXELS, TILE_VOXELS, DepthView, Surface, Tile, paint
+from recon.dense.label_projection import project_labels
+from recon.dense.posed_views import DepthView
+from recon.dense.surface import Surface
+from recon.dense.tiles import MARGIN_VOXELS, TILE_VOXELS, Tile
+from streamvos.config.tuning.reconstruction import RECONSTRUCTION
 from streamvos.core.classes import NOT_SEABED
 from streamvos.core.types import Array
 
-# Gaps this many voxels wide are bridged from their edges: a tape, or the foot of an overhang.
-_BRIDGE_VOXELS = 15
+_TUNING = RECONSTRUCTION.orthomosaic
+_NO_VERTEX = -1
 
 
 @dataclass(frozen=True)
 class Raster:
-    """Rows run from north to south."""
+    """One tile from above, without its margin. Rows run from north to south."""
 
     rgb: Array
     classes: Array
-    """NOT_SEABED where there is no surface."""
+    """NOT_SEABED where no seabed was seen."""
     height: Array
+    """NaN where there is no surface."""
+
+    @classmethod
+    def empty(cls) -> Self:
+        """Returns a tile with no seabed."""
+        shape = (TILE_VOXELS, TILE_VOXELS)
+        return cls(
+            rgb=np.zeros((*shape, 3), np.uint8),
+            classes=np.full(shape, NOT_SEABED, np.uint8),
+            height=np.full(shape, np.nan, np.float32),
+        )
 
 
 def rasterise(tile: Tile, surface: Surface, views: Sequence[DepthView], voxel: float, class_count: int) -> Raster:
-    """The highest vertex on each of the lattice's upright lines.
+    """Renders the highest vertex over each cell, and bridges narrow gaps from their edges.
 
-    Seabed beside the surface that only one keyframe shows has no depth, but was surveyed all the same. It gets its
-    colour and class from that keyframe, as if it were level with its nearest neighbour, and no height.
+    Seabed beside the surface that only one keyframe shows has no depth, but was surveyed all the same. This fringe
+    gets its colour and class from that keyframe, as if it were level with its nearest neighbour, and no height.
     """
+    top_vertex = _top_vertices(tile, surface.vertices, voxel)
+    measured = top_vertex != _NO_VERTEX
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (_TUNING.max_gap_voxels, _TUNING.max_gap_voxels))
+    covered = cv2.morphologyEx(measured.view(np.uint8), cv2.MORPH_CLOSE, disc).view(bool)
+    if not covered.any():
+        return Raster.empty()
+
+    distance_voxels, nearest_cell = ndimage.distance_transform_edt(~measured, return_indices=True)
+    nearest_vertex = top_vertex[tuple(nearest_cell)]
+    height = surface.vertices[nearest_vertex, 2]
+    smoothed = cv2.blur(height, (_TUNING.gap_smoothing_voxels, _TUNING.gap_smoothing_voxels))
+    height = _without_margin(np.where(measured, height, smoothed))
+    covered = _without_margin(covered)
+    nearest_vertex = _without_margin(nearest_vertex)
+    rgb = np.where(covered[..., None], surface.colours[nearest_vertex], np.uint8(0))
+    classes = np.where(covered, surface.classes[nearest_vertex], np.uint8(NOT_SEABED))
+
+    rows, columns = np.nonzero(~covered & (_without_margin(distance_voxels) < MARGIN_VOXELS))
+    fringe_xy = (np.c_[columns, TILE_VOXELS - 1 - rows] + np.array(tile) * TILE_VOXELS) * voxel
+    fringe_points = np.c_[fringe_xy, height[rows, columns]].astype(np.float32)
+    fringe = project_labels(fringe_points, views, voxel, class_count, from_above=True)
+    seen_cells = (rows[fringe.seen], columns[fringe.seen])
+    rgb[seen_cells] = fringe.colours[fringe.seen]
+    classes[seen_cells] = fringe.classes[fringe.seen]
+    return Raster(rgb, classes, np.where(covered, height, np.nan))
+
+
+def _top_vertices(tile: Tile, vertices: Array, voxel: float) -> Array:
+    """Returns the index of the highest vertex on each vertical line of the lattice, over a tile and its margin."""
     side = TILE_VOXELS + 2 * MARGIN_VOXELS
-    places = surface.vertices[:, :2] / np.float64(voxel) - np.array(tile) * TILE_VOXELS + MARGIN_VOXELS
-    cells = np.rint(places).astype(int)
-    on_line = np.flatnonzero((np.abs(places - cells) < 0.05).all(1) & ((cells >= 0) & (cells < side)).all(1))
-    upwards = on_line[np.argsort(surface.vertices[on_line, 2])]
-    top = np.full((side, side), -1)
-    top[side - 1 - cells[upwards, 1], cells[upwards, 0]] = upwards
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (_BRIDGE_VOXELS,) * 2)
-    held = cv2.morphologyEx((top >= 0).view(np.uint8), cv2.MORPH_CLOSE, disc).view(bool)
-    if not held.any():
-        blank = (TILE_VOXELS, TILE_VOXELS)
-        return Raster(
-            np.zeros((*blank, 3), np.uint8), np.full(blank, NOT_SEABED, np.uint8), np.full(blank, np.nan, np.float32)
-        )
-    away, indices = ndimage.distance_transform_edt(top < 0, return_indices=True)
-    nearest = top[tuple(indices)]
-    height = surface.vertices[nearest, 2]
-    height = np.where(top >= 0, height, cv2.blur(height, (7, 7)))  # no cliff down the middle of a bridged gap
-    nearest, held, height, away = (
-        a[MARGIN_VOXELS:-MARGIN_VOXELS, MARGIN_VOXELS:-MARGIN_VOXELS] for a in (nearest, held, height, away)
-    )
-    rgb, classes = (
-        surface.colours[nearest] * held[..., None],
-        np.where(held, surface.classes[nearest], np.uint8(NOT_SEABED)),
-    )
-    rows, columns = np.nonzero(~held & (away < MARGIN_VOXELS))
-    beside = np.c_[
-        (np.c_[columns, TILE_VOXELS - 1 - rows] + np.array(tile) * TILE_VOXELS) * voxel, height[rows, columns]
-    ]
-    colours, labels, seen = paint(beside.astype(np.float32), views, voxel, class_count, from_above=True)
-    rgb[rows[seen], columns[seen]], classes[rows[seen], columns[seen]] = colours[seen], labels[seen]
-    return Raster(rgb, classes, np.where(held, height, np.nan))
+    positions = vertices[:, :2] / np.float64(voxel) - np.array(tile) * TILE_VOXELS + MARGIN_VOXELS
+    cells = np.rint(positions).astype(int)
+    on_line = (np.abs(positions - cells) < _TUNING.lattice_tolerance_voxels).all(1)
+    inside = ((cells >= 0) & (cells < side)).all(1)
+    candidates = np.flatnonzero(on_line & inside)
+    lowest_first = candidates[np.argsort(vertices[candidates, 2])]
+    x, y = cells[lowest_first].T
+    top_vertex = np.full((side, side), _NO_VERTEX)
+    top_vertex[side - 1 - y, x] = lowest_first  # the highest is assigned last
+    return top_vertex
 
 
-@dataclass(frozen=True)
-class RasterWriter:
-    _files: list[Any]
-    _corner: Array
-    """The lattice's column and row of the top left cell."""
-
-    def write(self, tile: Tile, raster: Raster) -> None:
-        ortho, classes, height = self._files
-        left, top = tile[0] * TILE_VOXELS - self._corner[0], self._corner[1] - (tile[1] + 1) * TILE_VOXELS + 1
-        whole = Window(left, top, TILE_VOXELS, TILE_VOXELS)
-        window = whole.crop(ortho.height, ortho.width)
-        if not (window.width and window.height) or (raster.classes == NOT_SEABED).all():
-            return
-        part = Window(window.col_off - left, window.row_off - top, window.width, window.height).toslices()
-        alpha = np.where(raster.classes == NOT_SEABED, np.uint8(0), np.uint8(255))
-        ortho.write(np.dstack([raster.rgb, alpha])[part].transpose(2, 0, 1), window=window)
-        classes.write(raster.classes[part], 1, window=window)
-        height.write(raster.height[part], 1, window=window)
-
-
-@contextmanager
-def raster_writer(
-    folder: Path,
-    bounds: Array,
-    voxel: float,
-    origin: tuple[float, float],
-    epsg: int | None,
-    palette: Collection[tuple[int, int, int]],
-) -> Iterator[RasterWriter]:
-    """`bounds` are the lowest and highest x and y. Blocks that hold nothing take no room, so a diagonal is cheap."""
-    (left, bottom), (right, top) = np.rint(bounds / voxel).astype(int) + MARGIN_VOXELS * np.array([[-1], [1]])
-    west, north = origin[0] + (left - 0.5) * voxel, origin[1] + (top + 0.5) * voxel
-    grid = {
-        "driver": "GTiff",
-        "width": right - left + 1,
-        "height": top - bottom + 1,
-        "transform": rasterio.Affine(voxel, 0, west, 0, -voxel, north),
-        "crs": epsg and f"EPSG:{epsg}",
-        "tiled": True,
-        "compress": "deflate",
-        "zlevel": 1,
-        "sparse_ok": True,
-        "bigtiff": "if_safer",
-    }
-    layers: dict[str, dict[str, Any]] = {
-        "ortho.tif": {"count": 4, "dtype": "uint8", "photometric": "RGB", "alpha": "yes", "predictor": 2},
-        "classes.tif": {"count": 1, "dtype": "uint8", "nodata": NOT_SEABED, "photometric": "palette"},
-        "height.tif": {"count": 1, "dtype": "float32", "nodata": np.nan, "predictor": 3},
-    }
-    with rasterio.Env(GDAL_CACHEMAX=128 * 2**20), ExitStack() as stack:
-        files = [
-            stack.enter_context(rasterio.open(folder / name, "w", **grid, **layer)) for name, layer in layers.items()
-        ]
-        files[1].write_colormap(1, dict(enumerate(palette)))
-        yield RasterWriter(files, np.array([left, top]))
+def _without_margin(cells: Array) -> Array:
+    return cells[MARGIN_VOXELS:-MARGIN_VOXELS, MARGIN_VOXELS:-MARGIN_VOXELS]

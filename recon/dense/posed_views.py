@@ -2,77 +2,135 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pycolmap
 
+from recon.errors import NoModelError
 from recon.sparse.keyframe_selection import KeyframeFolder
 from recon.sparse.sub_model import SubModel, frame_of
+from streamvos.config.tuning.reconstruction import RECONSTRUCTION
 from streamvos.core.classes import NOT_SEABED
-from streamvos.core.images import to_grey
+from streamvos.core.images import size_of, to_grey
 from streamvos.core.optical_flow import identity_map, in_bounds, remap
 from streamvos.core.types import Array, Size
 
+_TUNING = RECONSTRUCTION.stereo
+_OFF_PICTURE_PX = -9
+
 
 class Pinhole:
-    """Spans all that the real lens does, up to the angle beyond which its rim would be stretched too thin."""
+    """Undistorts a camera: spans all that its lens does, up to the angle at which the rim is stretched too thin."""
 
     def __init__(self, camera: pycolmap.Camera) -> None:
         self.size: Size = (camera.width, camera.height)
-        here = identity_map(self.size)
-        rim = np.concatenate([here[0, ::8], here[-1, ::8], here[::8, 0], here[::8, -1]]).astype(float) + 0.5
-        self._half_span = np.nanmax(np.abs(camera.cam_from_img(rim)), 0).clip(max=1.4)
-        rays = ((here + 0.5) / self.size * 2 - 1) * self._half_span
-        distorted = camera.img_from_cam(np.c_[rays.reshape(-1, 2), np.ones(rays[..., 0].size)])
-        self.to_lens = np.nan_to_num(distorted - 0.5, nan=-9).reshape(here.shape).astype(np.float32)
-        self.outside = ~in_bounds(self.to_lens, self.size)
-        nearest = np.rint(self.to_lens).astype(np.int32).clip(0, np.subtract(self.size, 1))
-        self.nearest_in_lens = (nearest[..., 1] * self.size[0] + nearest[..., 0]).ravel()
-        """Both pictures' pixels are counted row by row."""
+        self._half_fov_tan = _half_fov_tan(camera)
+        pixels = identity_map(self.size)
+        rays = ((pixels + 0.5) / self.size * 2 - 1) * self._half_fov_tan
+        distorted = camera.img_from_cam(np.c_[rays.reshape(-1, 2), np.ones(camera.width * camera.height)])
+        distorted = np.nan_to_num(distorted - 0.5, nan=_OFF_PICTURE_PX)
+        self.to_distorted = distorted.reshape(pixels.shape).astype(np.float32)
+        """Map from the undistorted picture to the keyframe."""
+        self.outside = ~in_bounds(self.to_distorted, self.size)
+        """Marks the undistorted pixels that the keyframe does not show."""
+        nearest = np.rint(self.to_distorted).astype(np.int32).clip(0, np.subtract(self.size, 1))
+        self.to_distorted_index = (nearest[..., 1] * camera.width + nearest[..., 0]).ravel()
+        """The same map to the nearest pixel, between flat indices."""
 
     def matrix(self, size: Size) -> Array:
-        """For a picture of this size, with the centre of its first pixel at 0."""
-        fx, fy = np.divide(size, 2 * self._half_span)
-        return np.array([[fx, 0, (size[0] - 1) / 2], [0, fy, (size[1] - 1) / 2], [0, 0, 1]])
+        """Returns the intrinsic matrix for a picture of this size, with the centre of its first pixel at 0."""
+        width, height = size
+        fx, fy = np.divide(size, 2 * self._half_fov_tan)
+        return np.array([[fx, 0, (width - 1) / 2], [0, fy, (height - 1) / 2], [0, 0, 1]])
+
+
+def _half_fov_tan(camera: pycolmap.Camera) -> Array:
+    """Returns the tangents of half the horizontal and vertical fields of view, measured round the picture's rim."""
+    pixels = identity_map((camera.width, camera.height))
+    stride = _TUNING.rim_stride_px
+    rim_px = np.concatenate([pixels[0, ::stride], pixels[-1, ::stride], pixels[::stride, 0], pixels[::stride, -1]])
+    rays = camera.cam_from_img(rim_px.astype(float) + 0.5)
+    if not np.isfinite(rays).all(1).any():
+        raise NoModelError("the lens's distortion is too strong to be undone")
+    return np.nanmax(np.abs(rays), 0).clip(max=_TUNING.max_half_fov_tan)
 
 
 @dataclass(frozen=True)
 class PosedView:
+    """An undistorted keyframe and its pose."""
+
     frame: int
     camera_from_world: Array
     """4x4."""
-    lens: Pinhole
-    points: Array
-    """The sparse points that it sees, in its own axes."""
+    pinhole: Pinhole
+    sparse_points: Array
+    """float32 (n, 3): the sparse model's points that it sees, in the camera's axes."""
     folder: KeyframeFolder
 
     @cached_property
     def centre(self) -> Array:
+        """The camera's position, in world axes."""
         return np.linalg.inv(self.camera_from_world)[:3, 3]
 
     def grey(self) -> Array:
-        return remap(to_grey(self.folder.rgb(self.frame)), self.lens.to_lens)
-
-    def at(self, pixels: Array) -> tuple[Array, Array]:
-        """The labels and the colours of these alone, which are counted row by row."""
-        places = self.lens.nearest_in_lens.take(pixels)
-        labels = self.folder.labels(self.frame).take(places)
-        labels[self.lens.outside.take(pixels)] = NOT_SEABED
-        return labels, self.folder.rgb(self.frame).reshape(-1, 3).take(places, 0)
+        """Reads the undistorted picture, in grey."""
+        return remap(to_grey(self.folder.rgb(self.frame)), self.pinhole.to_distorted)
 
     def labels(self) -> Array:
-        labels = remap(self.folder.labels(self.frame), self.lens.to_lens, nearest=True)
-        labels[self.lens.outside] = NOT_SEABED
+        """Reads the undistorted labels."""
+        labels = remap(self.folder.labels(self.frame), self.pinhole.to_distorted, nearest=True)
+        labels[self.pinhole.outside] = NOT_SEABED
         return labels
 
+    def sample(self, pixel_indices: Array) -> tuple[Array, Array]:
+        """Reads the labels and the colours at some flat indices of the undistorted picture."""
+        distorted_indices = self.pinhole.to_distorted_index.take(pixel_indices)
+        labels = self.folder.labels(self.frame).take(distorted_indices)
+        labels[self.pinhole.outside.take(pixel_indices)] = NOT_SEABED
+        colours = self.folder.rgb(self.frame).reshape(-1, 3).take(distorted_indices, 0)
+        return labels, colours
 
-def posed_views(segment: SubModel, folder: KeyframeFolder) -> list[PosedView]:
-    lens = Pinhole(segment.images[0].camera)
-    poses = [(image, image.cam_from_world()) for image in segment.images]
-    return [
-        PosedView(
-            frame_of(image), np.vstack([pose.matrix(), [0, 0, 0, 1]]), lens, (pose * seen).astype(np.float32), folder
-        )
-        for image, pose in poses
-        if len(seen := segment.points_seen(image)) >= 10
-    ]
+    def unproject(self, depth: Array, stride_px: int = 1) -> Array:
+        """Returns the points (n, 3), in world axes, of a depth map's pixels that have a positive depth."""
+        size = size_of(depth)
+        depths = depth[::stride_px, ::stride_px]
+        known = depths > 0
+        pixels = identity_map(size)[::stride_px, ::stride_px][known]
+        rays = np.c_[pixels, np.ones(len(pixels))] @ np.linalg.inv(self.pinhole.matrix(size)).T
+        return np.asarray((rays * depths[known, None]) @ self.camera_from_world[:3, :3] + self.centre)
+
+
+@dataclass(frozen=True)
+class DepthView:
+    """A posed view whose depth map is on disk."""
+
+    view: PosedView
+    path: Path
+    max_depth: float
+
+    def depth(self) -> Array:
+        """Reads the depth map: float32, 0 where unknown."""
+        return np.asarray(np.load(self.path)).astype(np.float32)
+
+    def footprint(self, depth: Array) -> Array:
+        """Returns the world's x and y (n, 2) of a sample of the seabed in `depth`, which is this view's depth map."""
+        return self.view.unproject(depth, RECONSTRUCTION.fusion.footprint_stride_px)[:, :2]
+
+
+def posed_views(sub_model: SubModel, folder: KeyframeFolder) -> list[PosedView]:
+    """Returns, in order of time, the keyframes whose sparse points can start a depth map off."""
+    images = sub_model.images
+    pinhole = Pinhole(images[0].camera)
+    views = []
+    for image in images:
+        world_points = sub_model.points_seen(image)
+        if len(world_points) < _TUNING.min_sparse_points:
+            continue
+        pose = image.cam_from_world()
+        points = (pose * world_points).astype(np.float32)
+        has_inverse_depths = np.isfinite(points).all() and (points[:, 2] != 0).all()
+        if has_inverse_depths:
+            camera_from_world = np.vstack([pose.matrix(), [0, 0, 0, 1]])
+            views.append(PosedView(frame_of(image), camera_from_world, pinhole, points, folder))
+    return views
