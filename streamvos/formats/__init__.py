@@ -1,1 +1,1 @@
-"""Other tools' files."""
+"""Readers and writers for the files of other tools: tables, class lists, masks, annotations and navigation logs."""

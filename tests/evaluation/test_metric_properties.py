@@ -10,7 +10,7 @@ from scipy.ndimage import distance_transform_edt
 from scipy.stats import hmean
 from strategies import BOXES, SHAPES, seeded
 
-from streamvos.evaluation.iou_and_map import average_precision, matches
+from streamvos.evaluation.iou_and_map import average_precision, match_greedily
 from streamvos.evaluation.j_and_f import score_classes, score_mask
 
 
@@ -43,29 +43,29 @@ def test_classes_score_together_as_they_do_alone(labels):
     assert score_classes(*labels, ids) == [score_mask(*labels == i) for i in ids]
 
 
-@pytest.mark.parametrize("apart", range(9))
-def test_classes_scored_together_never_reach_each_other(apart):
+@pytest.mark.parametrize("gap_px", range(9))
+def test_classes_scored_together_never_reach_each_other(gap_px):
     """The tolerance here is 5 pixels. Class 1 ends in the last row, where class 2 would follow in a stack."""
     predicted, truth = np.zeros((2, 300, 500), np.uint8)
-    predicted[100, 50:90] = truth[101 + apart, 50:90] = predicted[-1, 200:240] = 1
+    predicted[100, 50:90] = truth[101 + gap_px, 50:90] = predicted[-1, 200:240] = 1
     truth[0, 200:240] = predicted[200, 0:40] = truth[200, 460:] = 2
     first, second = score_classes(predicted, truth, [1, 2])
-    assert (first.f_pct > 0, second.f_pct) == (apart <= 5, 0)
+    assert (first.f_pct > 0, second.f_pct) == (gap_px <= 5, 0)
     assert first == score_mask(predicted == 1, truth == 1)
 
 
 @seeded
 @given(st.lists(BOXES, min_size=1, max_size=6), st.lists(st.booleans(), min_size=1, max_size=9))
-def test_average_precision_is_1_for_the_truth_and_never_rises_with_a_false_region(boxes, hits):
+def test_average_precision_is_1_for_the_truth_and_never_rises_with_a_false_region(boxes, matches):
     shapes = [shapely.box(*box) for box in boxes]
-    assert average_precision([1] * len(boxes), matches(shapes, shapes), len(boxes)) == 1
-    assert sum(matches(shapes * 2, shapes)) == len(shapes)
-    ranks = list(range(len(hits)))
+    assert average_precision([1] * len(boxes), match_greedily(shapes, shapes), len(boxes)) == 1
+    assert sum(match_greedily(shapes * 2, shapes)) == len(shapes)
+    ranks = list(range(len(matches)))
     assert (
         0
-        <= average_precision([*ranks, 3.5], [*hits, False], 9)
-        <= average_precision(ranks, hits, 9)
-        <= sum(hits) / 9 + 1e-9
+        <= average_precision([*ranks, 3.5], [*matches, False], 9)
+        <= average_precision(ranks, matches, 9)
+        <= sum(matches) / 9 + 1e-9
     )
 
 

@@ -1,4 +1,4 @@
-"""Each layout holds the same two pictures, and must give the same labels."""
+"""Each layout holds the same two images, and must give the same labels."""
 
 import base64
 import io
@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from helpers import encode
 from PIL import Image
-from pycocotools import mask as runs
+from pycocotools import mask as coco_mask
 
 from streamvos import InputError
 from streamvos.formats.annotations.imageclef import read_ground_truth
@@ -27,7 +27,7 @@ LABELS[20:160, 20:200], LABELS[60:110, 60:120] = 1, 2
 POINTS = {(30, 30): "Porit", (90, 80): "Sponge", (250, 90): "Sand", (280, 20): "TWS"}
 
 
-def put(path, content):
+def write_file(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     if isinstance(content, str):
         path.write_text(content, "utf-8", newline="")
@@ -68,33 +68,36 @@ def write_layout(root, kind):
             "videos": (None, f"{name}.masks/00001.png"),
         }.get(kind, (f"photos/{name}.jpg", None))
         for file, content in zip(files, (RGB, LABELS), strict=True):
-            file and put(root / file, content)
+            if file:
+                write_file(root / file, content)
         if kind == "videos":
             encode(root / f"{name}.mp4", [RGB] * 3)
             write_class_list(root / f"{name}.masks", ClassList.of(list(NAMES), "").classes)
         if kind == "labelme":
-            put(root / "photos" / f"{name}.json", labelme())
+            write_file(root / "photos" / f"{name}.json", labelme())
     if kind == "davis":
-        put(root / "ImageSets/2017/val.txt", "b\r\n")
+        write_file(root / "ImageSets/2017/val.txt", "b\r\n")
     if kind == "coralvos":
-        put(root / "images/a/00007.jpg", RGB)
+        write_file(root / "images/a/00007.jpg", RGB)
     if kind == "coco":
-        put(root / "instances.json", coco("ab"))
+        write_file(root / "instances.json", coco("ab"))
     if kind == "imageclef":
         rows = [
             f"{i} {s} {n} 1 {' '.join(map(str, r))}"
             for i in "ab"
             for s, (n, r) in enumerate(zip(NAMES, RINGS, strict=True))
         ]
-        put(root / "truth.csv", "\r\n".join([*rows, "a 9 c_sponge 1 0 0 300 170", "b 9 c_sponge 1 -5 -5 -5 -5 -9 400"]))
+        write_file(
+            root / "truth.csv", "\r\n".join([*rows, "a 9 c_sponge 1 0 0 300 170", "b 9 c_sponge 1 -5 -5 -5 -5 -9 400"])
+        )
 
 
 @pytest.mark.parametrize("kind", ["davis", "coralvos", "split", "folders", "videos", "labelme", "coco", "imageclef"])
-def test_masks_and_outlines(tmp_path, kind):
+def test_every_layout_of_masks_or_outlines_gives_the_same_labels(tmp_path, kind):
     write_layout(tmp_path, kind)
     dataset = read_dataset(tmp_path)
     assert [(group.name[-1], group.count) for group in dataset.groups] == [("a", 1), ("b", 1)]
-    assert [name[-1] for name in dataset.validation] == ["b"] * (kind in ("davis", "split"))
+    assert [name[-1] for name in dataset.validation] == (["b"] if kind in ("davis", "split") else [])
     named = kind in ("videos", "labelme", "coco", "imageclef")
     used = [c for c in dataset.classes if c.name in NAMES or not named]
     assert [c.coral for c in used] == [True, not named]
@@ -103,7 +106,7 @@ def test_masks_and_outlines(tmp_path, kind):
 
 
 def write_points(root, kind):
-    put(root / "photos" / "Reef 1.JPG", RGB)
+    write_file(root / "photos" / "Reef 1.JPG", RGB)
     if kind == "cpce":
         lines = [
             r'"C:\codes.txt","E:\Mar\xeda\reef 1.jpg",3840,2160,900,500',
@@ -118,21 +121,21 @@ def write_points(root, kind):
         (root / "other name.cpc").write_bytes("\r\n".join(lines).replace(r"\xed", "í").encode("cp1252"))
     else:
         rows = [f"Reef 1.JPG,x,{y},{x},{code.replace('TWS', 'Off')},ana" for (x, y), code in POINTS.items()]
-        put(
+        write_file(
             root / "annotations.csv",
             "\n".join([f"Name,Aux1,Row,Column,{kind},Annotator", *rows, "Reef 1.JPG,x,5,5,Porit,robot"]),
         )
-        put(
+        write_file(
             root / "labelset.csv",
             "Label ID,Short Code,Functional Group\n1,Porit,Hard coral\n2,Sponge,Other Invertebrates\n",
         )
 
 
 @pytest.mark.parametrize("kind", ["Label code", "Label", "cpce"])
-def test_points(tmp_path, kind):
+def test_point_counts_become_sparse_masks(tmp_path, kind):
     write_points(tmp_path, kind)
-    listed = ClassList.of([{"name": "Porit", "coral": True}, "Sand", "Sponge"], "") if kind == "cpce" else None
-    dataset = read_dataset(tmp_path, listed)
+    class_list = ClassList.of([{"name": "Porit", "coral": True}, "Sand", "Sponge"], "") if kind == "cpce" else None
+    dataset = read_dataset(tmp_path, class_list)
     assert [(c.name, c.coral) for c in dataset.classes] == [("Porit", True), ("Sand", False), ("Sponge", False)]
     labels = next(dataset.groups[0].read([0])).labels
     assert [labels[y, x] for x, y in [*POINTS, (5, 5)]] == [1, 3, 2, 255, 255]
@@ -140,7 +143,7 @@ def test_points(tmp_path, kind):
 
 def test_a_resized_photo_or_a_missing_one_is_named(tmp_path):
     write_points(tmp_path, "Label")
-    put(tmp_path / "photos" / "Reef 1.JPG", RGB[::2, ::2])
+    write_file(tmp_path / "photos" / "Reef 1.JPG", RGB[::2, ::2])
     with pytest.raises(InputError, match="not the size that was counted"):
         next(read_dataset(tmp_path).groups[0].read([0]))
     (tmp_path / "photos" / "Reef 1.JPG").unlink()
@@ -149,12 +152,13 @@ def test_a_resized_photo_or_a_missing_one_is_named(tmp_path):
 
 
 def test_two_corners_are_a_box_only_in_a_file_of_boxes(tmp_path):
-    put(tmp_path / "boxes.txt", "a 0 c_sponge 1 10 20 30 50\r\n")
-    assert read_ground_truth(tmp_path / "boxes.txt")[0].regions[0].shape().bounds == (10, 20, 30, 50)
+    write_file(tmp_path / "boxes.txt", "a 0 c_sponge 1 10 20 30 50\r\n")
+    assert read_ground_truth(tmp_path / "boxes.txt")[0].regions[0].geometry().bounds == (10, 20, 30, 50)
 
 
 def test_outlines_of_every_kind_are_masks_for_a_run(tmp_path):
-    Image.new("L", (60, 50), 255).save(png := io.BytesIO(), "PNG")
+    png = io.BytesIO()
+    Image.new("L", (60, 50), 255).save(png, "PNG")
     shapes = [
         {"label": NAMES[0], "shape_type": "rectangle", "points": [[200, 160], [20, 20]]},
         {
@@ -165,7 +169,7 @@ def test_outlines_of_every_kind_are_masks_for_a_run(tmp_path):
         },
         {"label": "tape", "shape_type": "line", "points": [[0, 0], [9, 9]]},
     ]
-    coded = [runs.encode(np.asfortranarray(mask, np.uint8)) for mask in (LABELS > 0, LABELS == 2)]
+    coded = [coco_mask.encode(np.asfortranarray(mask, np.uint8)) for mask in (LABELS > 0, LABELS == 2)]
     files = {
         "one.json": labelme(),
         "shapes.json": labelme(shapes),
@@ -173,16 +177,16 @@ def test_outlines_of_every_kind_are_masks_for_a_run(tmp_path):
         "runs.json": coco(["frame"], [each | {"counts": each["counts"].decode()} for each in coded]),
         "frames/00000.json": labelme(),
     }
-    put(tmp_path / "frames" / "00000.jpg", RGB)
+    write_file(tmp_path / "frames" / "00000.jpg", RGB)
     for name, content in files.items():
-        put(tmp_path / name, "\ufeff" + content)
+        write_file(tmp_path / name, "\ufeff" + content)
         masks = UserMasks(tmp_path / name.split("/")[0], (640, 360))
         assert np.mean(masks[0] != cv2.resize(LABELS, (640, 360), interpolation=cv2.INTER_NEAREST)) < 0.01, name
         assert [(c.name, c.coral) for c in masks.classes] == list(zip(NAMES, (True, False), strict=True))
 
 
 @pytest.mark.parametrize(
-    ("names", "meaning"),
+    ("names", "kind"),
     [
         (["Hard coral", "Porites sp.", "HC", "massive/meandering bleached", "c_fire_coral_millepora"], LabelKind.CORAL),
         (
@@ -192,5 +196,5 @@ def test_outlines_of_every_kind_are_masks_for_a_run(tmp_path):
         (["TWS", "Off", "transect line", "Fish"], LabelKind.NOT_SEABED),
     ],
 )
-def test_names(names, meaning):
-    assert {label_kind(name) for name in names} == {meaning}
+def test_label_kinds_are_told_from_names(names, kind):
+    assert {label_kind(name) for name in names} == {kind}

@@ -10,7 +10,7 @@ from streamvos.formats.masks.user_masks import UserMasks, find_sidecar_masks
 SIZE = (320, 180)
 SHAPE = cv2.circle(np.zeros(SIZE[::-1], np.uint8), (100, 90), 60, 1, -1)
 CLASSES = cv2.circle(cv2.circle(SHAPE.copy(), (180, 90), 45, 2, -1), (270, 60), 30, 3, -1)
-PAINTS = np.array([(0, 0, 0), (255, 0, 0), (128, 0, 0), (0, 90, 255)], np.uint8)
+COLOURS = np.array([(0, 0, 0), (255, 0, 0), (128, 0, 0), (0, 90, 255)], np.uint8)
 
 
 def soft(image):
@@ -24,20 +24,20 @@ SAVED_AS = {
     "16-bit.png": Image.fromarray(SHAPE * np.uint16(65535)),
     "16-bit-ids.png": Image.fromarray(SHAPE.astype(np.uint16)),
     "grey-palette.png": Image.fromarray(SHAPE * 255).convert("P"),
-    "optimised-palette.png": Image.fromarray(PAINTS[SHAPE]).quantize(2),
-    "rgb.png": Image.fromarray(PAINTS[SHAPE * 3]),
-    "opaque-rgba.png": Image.fromarray(PAINTS[SHAPE]).convert("RGBA"),
+    "optimised-palette.png": Image.fromarray(COLOURS[SHAPE]).quantize(2),
+    "rgb.png": Image.fromarray(COLOURS[SHAPE * 3]),
+    "opaque-rgba.png": Image.fromarray(COLOURS[SHAPE]).convert("RGBA"),
     "black-in-alpha.png": Image.fromarray(np.dstack([0 * SHAPE] * 3 + [SHAPE * 255])),
-    "translucent.png": Image.fromarray(np.dstack([PAINTS[np.ones_like(SHAPE)], soft(SHAPE * 100)])),
+    "translucent.png": Image.fromarray(np.dstack([COLOURS[np.ones_like(SHAPE)], soft(SHAPE * 100)])),
     "soft.png": Image.fromarray(soft(SHAPE * 255)),
     "lossy.jpg": Image.fromarray(SHAPE * 255),
-    "lossy-colour.jpg": Image.fromarray(PAINTS[SHAPE]),
+    "lossy-colour.jpg": Image.fromarray(COLOURS[SHAPE]),
     "larger.png": Image.fromarray(SHAPE * 255).resize((960, 540), Image.Resampling.LANCZOS),
 }
 
 
 @pytest.mark.parametrize("name", SAVED_AS)
-def test_every_way_of_saving_gives_the_same_mask(tmp_path, name):
+def test_every_file_format_gives_the_same_mask(tmp_path, name):
     SAVED_AS[name].save(tmp_path / name)
     masks = UserMasks(tmp_path / name, SIZE)
     assert [c.name for c in masks.classes] == ["coral"]
@@ -45,17 +45,17 @@ def test_every_way_of_saving_gives_the_same_mask(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["plain.png", "soft.png", "lossy.jpg"])
-def test_blends_of_paints_make_no_extra_class(tmp_path, name):
-    Image.fromarray(soft(PAINTS[CLASSES]) if "soft" in name else PAINTS[CLASSES]).save(tmp_path / name)
+def test_blends_of_colours_make_no_extra_class(tmp_path, name):
+    Image.fromarray(soft(COLOURS[CLASSES]) if "soft" in name else COLOURS[CLASSES]).save(tmp_path / name)
     masks = UserMasks(tmp_path / name, SIZE)
     assert len(masks.classes) == 3
     assert np.mean(masks[0] != CLASSES) < 0.01
     assert not (masks[0][:, :90] == 2).any()  # half-way between red and black looks like the dark red class
 
 
-def test_a_paint_is_the_same_class_in_every_frame(tmp_path):
-    Image.fromarray(PAINTS[CLASSES]).save(tmp_path / "0.png")
-    Image.fromarray(PAINTS[SHAPE * 3]).save(tmp_path / "frame_0120.png")
+def test_a_colour_is_the_same_class_in_every_frame(tmp_path):
+    Image.fromarray(COLOURS[CLASSES]).save(tmp_path / "0.png")
+    Image.fromarray(COLOURS[SHAPE * 3]).save(tmp_path / "frame_0120.png")
     assert np.array_equal(UserMasks(tmp_path, SIZE)[120], SHAPE * 3)
 
 

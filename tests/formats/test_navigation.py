@@ -65,7 +65,7 @@ def test_what_cannot_be_read_is_named(tmp_path, row, extra, named):
         read(table(tmp_path, TABLES["plain"][0], row, extra))
 
 
-def test_clocks(tmp_path):
+def test_the_log_is_put_on_the_videos_clock_or_refused(tmp_path):
     path = table(tmp_path, *TABLES["iso"])
     with pytest.raises(InputError, match="do not overlap"):
         read(path, filmed=START.replace(hour=16))

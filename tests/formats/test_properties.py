@@ -1,4 +1,4 @@
-"""Seeded, so that a failure can be repeated."""
+"""Property tests of the readers and writers. They are seeded, so that a failure can be repeated."""
 
 import json
 from pathlib import Path
@@ -14,7 +14,8 @@ from strategies import BOXES, SHAPES, seeded
 
 from streamvos import InputError
 from streamvos.formats.annotations import imageclef
-from streamvos.formats.annotations.outlines import Annotation, Region, box_ring, read_annotations, trace_contours
+from streamvos.formats.annotations.json_files import read_annotations
+from streamvos.formats.annotations.outlines import Annotation, Region, box_ring, trace_contours
 from streamvos.formats.annotations.point_counts import read_coralnet, read_cpc, write_cpc
 from streamvos.formats.masks.mask_image import read_mask_image, write_mask
 
@@ -54,8 +55,8 @@ def test_submissions_read_back(scratch, boxes, as_boxes):
         [Annotation("a b.jpg", None, [Region("c d", [box_ring(*b)], 0.5) for b in boxes])],
         as_boxes,
     )
-    (drawing,) = imageclef.read_submission(scratch / "run.txt")
-    assert (drawing.name, [region.shape().bounds for region in drawing.regions]) == ("a b", boxes)
+    (annotation,) = imageclef.read_submission(scratch / "run.txt")
+    assert (annotation.name, [region.geometry().bounds for region in annotation.regions]) == ("a b", boxes)
 
 
 @seeded
@@ -63,10 +64,12 @@ def test_submissions_read_back(scratch, boxes, as_boxes):
     st.lists(st.tuples(st.integers(0, 639), st.integers(0, 359), st.text('ab,"é', min_size=1)), min_size=1, max_size=5)
 )
 def test_cpce_points_read_back(scratch, rows):
-    places, labels = np.array([row[:2] for row in rows]), [row[2] for row in rows]
-    write_cpc(scratch / "a.cpc", Path("a, b.jpg"), (640, 360), places, labels)
+    positions = np.array([(x, y) for x, y, _ in rows])
+    labels = [label for _, _, label in rows]
+    write_cpc(scratch / "a.cpc", Path("a, b.jpg"), (640, 360), positions, labels)
     points = read_cpc(scratch / "a.cpc")
-    assert (points.labels, (points.places / points.extent * (640, 360)).round().tolist()) == (labels, places.tolist())
+    assert points.labels == labels
+    assert (points.places / points.extent * (640, 360)).round().tolist() == positions.tolist()
 
 
 @settings(seeded, max_examples=150)

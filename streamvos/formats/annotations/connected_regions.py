@@ -1,42 +1,51 @@
-"""Connected regions of a mask, as outlines."""
+"""The connected components of a mask, as outlines."""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
+from streamvos.config.tuning.formats import FORMATS
 from streamvos.core.classes import MaskClass
 from streamvos.core.images import size_of
 from streamvos.core.types import Array, Size
-from streamvos.formats.annotations.imageclef import WORKING_PIXELS
 from streamvos.formats.annotations.outlines import Region, trace_contours
 
-MIN_SHARE = 500 / WORKING_PIXELS
-"""Of the picture. It is what the 2019 ImageCLEFcoral entry kept."""
-_SURE_SHARE = 0.004
-"""Small regions are more often wrong than their pixels' probabilities say. One of this size loses half as much."""
+_TUNING = FORMATS.regions
 
 
 def connected_regions(
     labels: Array, classes: Sequence[MaskClass], size: Size, certainty: Array | None = None
 ) -> list[Region]:
-    """The outer outline of each, in the pixels of a picture of `size`. Without `certainty`, they are certain."""
-    regions, scale = [], np.divide(size, size_of(labels))
+    """Outlines each class's connected components, without their holes, in the pixels of an image of `size`.
+
+    A region's confidence is the mean of `certainty` over it, discounted if it is small. Without `certainty`, it is 1.
+    """
+    scale = np.divide(size, size_of(labels))
+    regions = []
     for mask_class in classes:
-        count, pieces, stats, _ = cv2.connectedComponentsWithStats((labels == mask_class.id).view(np.uint8))
-        for piece in range(1, count):
-            left, top, width, height, area = stats[piece]
-            if area < MIN_SHARE * labels.size:
+        count, components, stats, _ = cv2.connectedComponentsWithStats((labels == mask_class.id).view(np.uint8))
+        for component in range(1, count):
+            left, top, width, height, area_px = stats[component]
+            if area_px < _TUNING.min_area_share * labels.size:
                 continue
             window = np.s_[top : top + height, left : left + width]
-            inside, confidence = pieces[window] == piece, 1.0
+            inside = components[window] == component
+            confidence = 1.0
             if certainty is not None:
-                confidence = float(
-                    certainty[window][inside].mean() * (1 - 0.5 / (1 + area / labels.size / _SURE_SHARE))
-                )
-            ring = max(trace_contours(inside), key=len)
-            simple = cv2.approxPolyDP(ring.astype(np.float32), 0.8, True)[:, 0]
-            regions.append(
-                Region(mask_class.name, [((simple if len(simple) > 2 else ring) + (left, top)) * scale], confidence)
-            )
+                confidence = float(certainty[window][inside].mean() * _size_weight(area_px / labels.size))
+            ring = (_simplified_outline(inside) + np.array([left, top])) * scale
+            regions.append(Region(mask_class.name, [ring], confidence))
     return regions
+
+
+def _size_weight(area_share: float) -> float:
+    """Weights confidence by size: small regions are more often wrong than their pixels' probabilities say."""
+    return 1 - _TUNING.max_confidence_discount / (1 + area_share / _TUNING.half_discount_area_share)
+
+
+def _simplified_outline(component: Array) -> Array:
+    """Simplifies the outer ring by Douglas-Peucker, unless that leaves no polygon."""
+    ring = max(trace_contours(component), key=len)
+    simplified = cv2.approxPolyDP(ring.astype(np.float32), _TUNING.simplify_tolerance_px, closed=True)[:, 0]
+    return simplified if len(simplified) > 2 else ring

@@ -1,8 +1,10 @@
 """ImageCLEFcoral's ground truth and submissions: boxes or polygons, as text."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,85 +12,106 @@ from streamvos.core.atomic_files import write_text
 from streamvos.core.errors import InputError
 from streamvos.core.limits import check_table_size
 from streamvos.core.types import Array
-from streamvos.formats.annotations.outlines import Annotation, Region, box_ring, ring_of
+from streamvos.formats.annotations.outlines import Annotation, Region, box_ring, parse_ring
 
+PHOTO_SIZE = (4032, 3024)
 WORKING_PIXELS = 1008 * 756
 """The task's photos shrunk by four, which is the size that its 2019 entry worked at."""
-PHOTO_SIZE = (4032, 3024)
-_TRUTH_ROW = re.compile(r"\s*(\S+)\s+\d+\s+(\S*[^\d\s.]\S*)\s+([\d.]+)((?:\s+-?[\d.]+)*)\s*")
+_TRUTH_ROW = re.compile(r"\s*(?P<image>\S+)\s+\d+\s+(?P<label>\S*[^\d\s.]\S*)\s+[\d.]+(?P<ring>(?:\s+-?[\d.]+)*)\s*")
 _BOX = re.compile(r"([\d.]+)x([\d.]+)\+(-?[\d.]+)\+(-?[\d.]+)")
+_SNIFFED_CHARACTERS = 20_000
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    check_table_size(path)
-    lines = enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1)
-    return ((number, line) for number, line in lines if line.strip())
+class _TruthRow(NamedTuple):
+    image: str
+    label: str
+    ring: Array
 
 
 def is_ground_truth(path: Path) -> bool:
+    """Tells whether either of a text file's first two lines is a row of ground truth."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return any(_TRUTH_ROW.fullmatch(line) for line in file.read(20_000).splitlines()[:2])
-
-
-def _drawings(rows: Sequence[tuple[str, Region]], empty: Sequence[str] = ()) -> list[Annotation]:
-    regions: dict[str, list[Region]] = {name: [] for name in empty}
-    for name, region in rows:
-        regions.setdefault(name, []).append(region)
-    return [Annotation(name, None, found) for name, found in regions.items()]
+        first_lines = file.read(_SNIFFED_CHARACTERS).splitlines()[:2]
+    return any(_TRUTH_ROW.fullmatch(line) for line in first_lines)
 
 
 def read_ground_truth(path: Path) -> list[Annotation]:
-    rows: list[tuple[str, str, Array]] = []
-    for number, line in _lines(path):
+    """Reads a file with one box or polygon a line."""
+    rows = []
+    for number, line in _numbered_lines(path):
         try:
-            if not (match := _TRUTH_ROW.fullmatch(line)):
-                raise ValueError
-            rows.append((match[1], match[2], ring_of(match[4].split())))
+            rows.append(_parse_truth_row(line))
         except ValueError as error:
             raise InputError(
                 f"{path}: line {number} is not `image number class confidence x1 y1 x2 y2 ...`. Correct or remove it."
             ) from error
     # Among polygons, a row with two corners is a slip of the hand, not a box.
-    boxes = all(len(ring) == 2 for _, _, ring in rows)
-    return _drawings([(name, Region(label, [box_ring(*r.ravel()) if boxes else r])) for name, label, r in rows])
-
-
-def _submitted_region(label: str, text: str) -> Region:
-    confidence, place = text.strip().split(":")
-    if box := _BOX.fullmatch(place):
-        width, height, left, top = map(float, box.groups())
-        return Region(label, [box_ring(left, top, left + width, top + height)], float(confidence))
-    return Region(label, [ring_of(place.split("+"))], float(confidence))
+    are_boxes = all(len(row.ring) == 2 for row in rows)
+    regions_by_image = defaultdict(list)
+    for row in rows:
+        ring = box_ring(*row.ring.ravel()) if are_boxes else row.ring
+        regions_by_image[row.image].append(Region(row.label, [ring]))
+    return [Annotation(image, None, regions) for image, regions in regions_by_image.items()]
 
 
 def read_submission(path: Path) -> list[Annotation]:
-    rows, names = [], []
-    for number, line in _lines(path):
-        name, *groups = line.strip().split(";")
-        names.append(name)
+    """Reads a file with one image a line, and its regions grouped by class."""
+    regions_by_image: dict[str, list[Region]] = {}
+    for number, line in _numbered_lines(path):
+        image, *class_groups = line.strip().split(";")
+        regions = regions_by_image.setdefault(image, [])
         try:
-            for label, found in (group.split(maxsplit=1) for group in groups if group.strip()):
-                rows += [(name, _submitted_region(label, text)) for text in found.split(",")]
+            for class_group in filter(str.strip, class_groups):
+                label, entries = class_group.split(maxsplit=1)
+                regions += [_parse_submitted_region(label, entry) for entry in entries.split(",")]
         except ValueError as error:
             raise InputError(
                 f"{path}: line {number} is not `image;class confidence:WxH+x+y,...`. Correct or remove it."
             ) from error
-    return _drawings(rows, names)
+    return [Annotation(image, None, regions) for image, regions in regions_by_image.items()]
 
 
-def _place(region: Region, as_box: bool) -> str:
-    corners = np.rint(region.rings[0]).astype(int)
-    (left, top), (width, height) = corners.min(0), np.ptp(corners, axis=0)
-    return f"{width}x{height}+{left}+{top}" if as_box else "+".join(map(str, corners.ravel()))
-
-
-def write_submission(path: Path, drawings: Sequence[Annotation], as_boxes: bool) -> None:
+def write_submission(path: Path, annotations: Sequence[Annotation], as_boxes: bool) -> None:
+    """Writes each region's first ring as a polygon, or as its bounding box."""
     lines = []
-    for drawing in drawings:
-        by_label: dict[str, list[str]] = {}
-        for region in drawing.regions:
+    for annotation in annotations:
+        entries_by_label = defaultdict(list)
+        for region in annotation.regions:
             label = re.sub(r"[\s;]", "_", region.label)
-            by_label.setdefault(label, []).append(f"{region.confidence:.3f}:{_place(region, as_boxes)}")
-        name = re.sub(r"[;\r\n]", "_", Path(drawing.name).stem)
-        lines.append(";".join([name, *(f"{label} {','.join(found)}" for label, found in by_label.items())]) + "\n")
+            entries_by_label[label].append(f"{region.confidence:.3f}:{_format_ring(region.rings[0], as_boxes)}")
+        image = re.sub(r"[;\r\n]", "_", Path(annotation.name).stem)
+        class_groups = [f"{label} {','.join(entries)}" for label, entries in entries_by_label.items()]
+        lines.append(";".join([image, *class_groups]) + "\n")
     write_text(path, "".join(lines))
+
+
+def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    check_table_size(path)
+    lines = path.read_text("utf-8-sig", "replace").splitlines()
+    return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+
+
+def _parse_truth_row(line: str) -> _TruthRow:
+    match = _TRUTH_ROW.fullmatch(line)
+    if not match:
+        raise ValueError("not a row of ground truth")
+    return _TruthRow(match["image"], match["label"], parse_ring(match["ring"].split()))
+
+
+def _parse_submitted_region(label: str, entry: str) -> Region:
+    confidence, coordinates = entry.strip().split(":")
+    if box := _BOX.fullmatch(coordinates):
+        width, height, left, top = map(float, box.groups())
+        ring = box_ring(left, top, left + width, top + height)
+    else:
+        ring = parse_ring(coordinates.split("+"))
+    return Region(label, [ring], float(confidence))
+
+
+def _format_ring(ring: Array, as_box: bool) -> str:
+    vertices = np.rint(ring).astype(int)
+    if not as_box:
+        return "+".join(map(str, vertices.ravel()))
+    left, top = vertices.min(0)
+    width, height = np.ptp(vertices, axis=0)
+    return f"{width}x{height}+{left}+{top}"

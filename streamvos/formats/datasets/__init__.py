@@ -1,1 +1,1 @@
-"""Folders of labelled pictures to train on."""
+"""Folders of labelled images to train on."""

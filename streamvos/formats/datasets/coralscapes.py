@@ -2,14 +2,18 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from streamvos.config.tuning.formats import FORMATS
 from streamvos.core.classes import UNLABELLED
 from streamvos.core.types import Array
-from streamvos.video.photos import open_image
+from streamvos.formats.class_list import ClassList
+from streamvos.formats.datasets.dataset import Dataset, ImageGroup, LabelledImage
+from streamvos.video.photos import PhotoPicture, list_images, open_image
 
 CREDIT = (
     "Trained on frames of Coralscapes (Sauder, Domazetoski, Banc-Prandi, Perna, Meibom and Tuia; arXiv 2503.20000), "
@@ -17,22 +21,47 @@ CREDIT = (
 )
 NOT_SEABED_LABELS = frozenset(("background", "dark", "fish", "human", "trash", "transect tools", "transect line"))
 CREVICE = "crevice"
+"""The label given here to the narrow parts of the data set's "dark"."""
 
 
 def is_coralscapes(folder: Path) -> bool:
-    return (folder / "classes.json").is_file() and b"live_coral_ids" in (folder / "classes.json").read_bytes()
+    """Recognises the data set by its classes.json."""
+    path = folder / "classes.json"
+    return path.is_file() and b"live_coral_ids" in path.read_bytes()
+
+
+def read_coralscapes(root: Path, class_list: ClassList) -> Dataset:
+    """Reads the data set with its labels gathered into `class_list`, and one more class for what is not seabed."""
+    not_seabed_id = len(class_list.classes) + 1
+
+    def id_of(label: str) -> int:
+        return not_seabed_id if label in NOT_SEABED_LABELS else class_list.id_of(label)
+
+    def read_photo(path: Path) -> LabelledImage:
+        return LabelledImage.of(PhotoPicture(path), read_labels(root, path.stem, id_of), path)
+
+    groups = [ImageGroup.of_photo(path, partial(read_photo, path)) for path in list_images(root / "images")]
+    return Dataset("Coralscapes", class_list.classes, groups, knows_seabed=True, credit=CREDIT)
 
 
 def read_labels(folder: Path, stem: str, id_of: Callable[[str], int]) -> Array:
-    """`id_of` gives the value for each of the data set's class names, and for CREVICE."""
+    """Reads one image's labels. `id_of` gives the value for each of the data set's class names, and for CREVICE."""
     classes = json.loads((folder / "classes.json").read_bytes())["classes"]
-    values = np.full(256, UNLABELLED, np.uint8)
-    for key, entry in classes.items():
-        values[int(key)] = id_of(entry["name"]) if int(key) else UNLABELLED
+    names = {int(key): entry["name"] for key, entry in classes.items()}
+    lookup = np.full(256, UNLABELLED, np.uint8)
+    for source_id, name in names.items():
+        if source_id != 0:
+            lookup[source_id] = id_of(name)
     with open_image(folder / "labels" / f"{stem}.png") as image:
-        ids = np.array(image)
+        source_ids = np.array(image)
     # A narrow shadow between colonies is seabed without coral. Leaving it out would raise the cover.
-    dark = np.isin(ids, [int(key) for key, entry in classes.items() if entry["name"] == "dark"])
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (ids.shape[1] // 16 | 1,) * 2)
-    wide = cv2.dilate(cv2.morphologyEx(dark.view(np.uint8), cv2.MORPH_OPEN, disc), disc)
-    return np.where(dark & (wide == 0), np.uint8(id_of(CREVICE)), values[ids])
+    dark = np.isin(source_ids, [source_id for source_id, name in names.items() if name == "dark"])
+    return np.where(_narrow_parts(dark), np.uint8(id_of(CREVICE)), lookup[source_ids])
+
+
+def _narrow_parts(mask: Array) -> Array:
+    """Marks what a morphological opening removes, except along the edge of what it keeps."""
+    odd_diameter_px = (mask.shape[1] // FORMATS.datasets.crevices_per_width) | 1
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (odd_diameter_px, odd_diameter_px))
+    wide = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, disc)
+    return mask & (cv2.dilate(wide, disc) == 0)

@@ -13,56 +13,85 @@ from streamvos.core.limits import check_class_count
 from streamvos.core.types import Array, Size
 from streamvos.formats.annotations.outlines import Annotation
 from streamvos.formats.class_list import ClassList
-from streamvos.formats.masks.mask_image import SAME_COLOUR, Colour, colour_distance, read_mask_image
+from streamvos.formats.masks.class_colours import Colour, colour_distance, is_new_colour
+from streamvos.formats.masks.mask_image import read_mask_image
 
 MaskSource = Path | Annotation
+"""A mask image, or the outlines of one frame."""
 
 
 def source_path(source: MaskSource) -> Path:
+    """Gives the file name that stands for a mask, in messages and when it is matched to a frame."""
     return source if isinstance(source, Path) else Path(source.name)
 
 
 class MaskSet:
-    def __init__(self, sources: Sequence[MaskSource], where: Path | str, listed: ClassList | None = None) -> None:
-        """`listed` names the classes. Without it, outlines name their own, and the rest are numbered coral."""
+    """Checks every mask once, to find the classes that they share, and then reads each on demand."""
+
+    classes: tuple[MaskClass, ...]
+    named: bool
+    """Whether the user named the classes, in a class list or in outlines. Otherwise all are taken for coral."""
+    marks_anything: bool
+    sizes: list[Size | None]
+    """Of each source, where its file says."""
+
+    def __init__(self, sources: Sequence[MaskSource], where: Path | str, class_list: ClassList | None = None) -> None:
+        self.sizes = []
+        labels: set[str] = set()
         ids: set[int] = set()
-        paints: list[Colour] = []
-        self.sizes: list[Size | None] = []
+        colours: list[Colour] = []
         for source in sources:
             if isinstance(source, Annotation):
                 self.sizes.append(source.size)
+                labels.update(region.label for region in source.regions)
                 continue
             image = read_mask_image(source)
             self.sizes.append(size_of(image.values))
-            paints += [c for c in image.colours if all(colour_distance(c, paint) > SAME_COLOUR for paint in paints)]
-            if not image.colours:
-                ids.update(np.flatnonzero(cv2.calcHist([image.values], [0], None, [256], [0, 256])).tolist())
-        self._paints = sorted(paints, reverse=True)
-        ids -= {0, UNLABELLED}
-        if ids and paints and (ids != {1} or len(paints) > 1):
-            raise InputError(f"{where}: some masks number their classes and others paint them. Save them all one way.")
-        count = max(ids | {len(paints)})
-        check_class_count(where, count)
-        labels = {region.label for source in sources if isinstance(source, Annotation) for region in source.regions}
-        self._listed = listed or ClassList.from_labels(labels, where)
-        self.named = bool(listed or labels)
+            if image.colours:
+                colours += [colour for colour in image.colours if is_new_colour(colour, colours)]
+            else:
+                ids |= _class_ids_in(image.values)
+        count = _count_classes(ids, colours, where)
+        self._colours = sorted(colours, reverse=True)
+        self._class_list = class_list or ClassList.from_labels(labels, where)
+        self.named = bool(class_list or labels)
         self.marks_anything = bool(count or labels)
-        self.classes = self._listed.classes if self.named else self._numbered(count)
-        if count > len(self.classes) and not self._listed.merges_all:
+        self.classes = self._class_list.classes if self.named else _unnamed_classes(count, self._colours)
+        if count > len(self.classes) and not self._class_list.merges_all:
             raise InputError(f"{where}: the masks hold class {count}, and only {len(self.classes)} are listed. Add it.")
 
-    def _numbered(self, count: int) -> tuple[MaskClass, ...]:
-        names = [bytes(paint).hex() for paint in self._paints] or range(1, count + 1)
-        return CORAL if count <= 1 else tuple(MaskClass(i, f"class_{name}") for i, name in enumerate(names, 1))
-
     def labels(self, source: MaskSource, size: Size) -> Array:
-        """Outlines are drawn at `size`. An image keeps its own."""
-        if isinstance(source, Annotation):
-            return source.labels(self._listed, size)
-        image = read_mask_image(source)
-        ids = np.arange(256, dtype=np.uint8)
+        """Reads one mask as class ids. Outlines are rasterised at `size`, and an image keeps its own."""
+        return source.labels(self._class_list, size) if isinstance(source, Annotation) else self.image_labels(source)
+
+    def image_labels(self, path: Path) -> Array:
+        """Reads one mask image as class ids."""
+        image = read_mask_image(path)
+        lookup = np.arange(256, dtype=np.uint8)
         for value, colour in enumerate(image.colours, 1):
-            ids[value] = 1 + np.argmin([colour_distance(colour, paint) for paint in self._paints] or [0])
-        if self._listed.merges_all:
-            ids[1:UNLABELLED] = 1
-        return np.asarray(cv2.LUT(image.values, ids))
+            lookup[value] = 1 + np.argmin([colour_distance(colour, known) for known in self._colours] or [0])
+        if self._class_list.merges_all:
+            lookup[1:UNLABELLED] = 1
+        return np.asarray(cv2.LUT(image.values, lookup))
+
+
+def _class_ids_in(values: Array) -> set[int]:
+    histogram = cv2.calcHist([values], [0], None, [256], [0, 256])
+    return set(np.flatnonzero(histogram).tolist()) - {0, UNLABELLED}
+
+
+def _count_classes(ids: set[int], colours: Sequence[Colour], where: Path | str) -> int:
+    """Counts the classes of mask images. Numbered and painted ones can be mixed only where there is one class."""
+    if ids and colours and (ids != {1} or len(colours) > 1):
+        raise InputError(f"{where}: some masks number their classes and others paint them. Save them all one way.")
+    count = max(ids | {len(colours)})
+    check_class_count(where, count)
+    return count
+
+
+def _unnamed_classes(count: int, colours: Sequence[Colour]) -> tuple[MaskClass, ...]:
+    """Names the classes after their colours or their ids."""
+    if count <= 1:
+        return CORAL
+    suffixes = [bytes(colour).hex() for colour in colours] or range(1, count + 1)
+    return tuple(MaskClass(class_id, f"class_{suffix}") for class_id, suffix in enumerate(suffixes, 1))

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from streamvos.core.errors import InputError
-from streamvos.formats.navigation.log import NavLog, unix_time
+from streamvos.formats.navigation.log import NavLog, Quantity, unix_time
 
 
 def read_gpx(path: Path) -> NavLog:
+    """Reads the timed points of every track."""
     import gpxpy
     from gpxpy.gpx import GPXException
 
@@ -14,8 +15,9 @@ def read_gpx(path: Path) -> NavLog:
         gpx = gpxpy.parse(path.read_text("utf-8-sig", "replace"))
     except GPXException as error:
         raise InputError(f"{path}: is not valid GPX ({error}). Export the track again.") from error
-    points = [point for track in gpx.tracks for part in track.segments for point in part.points]
-    timed = [(unix_time(point.time), complex(point.longitude, point.latitude)) for point in points if point.time]
+    points = [point for track in gpx.tracks for segment in track.segments for point in segment.points]
+    time_s = [unix_time(point.time) for point in points if point.time]
+    positions = [complex(point.longitude, point.latitude) for point in points if point.time]
     log = NavLog(path)
-    log.add("degrees", [time_s for time_s, _ in timed], [place for _, place in timed])
+    log.add(Quantity.LON_LAT, time_s, positions)
     return log

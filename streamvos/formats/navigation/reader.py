@@ -1,5 +1,6 @@
 """Brings navigation files onto the video's clock and into metres."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -8,118 +9,156 @@ import numpy as np
 from pyproj import Transformer
 
 from streamvos.config.survey import Survey
+from streamvos.config.tuning.formats import FORMATS
 from streamvos.core.errors import InputError
 from streamvos.core.limits import check_table_size
 from streamvos.core.navigation import Navigation, TimeSeries
 from streamvos.core.types import Array
 from streamvos.formats.navigation.csv_log import read_nav_csv
 from streamvos.formats.navigation.gpx import read_gpx
-from streamvos.formats.navigation.log import NavLog, unix_time
+from streamvos.formats.navigation.log import NavLog, Quantity, unix_time
 from streamvos.formats.navigation.mavlink import read_tlog
 
-_UNIX_TIMES_FROM = 1e8
-_NOTHING = TimeSeries(np.empty(0), np.empty(0))
-_MARGIN_S = 60
+_TUNING = FORMATS.navigation
+_POSITIONS_BY_PREFERENCE = (Quantity.LON_LAT, Quantity.EAST_NORTH, Quantity.XY)
+_MIN_UNIX_S = 1e8
+"""In 1973. Smaller times are seconds on a log's own clock."""
+_EPSG_WGS84 = 4326
+_EPSG_UTM_1_NORTH = 32601
+_EPSG_UTM_1_SOUTH = 32701
 
 
-def read_log(path: Path, units: str | None = None, near_unix_s: float | None = None) -> NavLog:
+def read_navigation(survey: Survey, filmed: datetime | None, duration_s: float) -> Navigation:
+    """Merges the survey's logs, on the video's clock. `filmed` is the video's own record of its start, if any."""
+    series = _read_on_video_clock(survey, filmed, duration_s)
+    position_kind = next((kind for kind in _POSITIONS_BY_PREFERENCE if kind in series), Quantity.EAST_NORTH)
+    nothing = TimeSeries(np.empty(0), np.empty(0))
+    fixes = _drop_repeated_fixes(series.get(position_kind, nothing))
+    positions_m = fixes.values
+    epsg = None
+    if position_kind is Quantity.LON_LAT and len(fixes.values):
+        epsg = _utm_epsg(fixes.values)
+        positions_m = _project(fixes.values, epsg)
+    origin = _local_origin(positions_m)
+    return Navigation(
+        position_m=TimeSeries(fixes.time_s, positions_m - origin),
+        depth_m=_positive_down(series.get(Quantity.DEPTH, nothing)),
+        altitude_m=series.get(Quantity.ALTITUDE, nothing),
+        origin=(origin.real, origin.imag),
+        epsg=epsg,
+        axes_unsure=position_kind is Quantity.XY,
+    )
+
+
+def read_log(path: Path, units: str | None = None, video_start_unix_s: float | None = None) -> NavLog:
+    """Reads one GPX track, telemetry log or table, by its suffix. The other arguments help to interpret a table."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such navigation file. Check the path.")
-    reader = {".gpx": read_gpx, ".tlog": read_tlog}.get(path.suffix.lower())
     check_table_size(path, by_lines=False)
-    log = reader(path) if reader else read_nav_csv(path, units, near_unix_s)
+    match path.suffix.lower():
+        case ".gpx":
+            log = read_gpx(path)
+        case ".tlog":
+            log = read_tlog(path)
+        case _:
+            log = read_nav_csv(path, units, video_start_unix_s)
     if not log.quantities:
         raise InputError(f"{path}: holds no timed positions, depths or altitudes. Check that the log has a fix.")
     return log
 
 
-def _span(log: NavLog) -> tuple[float, float]:
-    times = np.concatenate([samples.time_s for samples in log.quantities.values()])
-    return float(times.min()), float(times.max())
+def to_degrees(map_xy: Array, epsg: int) -> Array:
+    """Converts (n, 2) map coordinates to (n, 2) longitude and latitude."""
+    transformer = Transformer.from_crs(epsg, _EPSG_WGS84, always_xy=True)
+    return np.stack(transformer.transform(map_xy[:, 0], map_xy[:, 1]), 1)
 
 
-def _clock(seconds: float) -> str:
-    if seconds < _UNIX_TIMES_FROM:
+def _read_on_video_clock(survey: Survey, filmed: datetime | None, duration_s: float) -> dict[Quantity, TimeSeries]:
+    """Reads the logs, and merges each quantity from those in which it overlaps the video."""
+    video_start = survey.video_start or filmed
+    video_start_unix_s = unix_time(video_start) if video_start else None
+    logs = [read_log(path, survey.nav_units, video_start_unix_s) for path in survey.nav]
+    dated_logs = [log for log in logs if _is_dated(log)]
+    if dated_logs and video_start_unix_s is None:
+        video_start_unix_s = _assume_video_start(dated_logs, survey, duration_s)
+
+    parts = defaultdict(list)
+    for log in logs:
+        start_s = survey.nav_offset_s or 0
+        if video_start_unix_s is not None and _is_dated(log):
+            start_s += video_start_unix_s
+        for quantity, series in log.quantities.items():
+            if series.time_s.max() > start_s and series.time_s.min() < start_s + duration_s:
+                parts[quantity].append(TimeSeries(series.time_s - start_s, series.values))
+    if not parts:
+        raise InputError(
+            f"{log.path}: runs from {_format_time(log.first_s)} to {_format_time(log.last_s)} and the video starts at "
+            f"{_format_time(start_s)}, so they do not overlap. Pass --nav-offset with the seconds that the log's clock "
+            "is ahead, or --video-start."
+        )
+    return {quantity: _merge(overlapping, duration_s) for quantity, overlapping in parts.items()}
+
+
+def _is_dated(log: NavLog) -> bool:
+    return log.first_s >= _MIN_UNIX_S
+
+
+def _assume_video_start(dated_logs: Sequence[NavLog], survey: Survey, duration_s: float) -> float:
+    """Starts an undated video with the logs, if the user gave an offset from there or they are as long as it is."""
+    first_s = min(log.first_s for log in dated_logs)
+    last_s = max(log.last_s for log in dated_logs)
+    tolerance_s = max(_TUNING.duration_tolerance_s, _TUNING.duration_tolerance_share * duration_s)
+    if survey.nav_offset_s is None and abs(last_s - first_s - duration_s) > tolerance_s:
+        raise InputError(
+            f"{dated_logs[0].path}: runs from {_format_time(first_s)} to {_format_time(last_s)}, but the video does "
+            "not say when it was filmed. Pass --video-start, or --nav-offset with the seconds from the log's start to "
+            "the video's."
+        )
+    return first_s
+
+
+def _format_time(seconds: float) -> str:
+    if seconds < _MIN_UNIX_S:
         return f"{seconds:.0f} s"
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S}"
 
 
-def _video_start(dated: Sequence[NavLog], survey: Survey, filmed: datetime | None, duration_s: float) -> float:
-    if filmed:
-        return unix_time(filmed)
-    first, last = min(_span(log)[0] for log in dated), max(_span(log)[1] for log in dated)
-    if survey.nav_offset_s is None and abs(last - first - duration_s) > max(2, 0.02 * duration_s):
-        raise InputError(
-            f"{dated[0].path}: runs from {_clock(first)} to {_clock(last)}, but the video does not say when it was "
-            "filmed. Pass --video-start, or --nav-offset with the seconds from the log's start to the video's."
-        )
-    return first
-
-
-def _merged(parts: Sequence[TimeSeries], duration_s: float) -> TimeSeries:
-    if not parts:
-        return _NOTHING
-    time_s, first = np.unique(np.concatenate([part.time_s for part in parts]), return_index=True)
-    values = np.concatenate([part.values for part in parts])[first]
-    near = (time_s > -_MARGIN_S) & (time_s < duration_s + _MARGIN_S)
+def _merge(parts: Sequence[TimeSeries], duration_s: float) -> TimeSeries:
+    """Sorts the samples by time, keeps the first at each time, and drops those far outside the video."""
+    time_s, first_indices = np.unique(np.concatenate([part.time_s for part in parts]), return_index=True)
+    values = np.concatenate([part.values for part in parts])[first_indices]
+    near = (time_s > -_TUNING.margin_s) & (time_s < duration_s + _TUNING.margin_s)
     return TimeSeries(time_s[near], values[near])
 
 
-def _without_repeats(positions: TimeSeries) -> TimeSeries:
-    """A logger repeats the last fix until there is a new one, which is no evidence of standing still."""
-    changed = np.diff(positions.values, prepend=np.nan) != 0
-    changed[-1:] |= changed.sum() < 2
-    return TimeSeries(positions.time_s[changed], positions.values[changed])
+def _drop_repeated_fixes(fixes: TimeSeries) -> TimeSeries:
+    """Drops what a logger repeats until it has a new fix, which is no evidence of standing still."""
+    keep = np.diff(fixes.values, prepend=np.nan) != 0
+    if keep.sum() == 1:  # it never moved, and interpolation takes two samples
+        keep[-1] = True
+    return TimeSeries(fixes.time_s[keep], fixes.values[keep])
 
 
-def _to_utm(degrees: Array) -> tuple[Array, int]:
-    longitude, latitude = np.median(degrees.real), np.median(degrees.imag)
-    epsg = (32601 if latitude >= 0 else 32701) + int((longitude + 180) % 360 // 6)
-    east, north = Transformer.from_crs(4326, epsg, always_xy=True).transform(degrees.real, degrees.imag)
-    return east + 1j * north, epsg
+def _utm_epsg(lon_lat: Array) -> int:
+    """Chooses the UTM zone of the median fix. pyproj's lookup has none for longitudes over 180 or near the poles."""
+    zone_1 = _EPSG_UTM_1_NORTH if np.median(lon_lat.imag) >= 0 else _EPSG_UTM_1_SOUTH
+    return zone_1 + int((np.median(lon_lat.real) + 180) % 360 // 6)
 
 
-def to_degrees(places: Array, epsg: int) -> Array:
-    """From (n, 2) map coordinates to longitude and latitude."""
-    return np.stack(Transformer.from_crs(epsg, 4326, always_xy=True).transform(places[:, 0], places[:, 1]), 1)
+def _project(lon_lat: Array, epsg: int) -> Array:
+    east, north = Transformer.from_crs(_EPSG_WGS84, epsg, always_xy=True).transform(lon_lat.real, lon_lat.imag)
+    return east + 1j * north
 
 
-def read_navigation(survey: Survey, filmed: datetime | None, duration_s: float) -> Navigation:
-    """`filmed` is the video's own record of when it starts, if it has one."""
-    filmed = survey.video_start or filmed
-    logs = [read_log(path, survey.nav_units, unix_time(filmed) if filmed else None) for path in survey.nav]
-    dated = [log for log in logs if _span(log)[0] >= _UNIX_TIMES_FROM]
-    dated_start = _video_start(dated, survey, filmed, duration_s) if dated else 0
-    parts: dict[str, list[TimeSeries]] = {}
-    for log in logs:
-        first, last = _span(log)
-        start = (dated_start if first >= _UNIX_TIMES_FROM else 0) + (survey.nav_offset_s or 0)
-        for name, samples in log.quantities.items():
-            if samples.time_s.max() > start and samples.time_s.min() < start + duration_s:
-                parts.setdefault(name, []).append(TimeSeries(samples.time_s - start, samples.values))
-    if not parts:
-        raise InputError(
-            f"{log.path}: runs from {_clock(first)} to {_clock(last)} and the video starts at {_clock(start)}, so they "
-            "do not overlap. Pass --nav-offset with the seconds that the log's clock is ahead, or --video-start."
-        )
-    kind = next((name for name in ("degrees", "metres", "xy") if name in parts), "metres")
-    positions, depth, altitude = (_merged(parts.get(name, []), duration_s) for name in (kind, "depth", "altitude"))
-    positions = _without_repeats(positions)
-    places, epsg = (
-        _to_utm(positions.values) if kind == "degrees" and len(positions.values) else (positions.values, None)
-    )
-    # Map coordinates are too large for the float32 of PLY and glTF, so the model gets an origin nearby.
-    origin = (
-        np.round(np.median(places.real) + 1j * np.median(places.imag), -1)
-        if np.abs(places).max(initial=0) > 2000
-        else 0j
-    )
-    sign = -1 if len(depth.values) and np.median(depth.values) < 0 else 1
-    return Navigation(
-        position_m=TimeSeries(positions.time_s, places - origin),
-        depth_m=TimeSeries(depth.time_s, sign * depth.values),
-        altitude_m=altitude,
-        origin=(float(origin.real), float(origin.imag)),
-        epsg=epsg,
-        axes_unsure=kind == "xy",
-    )
+def _local_origin(positions_m: Array) -> complex:
+    """Chooses a round origin near the track, where its coordinates are too large for the float32 of PLY and glTF."""
+    if np.abs(positions_m).max(initial=0) > _TUNING.max_coordinate_m:
+        return complex(np.round(np.median(positions_m.real) + 1j * np.median(positions_m.imag), -1))
+    return 0j
+
+
+def _positive_down(depth: TimeSeries) -> TimeSeries:
+    """Flips the sign of a log that counts depth as height above the surface."""
+    if len(depth.values) and np.median(depth.values) < 0:
+        return TimeSeries(depth.time_s, -depth.values)
+    return depth

@@ -1,0 +1,100 @@
+"""The thresholds that decide how a mask, a region, a data set or a navigation log is read."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class PaintedMaskTuning:
+    """For masks that tell their classes apart by colour. Levels run from 0 to 255."""
+
+    same_colour_levels: int = 24
+    """Colours this close on every channel are one class. More absorbs JPEG's shifts; less keeps similar ones apart."""
+    flat_window_px: int = 5
+    """Side of the window in which a pixel counts as flat. Larger rejects wider soft edges, and misses small patches."""
+    flat_range_levels: int = 1
+    """How far a channel may vary in that window. More tolerates noise; less keeps gradients from becoming classes."""
+    max_candidate_colours: int = 1000
+    """How many of the commonest flat colours are examined. More finds rarer classes, and is slower on a photo."""
+    exact_colour_levels: int = 2
+    """A flat pixel this close to a class's colour counts towards `min_exact_share`. More accepts noisier masks."""
+    min_exact_share: float = 0.25
+    """Under this share of such pixels, an image is refused as a photo. More also refuses finely detailed masks."""
+    faintest_stroke_level: int = 96
+    """With no flat colour but black, a brighter pixel is a thin stroke. Less finds fainter strokes, and noise."""
+    interior_colour_levels: int = 48
+    """Flat pixels within this Euclidean distance of a class's colour are its interior. More admits other colours."""
+    edge_width_px: int = 12
+    """How far from its interior a class claims blended pixels freely. More suits softer edges; less avoids fringes."""
+    blend_penalty_levels: int = 150
+    """Added to a class's colour distance beyond that. More removes false fringes, and soft strokes with them."""
+
+
+@dataclass(frozen=True)
+class RegionTuning:
+    """For turning a mask's connected components into outlines. Shares are of the image's area."""
+
+    min_area_share: float = 500 / (1008 * 756)
+    """Smaller components are dropped, as by the 2019 ImageCLEFcoral entry. Less keeps small colonies, and specks."""
+    max_confidence_discount: float = 0.5
+    """Share of its confidence that the smallest region loses. More ranks small regions further below large ones."""
+    half_discount_area_share: float = 0.004
+    """A region of this size loses half as much. More extends the discount to larger regions."""
+    simplify_tolerance_px: float = 0.8
+    """Of the Douglas-Peucker simplification, in the mask's pixels. More gives fewer vertices and a looser outline."""
+
+
+@dataclass(frozen=True)
+class DatasetTuning:
+    """For labelled images that are read to train on."""
+
+    max_image_pixels: int = 1_300_000
+    """Larger images are shrunk to this. More keeps finer detail, and takes more memory and time."""
+    max_masks: int = 4000
+    """About how many masks are kept, evenly spaced in each video. All are checked first, so more is slower to start."""
+    point_radius_of_width: float = 0.008
+    """A point's label is taken to hold this far round it. More gives more to learn from, and more errors at edges."""
+    min_point_radius_px: int = 3
+    """The same, for small photos."""
+    crevices_per_width: int = 16
+    """A Coralscapes shadow narrower than the image's width over this is seabed. More leaves more shadows out."""
+
+
+@dataclass(frozen=True)
+class NavigationLogTuning:
+    """For reading logs and putting them on the video's clock."""
+
+    min_sounder_confidence_pct: float = 80
+    """An echo sounder's less confident altitudes are dropped. More rejects false echoes, and leaves more gaps."""
+    max_elapsed_start_s: float = 600
+    """h:mm:ss times that start below this are elapsed time. More misreads logs that start later after midnight."""
+    map_coordinates_from_m: float = 1e4
+    """Positions further than this from zero are map coordinates. Less takes a long local track for them."""
+    min_map_coordinates_share: float = 0.2
+    """With more than this share of those, (0, 0) means no fix. Less lets a few wild fixes decide it."""
+    unit_check_fixes: int = 10
+    """Telling QGroundControl's metres from its feet takes more fixes than this. Fewer asks less, on less evidence."""
+    unit_check_spread_m: float = 0.5
+    """It also takes fixes with a larger standard deviation than this. Less lets their noise decide."""
+    unit_check_tolerance: float = 0.25
+    """And a local track whose spread is within this share of the fixes'. More asks for the unit less often."""
+    duration_tolerance_s: float = 2
+    """A log this close in length to an undated video starts with it. More asks less, and risks a larger offset."""
+    duration_tolerance_share: float = 0.02
+    """The same, as a share of the video's length. The larger of the two applies."""
+    margin_s: float = 60
+    """How much log is kept on each side of the video. More bridges gaps at its ends, and admits unrelated fixes."""
+    max_coordinate_m: float = 2000
+    """A track that reaches further from zero gets a local origin. More keeps the log's numbers, at less precision."""
+
+
+@dataclass(frozen=True)
+class FormatsTuning:
+    """All of the above."""
+
+    painted_masks: PaintedMaskTuning = PaintedMaskTuning()
+    regions: RegionTuning = RegionTuning()
+    datasets: DatasetTuning = DatasetTuning()
+    navigation: NavigationLogTuning = NavigationLogTuning()
+
+
+FORMATS = FormatsTuning()

@@ -1,0 +1,107 @@
+"""Finds the columns of a navigation table by their headings, and parses their numbers."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from streamvos.core.errors import InputError
+from streamvos.core.types import Array
+from streamvos.formats.tables import read_table
+
+METRES_PER_UNIT = {"m": 1.0, "ft": 0.3048, "cm": 0.01, "mm": 0.001}
+SECONDS_PER_UNIT = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "min": 60.0}
+_UNIT_WORDS = {"metres": "m", "meters": "m", "feet": "ft", "sec": "s", "seconds": "s", "degrees": "deg", "dd": "deg"}
+_UNITS = {*METRES_PER_UNIT, *SECONDS_PER_UNIT, *_UNIT_WORDS, "deg", "utc", "local"}
+_NAMES_BY_ROLE = {
+    "time": "time timestamp datetime t elapsed elapsedtime unixtime unix epoch videotime gpstime seconds",
+    "date": "date",
+    "latitude": "lat latitude gpslat gpslatitude",
+    "longitude": "lon lng long longitude gpslon gpslongitude",
+    "east": "east easting eastings utme",
+    "north": "north northing northings utmn",
+    "x": "x localpositionx localx dvlx",
+    "y": "y localpositiony localy dvly",
+    "depth": "depth altituderelative z",
+    "altitude": "altitude alt distance altimeter",
+    "confidence": "confidence",
+}
+"""In order of preference."""
+_NO_VALUE = re.compile(r"[-.\s]*|n/?a|#.*|nan|null|none", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of a table, as text."""
+
+    path: Path
+    heading: str
+    cells: pd.Series
+    """Indexed by line number."""
+
+    @property
+    def name(self) -> str:
+        """The heading's letters in lower case, without its unit."""
+        return _name_and_unit(self.heading)[0]
+
+    @property
+    def unit(self) -> str:
+        """The symbol of the unit that ends the heading. Empty if none does."""
+        return _name_and_unit(self.heading)[1]
+
+    def numbers(self) -> Array:
+        """Parses the cells, with a decimal point or comma. NaN where there is no value."""
+        normalised = self.cells.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
+        parsed = pd.to_numeric(normalised, errors="coerce")
+        self.check_parsed(parsed, "a plain number, and degrees as signed decimals")
+        return np.asarray(parsed, float)
+
+    def check_parsed(self, parsed: pd.Series, expected: str) -> None:
+        """Refuses the first cell that has a value and did not parse."""
+        # The last is excused: a logger that was cut off leaves half of its last line.
+        failed = (parsed.isna() & ~self.cells.str.fullmatch(_NO_VALUE)).iloc[:-1]
+        if failed.any():
+            line = failed.idxmax()
+            raise InputError(
+                f"{self.path}: line {line} has {self.cells[line]!r} under {self.heading!r}. Write {expected}."
+            )
+
+
+def read_columns(path: Path) -> dict[str, Column]:
+    """Reads the columns that have a known role, by role. There is always a "time"."""
+    table = read_table(path, lambda row: bool(_indices_by_role(row)))
+    if table is None:
+        raise InputError(
+            f"{path}: has no heading row with a time and a position, depth or altitude. "
+            "Name the columns like time, lat, lon, depth, and save it as UTF-8 CSV."
+        )
+    rows = {line: row for line, row in table.rows.items() if not row[0].startswith("#")}
+    columns = {}
+    for role, index in _indices_by_role(table.headings).items():
+        cells = [row[index].strip() if index < len(row) else "" for row in rows.values()]
+        columns[role] = Column(path, table.headings[index], pd.Series(cells, index=list(rows), dtype=str))
+    has_time = ~columns["time"].cells.str.fullmatch(_NO_VALUE)
+    if has_time.sum() < 2:
+        raise InputError(f"{path}: has no rows with a time under its heading. Export the log again.")
+    return columns
+
+
+def _indices_by_role(headings: list[str]) -> dict[str, int]:
+    """Finds the column for each role. Empty unless there is a time and something else."""
+    names = [_name_and_unit(heading)[0] for heading in headings]
+    indices = {}
+    for role, known_names in _NAMES_BY_ROLE.items():
+        present = [name for name in known_names.split() if name in names]
+        if present:
+            indices[role] = names.index(present[0])
+    if "time" not in indices and "date" in indices:
+        indices["time"] = indices.pop("date")
+    return indices if "time" in indices and set(indices) - {"time", "date"} else {}
+
+
+def _name_and_unit(heading: str) -> tuple[str, str]:
+    words = re.findall(r"[a-z]+", heading.lower())
+    unit = words.pop() if len(words) > 1 and words[-1] in _UNITS else ""
+    return "".join(words), _UNIT_WORDS.get(unit, unit)
