@@ -18,15 +18,19 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score masks against true ones: J and F for video, and IoU and mAP for photos."""
-    from streamvos.evaluation.videos import evaluate_videos
     from streamvos.formats.annotations.outlines import COCO_NAME
 
-    stills = predicted.is_file() or (predicted / COCO_NAME).is_file()
-    if stills:
-        from streamvos.evaluation.photos import evaluate_photos
+    if predicted.is_file() or (predicted / COCO_NAME).is_file():
+        from streamvos.evaluation.photos import evaluate_photos as compute_scores
+
+        show_scores = show_still_scores
+    else:
+        from streamvos.evaluation.videos import evaluate_videos as compute_scores
+
+        show_scores = show_video_scores
     with plain_errors():
-        scores = (evaluate_photos if stills else evaluate_videos)(predicted, truth)
+        scores = compute_scores(predicted, truth)
     if as_json:
         typer.echo(json.dumps(scores, indent=2))
     else:
-        (show_still_scores if stills else show_video_scores)(scores)
+        show_scores(scores)
