@@ -89,7 +89,7 @@ class NavigationLogTuning:
 
 @dataclass(frozen=True)
 class FormatsTuning:
-    """All of the above."""
+    """The tuned values of every file reader."""
 
     painted_masks: PaintedMaskTuning = PaintedMaskTuning()
     regions: RegionTuning = RegionTuning()

@@ -12,6 +12,7 @@ from streamvos.core.limits import MAX_CLASSES
 from streamvos.core.types import Array
 
 Colour = tuple[int, int, int]
+"""Red, green and blue."""
 
 _TUNING = FORMATS.painted_masks
 _BLACK = (0, 0, 0)
