@@ -1,55 +1,125 @@
-"""Rugosity: the surface's area over its area on the best-fit plane, on a 1 cm grid."""
+"""Rugosity: the surface's area over its area on the best-fit plane, on a 1 cm grid of quads."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from streamvos.config.tuning.ecology import ECOLOGY
 from streamvos.core.optical_flow import remap
 from streamvos.core.types import Array
-from streamvos.ecology.ortho_rasters import HALO_CELLS, Block
+from streamvos.ecology.ortho_rasters import HALO_CELLS, RasterBlock
+from streamvos.ecology.steps import step_indices
 
-GRID_M = 0.01
-COARSEST_CELL_M = 0.0125
-"""A coarser model does not hold the relief that a 1 cm grid measures."""
+GRID_M = ECOLOGY.rugosity.grid_m
 
 
 def quad_areas(heights: Array, step: float) -> Array:
-    """Of each square between four heights, as the mean of its two ways to be cut into triangles, over its plan area."""
-    east, south = np.diff(heights, axis=1) / step, np.diff(heights, axis=0) / step
-    return np.asarray(
-        sum(np.sqrt(1 + e**2 + s**2) for e in (east[:-1], east[1:]) for s in (south[:, :-1], south[:, 1:])) / 4
+    """Computes each quad's surface area over its planar area, as the mean of its two triangulations."""
+    slope_east = np.diff(heights, axis=1) / step
+    slope_south = np.diff(heights, axis=0) / step
+    triangle_ratios = (
+        np.sqrt(1 + east**2 + south**2)
+        for east in (slope_east[:-1], slope_east[1:])
+        for south in (slope_south[:, :-1], slope_south[:, 1:])
     )
+    return np.asarray(sum(triangle_ratios) / 4)
 
 
-def rugosity_sums(block: Block, cell_m: float, edges: Array, legs: int) -> tuple[Array, Array]:
-    """What `rugosity` needs, for each step between `edges` and for each leg. Blocks' sums add up."""
-    cells = GRID_M / cell_m
-    spans = [
-        (start, start + side - 2 * HALO_CELLS)
-        for start, side in zip(block.corner, block.height.shape[::-1], strict=True)
-    ]
-    columns, rows = (np.arange(np.ceil(start / cells), np.ceil(end / cells) + 1) * cells for start, end in spans)
-    x, y = np.meshgrid(columns, rows)
-    places = (np.dstack([x, y]) - block.corner + HALO_CELLS).astype(np.float32)
-    if min(places.shape[:2]) < 2:
-        return np.zeros((len(edges) - 1, 13)), np.zeros((legs, 13))
-    heights = remap(block.height, places).astype(float)
-    areas = quad_areas(heights, GRID_M)
-    good = np.isfinite(areas)
-    along, leg = (remap(a, places, nearest=True)[:-1, :-1][good] for a in (block.along, block.leg))
-    plane = [np.ones(good.sum()), x[:-1, :-1][good] * cell_m, y[:-1, :-1][good] * cell_m]
-    terms = [areas[good], *(a * b for a in plane for b in (*plane, heights[:-1, :-1][good]))]
-    steps = np.searchsorted(edges[1:-1], along, "right")
-    by_step, by_leg = (
-        np.stack([np.bincount(k, t, n) for t in terms], 1) for k, n in ((steps, len(edges) - 1), (leg.clip(0), legs))
-    )
-    return by_step, by_leg
+@dataclass(frozen=True)
+class SurfaceSums:
+    """The sufficient statistics of rugosity for groups of quads. Those of several blocks add up."""
+
+    surface_area: Array
+    """(groups,), in units of a quad's planar area."""
+    moments: Array
+    """(groups, 3, 4): sums of each of (1, x, y) times each of (1, x, y, height), in metres."""
+
+    @classmethod
+    def zeros(cls, groups: int) -> Self:
+        """Makes the sums of no quads."""
+        return cls(np.zeros(groups), np.zeros((groups, 3, 4)))
+
+    @property
+    def quads(self) -> Array:
+        """Counts each group's quads."""
+        return self.moments[:, 0, 0]
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.surface_area + other.surface_area, self.moments + other.moments)
+
+    def __getitem__(self, groups: Array | list[int]) -> Self:
+        return type(self)(self.surface_area[groups], self.moments[groups])
+
+    def plane_slopes(self) -> Array:
+        """Fits each group's plane by least squares, and returns its (groups, 2) slopes in x and y."""
+        means = self.moments[:, 0, 1:] / self.quads[:, None]
+        covariance = self.moments[:, 1:, 1:] / self.quads[:, None, None] - means[:, :2, None] * means[:, None]
+        xy_with_xy = covariance[..., :2]
+        xy_with_height = covariance[..., 2:]
+        return (np.linalg.pinv(xy_with_xy) @ xy_with_height)[..., 0]
 
 
-def rugosity(sums: Array) -> float:
-    """Of rows of sums together, each against a plane of its own. NaN if they hold under 100 square centimetres."""
-    sums = sums[sums[:, 1] >= 100]
-    moments = sums[:, 1:].reshape(-1, 3, 4)
-    means = moments[:, 0, 1:] / moments[:, 0, :1]
-    centred = moments[:, 1:, 1:] / moments[:, :1, :1] - means[:, :2, None] * means[:, None]
-    slopes = np.linalg.pinv(centred[..., :2]) @ centred[..., 2:]
-    planes = sums[:, 1] * np.sqrt(1 + np.square(slopes).sum((1, 2)))
-    return max(1.0, float(sums[:, 0].sum() / planes.sum())) if len(sums) else np.nan
+def rugosity(sums: SurfaceSums) -> float:
+    """Computes the rugosity of groups together, each against its own plane. NaN if none is large enough for one."""
+    sums = sums[sums.quads >= ECOLOGY.rugosity.min_quads]
+    if not len(sums.quads):
+        return np.nan
+    plane_areas = sums.quads * np.sqrt(1 + np.square(sums.plane_slopes()).sum(1))
+    return max(1.0, float(sums.surface_area.sum() / plane_areas.sum()))
+
+
+def _grid_lines(first_cell: int, cells: int, cells_per_quad: float) -> Array:
+    """Lists, in cells, the borders of the quads that start in a run of cells. All blocks share one grid."""
+    first = np.ceil(first_cell / cells_per_quad)
+    last = np.ceil((first_cell + cells) / cells_per_quad)
+    return np.arange(first, last + 1) * cells_per_quad
+
+
+class RugosityMeter:
+    """Collects the surface of blocks, by step along the transect and by section of the track."""
+
+    def __init__(self, cell_m: float, edges: Array, sections: int) -> None:
+        self._cell_m = cell_m
+        self._edges = edges
+        self._by_step = SurfaceSums.zeros(len(edges) - 1)
+        self._by_section = SurfaceSums.zeros(sections)
+
+    def add(self, block: RasterBlock) -> None:
+        """Resamples a block's heights on the grid, and adds each quad that has four of them."""
+        first_column, first_row = block.corner
+        rows, columns = (side - 2 * HALO_CELLS for side in block.heights.shape)
+        cells_per_quad = GRID_M / self._cell_m
+        x, y = np.meshgrid(
+            _grid_lines(first_column, columns, cells_per_quad), _grid_lines(first_row, rows, cells_per_quad)
+        )
+        if min(x.shape) < 2:
+            return
+        in_block = (np.dstack([x, y]) - block.corner + HALO_CELLS).astype(np.float32)
+        heights = remap(block.heights, in_block).astype(float)
+        areas = quad_areas(heights, GRID_M)
+        complete = np.isfinite(areas)
+
+        def at_quads(on_grid: Array) -> Array:
+            return on_grid[:-1, :-1][complete]
+
+        regressors = [np.ones(complete.sum()), at_quads(x) * self._cell_m, at_quads(y) * self._cell_m]
+        variables = [*regressors, at_quads(heights)]
+        products = [regressor * variable for regressor in regressors for variable in variables]
+
+        def sum_by(groups: Array, count: int) -> SurfaceSums:
+            moments = np.stack([np.bincount(groups, product, count) for product in products], 1)
+            return SurfaceSums(np.bincount(groups, areas[complete], count), moments.reshape(count, 3, 4))
+
+        distances = at_quads(remap(block.positions.distances, in_block, nearest=True))
+        sections = at_quads(remap(block.positions.sections, in_block, nearest=True))
+        self._by_step += sum_by(step_indices(self._edges, distances), len(self._by_step.quads))
+        self._by_section += sum_by(sections.clip(0), len(self._by_section.quads))
+
+    def overall(self) -> float:
+        """Computes the transect's rugosity, with a plane for each section."""
+        return rugosity(self._by_section)
+
+    def per_step(self) -> Array:
+        """Computes each step's rugosity, against the step's own plane."""
+        return np.array([rugosity(self._by_step[[step]]) for step in range(len(self._by_step.quads))])

@@ -3,41 +3,55 @@
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
+from streamvos.config.tuning.ecology import ECOLOGY
 from streamvos.core.types import Array
+from streamvos.ecology.summary import Interval
 
-_MIN_DEGREES = 2
+_TUNING = ECOLOGY.sampling_interval
+
+
+def _component_count(length_views: float, samples: int) -> int:
+    by_wavelength = length_views / _TUNING.min_views_per_component
+    by_length = _TUNING.components_factor * length_views**_TUNING.components_exponent
+    return int(min(by_wavelength, by_length, samples - 1))
+
+
+def _standard_error_pct(covers_pct: Array, weights: Array, components: int) -> float:
+    """Estimates the error of the weighted mean from its lowest cosine components. The weights sum to 1."""
+    midpoints = np.cumsum(weights) - weights / 2
+    residuals = weights * (covers_pct - weights @ covers_pct)
+    wavenumbers = np.arange(1, components + 1)
+    amplitudes = np.sqrt(2) * np.cos(np.pi * wavenumbers[:, None] * midpoints) @ residuals
+    # Where the slowest components are the strongest, patches are long for this transect, and only those tell its error.
+    mean_power_up_to = np.cumsum(amplitudes**2) / wavenumbers
+    first_trusted = (components - 1) // _TUNING.slow_components_divisor
+    return np.sqrt(mean_power_up_to[first_trusted:].max())
 
 
 def sampling_interval(
-    cover_pct: float, position: Array, covers_pct: Array, weights: Array, view: float
-) -> tuple[float, float] | None:
-    """95% limits for the cover of the reef that the transect samples, or None if it is too short or even to tell.
+    cover_pct: float, positions: Array, covers_pct: Array, weights: Array, view_length: float
+) -> Interval | None:
+    """Estimates 95% limits for the cover of the reef that a transect samples, by a cosine series estimator.
 
     Neighbouring samples overlap and colonies cluster, so their scatter says little about the error of their mean.
-    That error is estimated from the slowest few cosine waves along the transect instead, which are close to
-    independent whatever the short-range correlation. Each wave gives one degree of freedom to Student's t.
-    `view` is the length of one picture, in the unit of `position`.
+    That error is estimated from the slowest few cosine components along the transect instead, which are close to
+    independent whatever the short-range correlation. Each gives one degree of freedom to Student's t.
+
+    `view_length` is that of one picture, in the unit of `positions`. None if the transect is too short or too even.
     """
-    used = weights > 0
-    if used.sum() <= _MIN_DEGREES or not 0 < cover_pct < 100:
+    sampled = weights > 0
+    if sampled.sum() <= _TUNING.min_components or not 0 < cover_pct < 100:
         return None
-    position, covers, weights = position[used], covers_pct[used], weights[used] / weights[used].sum()
-    length = np.ptp(position)
-    # Fewer waves are safer against long patches; more give a narrower interval. None is shorter than three views.
-    degrees = int(min(length / view / 1.5, 1.1 * (length / view) ** 0.45, used.sum() - 1))
-    if degrees < _MIN_DEGREES:
+    components = _component_count(np.ptp(positions[sampled]) / view_length, sampled.sum())
+    if components < _TUNING.min_components:
         return None
-    order = np.argsort(position, kind="stable")
-    covers, weights = covers[order], weights[order]
-    along = np.cumsum(weights) - weights / 2
-    residuals = weights * (covers - weights @ covers)
-    waves = np.sqrt(2) * np.cos(np.pi * np.arange(1, degrees + 1)[:, None] * along) @ residuals
-    # Where the slowest waves are the strongest, patches are long for this transect, and only those tell its error.
-    powers = np.cumsum(waves**2) / np.arange(1, degrees + 1)
-    margin = stdtrit(degrees, 0.975) * np.sqrt(powers[(degrees - 1) // 3 :].max()) / 100
+    order = np.argsort(positions[sampled], kind="stable")
+    shares = weights[sampled] / weights[sampled].sum()
+    error_pct = _standard_error_pct(covers_pct[sampled][order], shares[order], components)
+    margin = stdtrit(components, 0.975) * error_pct / 100
     if margin < 1e-9:
         return None
     # On the logit scale, so that the limits stay within 0 and 100% and lean away from the nearer of them.
-    share = cover_pct / 100
-    low, high = expit(logit(share) + np.array([-1, 1]) * margin / (share * (1 - share)))
+    cover = cover_pct / 100
+    low, high = expit(logit(cover) + np.array([-1, 1]) * margin / (cover * (1 - cover)))
     return 100 * float(low), 100 * float(high)

@@ -7,95 +7,104 @@ import pandas as pd
 
 from streamvos.core.classes import MaskClass
 from streamvos.core.types import Array
-from streamvos.ecology.cover import class_columns, coral_amount, percent
-from streamvos.ecology.planar_area import AreaMeasures
+from streamvos.ecology.cover import (
+    TransectCover,
+    class_columns,
+    cover_pct,
+    per_frame_cover_pct,
+    percent,
+    undamaged_seabed_px,
+)
+from streamvos.ecology.patches import patch_centroids
+from streamvos.ecology.planar_area import ModelMeasures
+from streamvos.ecology.steps import step_edges
 from streamvos.formats.navigation.reader import to_degrees
 from streamvos.store.schema import FrameSeries
 from streamvos.trajectory.along_track import AlongTrack
 
-_MAX_STEPS = 2000
+
+def _length_unit(track: AlongTrack) -> str:
+    return "m" if track.scale_source else "relative"
 
 
-def coverage_table(series: FrameSeries, classes: Sequence[MaskClass], course: AlongTrack) -> pd.DataFrame:
-    coral_px, all_px = coral_amount(series.class_px, classes), series.class_px.sum(1)
-    judged_px = series.seabed_px * series.intact
+def _position_columns(points: Array, distances: Array, track: AlongTrack) -> dict[str, Array]:
+    """Gives x and y and, with a map projection, latitude and longitude, for points at distances along the track."""
+    unit = _length_unit(track)
+    columns = {f"x_{unit}": points[:, 0], f"y_{unit}": points[:, 1]}
+    if not track.epsg:
+        return columns
+    degrees = to_degrees(points[:, :2] + track.origin, track.epsg)
+    for section in track.legs:
+        if not section.located:  # it was only laid beside the rest, so it is nowhere on the globe
+            degrees[(distances >= section.start) & (distances <= section.start + section.route.length)] = np.nan
+    longitude, latitude = degrees.T
+    return columns | {"latitude": latitude, "longitude": longitude}
+
+
+def _camera_positions(distances: Array, track: AlongTrack) -> Array:
+    positions = np.zeros((len(distances), 3))
+    for section in track.legs:
+        from_here_on = distances >= section.start
+        positions[from_here_on] = section.route.at(distances[from_here_on] - section.start)
+    return positions
+
+
+def _depth_column(distances: Array, track: AlongTrack) -> dict[str, Array]:
+    """Interpolates the camera's depth, or gives no column if no frame has one."""
+    if track.depth_m is None:
+        return {}
+    known = np.isfinite(track.depth_m) & np.isfinite(track.distance)
+    if not known.any():
+        return {}
+    order = np.argsort(track.distance[known])
+    return {"depth_m": np.interp(distances, track.distance[known][order], track.depth_m[known][order])}
+
+
+def coverage_table(series: FrameSeries, classes: Sequence[MaskClass], track: AlongTrack) -> pd.DataFrame:
+    """Tabulates a row for each frame. A damaged frame has no covers."""
+    frame_px = series.class_px.sum(1)
     return pd.DataFrame(
         {
             "frame": series.frame,
             "time_s": series.time_s,
-            "cover_pct": percent(coral_px, judged_px),
-            "frame_cover_pct": percent(coral_px, all_px * ~series.damaged),
-            "distance_m": course.distance if course.scale_source else np.nan,
-            "seabed_pct": percent(series.seabed_px, all_px),
+            "cover_pct": per_frame_cover_pct(series, classes),
+            "frame_cover_pct": cover_pct(series.class_px, np.where(series.damaged, 0, frame_px), classes),
+            "distance_m": track.distance if track.scale_source else np.nan,
+            "seabed_pct": percent(series.seabed_px, frame_px),
             "confidence": series.confidence,
-            **class_columns(series.class_px, judged_px, classes),
+            **class_columns(series.class_px, undamaged_seabed_px(series), classes),
         }
     )
 
 
-def step_edges(course: AlongTrack) -> Array:
-    """Round steps of about a quarter of a view, or less on a short transect. The last takes what is left."""
-    wanted = max(min(course.view_length / 4, course.length / 15), course.length / _MAX_STEPS, 1e-3)
-    steps = np.array([1, 2, 2.5, 5, 10]) * 10 ** np.floor(np.log10(wanted))
-    step = steps[steps >= wanted][0]
-    return np.append(np.arange(max(1, np.ceil(course.length / step - 0.25))) * step, course.length)
+def transect_table(cover: TransectCover, track: AlongTrack, model: ModelMeasures | None) -> pd.DataFrame:
+    """Tabulates a row for each step along the track, with area and rugosity if a metric model has the same steps."""
+    edges = step_edges(track)
+    midpoints = (edges[:-1] + edges[1:]) / 2
+    columns = {"start": edges[:-1], "end": edges[1:], "unit": _length_unit(track), "cover_pct": cover.step_cover_pct}
+    if track.legs:
+        columns |= _position_columns(_camera_positions(midpoints, track), midpoints, track)
+    columns |= _depth_column(midpoints, track)
+    if model and model.metric and model.track is track:
+        columns |= {"area_m2": model.step_areas.sum(1), "rugosity": model.step_rugosity}
+    return pd.DataFrame(columns | class_columns(cover.step_amounts, cover.step_seabed, cover.classes))
 
 
-def _position_columns(places: Array, course: AlongTrack) -> dict[str, Array]:
-    unit = "m" if course.scale_source else "relative"
-    columns = {f"x_{unit}": places[:, 0], f"y_{unit}": places[:, 1]}
-    if course.epsg:
-        longitude, latitude = to_degrees(places[:, :2] + course.origin, course.epsg).T
-        columns |= {"latitude": latitude, "longitude": longitude}
-    return columns
-
-
-def _on_located_legs(table: pd.DataFrame, distances: Array, course: AlongTrack) -> pd.DataFrame:
-    """A segment that was only laid beside the rest has no place on the globe."""
-    if course.epsg:
-        for leg in (leg for leg in course.legs if not leg.located):
-            table.loc[
-                (distances >= leg.start) & (distances <= leg.start + leg.route.length), ["latitude", "longitude"]
-            ] = np.nan
-    return table
-
-
-def transect_table(
-    amounts: Array, edges: Array, classes: Sequence[MaskClass], course: AlongTrack, area: AreaMeasures | None
-) -> pd.DataFrame:
-    seabed, middles = amounts.sum(1), (edges[:-1] + edges[1:]) / 2
+def patch_table(model: ModelMeasures, classes: Sequence[MaskClass]) -> pd.DataFrame:
+    """Tabulates a row for each patch, in order along the transect."""
+    patches = model.patches
+    length_unit = _length_unit(model.track)
+    area_unit = "m2" if model.metric else "relative"
+    class_names = {c.id: c.name for c in classes}
     columns = {
-        "start": edges[:-1],
-        "end": edges[1:],
-        "unit": "m" if course.scale_source else "relative",
-        "cover_pct": percent(coral_amount(amounts, classes), seabed),
-    }
-    if course.legs:
-        places = np.zeros((len(middles), 3))
-        for leg in course.legs:
-            places[middles >= leg.start] = leg.route.at(middles[middles >= leg.start] - leg.start)
-        columns |= _position_columns(places, course)
-    if course.depth_m is not None and (known := np.isfinite(course.depth_m + course.distance)).any():
-        order = np.argsort(course.distance[known])
-        columns["depth_m"] = np.interp(middles, course.distance[known][order], course.depth_m[known][order])
-    if area and course.scale_source:
-        columns |= {"area_m2": area.areas.sum(1), "rugosity": area.step_rugosity}
-    return _on_located_legs(pd.DataFrame(columns | class_columns(amounts, seabed, classes)), middles, course)
-
-
-def patch_table(area: AreaMeasures, classes: Sequence[MaskClass], course: AlongTrack) -> pd.DataFrame:
-    length, square = ("m", "m2") if course.scale_source else ("relative", "relative")
-    centres = np.array([patch.outline.centroid.coords[0] for patch in area.patches]).reshape(-1, 2)
-    names = {c.id: c.name for c in classes}
-    columns = {
-        "patch": np.arange(1, len(centres) + 1),
-        "class": [names[patch.class_id] for patch in area.patches],
-        f"distance_{length}": area.patch_distances,
-        **_position_columns(centres, course),
-        f"area_{square}": [patch.outline.area for patch in area.patches],
-        f"diameter_{length}": [patch.diameter for patch in area.patches],
-        "cut_by_edge": [patch.cut for patch in area.patches],
+        "patch": np.arange(1, len(patches) + 1),
+        "class": [class_names[patch.class_id] for patch in patches],
+        f"distance_{length_unit}": model.patch_distances,
+        **_position_columns(patch_centroids(patches), model.patch_distances, model.track),
+        f"area_{area_unit}": [patch.outline.area for patch in patches],
+        f"diameter_{length_unit}": [patch.diameter for patch in patches],
+        "cut_by_edge": [patch.cut_by_edge for patch in patches],
     }
     if any(c.bleached for c in classes):
-        columns["bleached_pct"] = [100 * patch.bleached for patch in area.patches]
-    return _on_located_legs(pd.DataFrame(columns), area.patch_distances, course)
+        columns["bleached_pct"] = [100 * patch.bleached_share for patch in patches]
+    return pd.DataFrame(columns)

@@ -1,65 +1,55 @@
 """What a reader must know before quoting a survey's figures."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from recon.model_info import ModelInfo
+from streamvos.config.tuning.ecology import ECOLOGY
 from streamvos.core.classes import coral_ids
-from streamvos.core.types import Array
+from streamvos.ecology.cover import model_represents_survey
+from streamvos.ecology.damage import estimate_frames_lost, find_gaps_s, frames_short_of_header, too_damaged
+from streamvos.ecology.planar_area import ModelMeasures
+from streamvos.ecology.summary import DamageSummary
 from streamvos.store.schema import FrameSeries, StoreAttributes
-from streamvos.trajectory.along_track import WHOLE
 from streamvos.trajectory.camera_paths import measured_sub_models
 from streamvos.trajectory.odometry import Odometry
 from streamvos.trajectory.scale import SurveyScale
 
-MAX_LEFT_OUT_PCT = 33
-"""Of the seabed, for damage. With more, the transect has no cover."""
-_UNFAMILIAR = 0.25
-_GAP_S = 0.5
+_TUNING = ECOLOGY.footage
+_MAX_LISTED_SUB_MODELS = 8
 
 
-def _steps_s(series: FrameSeries) -> tuple[Array, float]:
-    """From each frame to the next, NaN across what was left out on purpose; and the usual step."""
-    steps = np.where(np.diff(series.frame) == 1, np.diff(series.time_s), np.nan)
-    return steps, float(np.nanmedian(steps)) if np.isfinite(steps).any() else np.nan
-
-
-def gaps_s(series: FrameSeries) -> list[list[float]]:
-    """Where the video itself has no frames."""
-    steps, usual = _steps_s(series)
-    return [series.time_s[i : i + 2].round(3).tolist() for i in np.flatnonzero(steps > max(_GAP_S, 4 * usual))]
-
-
-def frames_lost(attributes: StoreAttributes, series: FrameSeries) -> int:
-    """An estimate, from the header and the timestamps. A variable frame rate is no loss."""
-    missing = (attributes.source.expected_frames or 0) - len(series.frame)
-    if not attributes.source.damaged_packets:
-        return 0
-    steps, usual = _steps_s(series)
-    return max(missing, int(np.nansum((np.rint(steps / usual) - 1).clip(0))))
-
-
-def footage_warnings(attributes: StoreAttributes, series: FrameSeries, way: Odometry) -> Iterator[str]:
-    source, frames = attributes.source, len(series.time_s)
+def video_warnings(attributes: StoreAttributes, series: FrameSeries) -> Iterator[str]:
+    """Warns of packets that could not be read, frames that are missing, and gaps."""
+    source = attributes.source
+    frames = len(series.frame)
+    gaps_s = find_gaps_s(series)
+    tolerated_frames = max(_TUNING.max_missing_frames, _TUNING.max_missing_share * frames)
     if source.damaged_packets:
-        lost = f", and about {count} frames are missing" if (count := frames_lost(attributes, series)) else ""
-        yield f"The video is damaged: {source.damaged_packets} packets could not be read{lost}."
-    elif (source.expected_frames or 0) - frames > max(5, 0.05 * frames) and not gaps_s(series):
+        lost = estimate_frames_lost(attributes, series)
+        missing = f", and about {lost} frames are missing" if lost else ""
+        yield f"The video is damaged: {source.damaged_packets} packets could not be read{missing}."
+    elif frames_short_of_header(attributes, series) > tolerated_frames and not gaps_s:
         yield f"The video's header promises about {source.expected_frames} frames, and {frames} could be read."
-    if gaps := gaps_s(series):
-        lost_s = sum(end - start for start, end in gaps)
-        yield f"The video has {len(gaps)} gap{'s' * (len(gaps) > 1)}, {lost_s:.1f} s in all, that nothing is known of."
+    if gaps_s:
+        total_s = sum(end - start for start, end in gaps_s)
+        noun = "gaps" if len(gaps_s) > 1 else "gap"
+        yield f"The video has {len(gaps_s)} {noun}, {total_s:.1f} s in all, that nothing is known of."
+
+
+def mask_warnings(attributes: StoreAttributes, series: FrameSeries, odometry: Odometry) -> Iterator[str]:
+    """Warns of a missing coral class, frames without seabed, and seabed that is out of the model's distribution."""
     if not coral_ids(attributes.classes):
         yield "None of the classes counts as live coral, so only the classes have a cover."
     if not series.seabed_px.any():
         yield "No frame shows seabed that can be judged, so there is no cover figure."
         return
-    if blank := int(np.count_nonzero(series.seabed_px == 0)):
-        yield f"{blank} of {frames} frames show no seabed and are left out of the cover."
-    novelty = np.average(series.novelty, weights=way.frame_weights * series.seabed_px)
-    if novelty > _UNFAMILIAR:
+    without_seabed = np.count_nonzero(series.seabed_px == 0)
+    if without_seabed:
+        yield f"{without_seabed} of {len(series.frame)} frames show no seabed and are left out of the cover."
+    novelty = np.average(series.novelty, weights=odometry.frame_weights * series.seabed_px)
+    if novelty > _TUNING.max_novelty:
         known = "the model's training frames" + (" or your masks" if series.labelled.any() else "")
         yield (
             f"About {novelty:.0%} of this seabed is unlike anything in {known}, so the masks may be poor there. "
@@ -67,41 +57,49 @@ def footage_warnings(attributes: StoreAttributes, series: FrameSeries, way: Odom
         )
 
 
-def damage_warnings(damage: dict[str, Any] | None) -> Iterator[str]:
+def damage_warnings(damage: DamageSummary | None) -> Iterator[str]:
+    """Warns of the seabed that damaged frames keep out of the cover."""
     if not damage:
         return
-    seen = f"{damage['left_out_pct']:.0f}% of the seabed was seen only in damaged frames"
-    if damage["left_out_pct"] <= MAX_LEFT_OUT_PCT:
-        yield f"Damage leaves {damage['frames']} of the frames out of the cover. {seen}."
-    elif (cover_pct := damage["cover_of_all_pct"]) is not None:
+    left_out = f"{damage.left_out_pct:.0f}% of the seabed was seen only in damaged frames"
+    if not too_damaged(damage):
+        yield f"Damage leaves {damage.frames} of the frames out of the cover. {left_out}."
+    elif damage.cover_of_all_pct is not None:
         yield (
-            f"{seen}, so there is no cover figure. All the masks give {cover_pct:.0f}%, which can be ten points "
-            "or more too low. Correct it with streamvos audit."
+            f"{left_out}, so there is no cover figure. All the masks give {damage.cover_of_all_pct:.0f}%, which can be "
+            "ten points or more too low. Correct it with streamvos audit."
         )
 
 
-def model_warnings(
-    attributes: StoreAttributes, info: ModelInfo | None, share: float, scale: SurveyScale
-) -> Iterator[str]:
+def _sub_model_warnings(info: ModelInfo) -> Iterator[str]:
+    sub_models = info.segments
+    if len(sub_models) <= 1:
+        return
+    spans = [f"{sub_model.frames[0]} to {sub_model.frames[-1]}" for sub_model in sub_models]
+    if len(spans) > _MAX_LISTED_SUB_MODELS:
+        spans = [*spans[:_MAX_LISTED_SUB_MODELS], "..."]
+    yield f"The 3D model is in {len(sub_models)} segments (frames {', '.join(spans)})."
+    unmeasured = len(sub_models) - len(measured_sub_models(info))
+    if unmeasured:
+        yield f"{unmeasured} of them have no scale in common with the rest, so areas and patches leave them out."
+
+
+def model_warnings(attributes: StoreAttributes, model: ModelMeasures | None, scale: SurveyScale) -> Iterator[str]:
+    """Warns of a 3D model that is missing, partial or in pieces, and of a belt or a scale that could not be used."""
     survey = attributes.survey
     if attributes.no_model_reason:
         yield f"There is no 3D model: {attributes.no_model_reason}."
-    if survey.belt_width_m and not (info and info.scale_source and share >= WHOLE):
+    if survey.belt_width_m and not (model and model.metric and model_represents_survey(model.survey_share)):
         yield "The belt width needs a whole 3D model in metres, so the headline cover is of all the seabed in view."
-    if (
-        survey.may_give_scale
-        and not scale.source
-        and (info or not scale.track.warnings)
-        and not (info and info.warnings)
-    ):
+    # Where the stage that looked for a scale has warned already, that says more.
+    explained = model.info.warnings if model else scale.track.warnings
+    if survey.may_give_scale and not scale.source and not explained:
         yield "Nothing that was given yields a scale, so lengths are relative. Altitudes and lasers need the 3D model."
-    if not info:
+    if not model:
         return
-    yield from info.warnings
-    if len(info.segments) > 1:
-        spans = ", ".join(f"{segment.frames[0]} to {segment.frames[-1]}" for segment in info.segments[:8])
-        yield f"The 3D model is in {len(info.segments)} segments (frames {spans}{', ...' * (len(info.segments) > 8)})."
-        if left_out := len(info.segments) - len(measured_sub_models(info)):
-            yield f"{left_out} of them have no scale in common with the rest, so areas and patches leave them out."
-    if share < WHOLE:
-        yield f"The 3D model's figures are of {share:.0%} of the survey, so the headline cover is by travel."
+    yield from model.info.warnings
+    yield from _sub_model_warnings(model.info)
+    if not model_represents_survey(model.survey_share):
+        yield (
+            f"The 3D model's figures are of {model.survey_share:.0%} of the survey, so the headline cover is by travel."
+        )

@@ -12,81 +12,123 @@ from rasterio.enums import Resampling
 
 from recon.model_info import ModelInfo
 from streamvos.core.types import Array
+from streamvos.ecology.ortho_rasters import GDAL_CACHE_BYTES
 
 BACKDROP = (18, 32, 43)
-_STILL = (900, 560)
-_MOSAIC_SIDE_PX, _MOSAIC_PIXELS = 8000, 5_000_000
+_STILL_SIZE = (900, 560)
 _TILT_RAD = 0.75
+_ELONGATED_VARIANCE_RATIO = 6
+_MAX_MOSAIC_SIDE_PX = 8000
+_MAX_MOSAIC_PIXELS = 5_000_000
+
+
+def _rightward_direction(points: Array, info: ModelInfo) -> Array:
+    """Chooses the unit (x, y) that runs across the picture: the cloud's principal axis, or else the camera's right."""
+    (minor_variance, major_variance), axes = np.linalg.eigh(np.cov(points[:, :2].T))
+    first = info.segments[0]
+    ahead = np.subtract(first.looks_at, first.centres).mean(0)[:2]
+    compact = major_variance < _ELONGATED_VARIANCE_RATIO * minor_variance
+    faces_forward = np.linalg.norm(ahead) > info.usual_range / 2
+    if compact and faces_forward:  # such a camera saw only the near side of things
+        return np.array([ahead[1], -ahead[0]]) / np.linalg.norm(ahead)
+    return axes[:, 1]
+
+
+def _point_spacing(points: Array) -> float:
+    """Estimates the distance between neighbours, from the area of the cells that they occupy in a coarse grid."""
+    cell_size = 8 * (np.ptp(points[:, 0]) * np.ptp(points[:, 1]) / len(points)) ** 0.5
+    # As complex numbers, which np.unique sorts faster than rows.
+    occupied_cells = np.unique(np.floor(points[:, :2] / cell_size) @ (1, 1j))
+    return float(len(occupied_cells) * cell_size**2 / len(points)) ** 0.5
+
+
+def _base64(array: Array) -> str:
+    return base64.b64encode(array.tobytes()).decode()
 
 
 @dataclass(frozen=True)
-class Preview:
-    """A thinned cloud, centred, within 1 of the origin, and turned to be looked at along y."""
+class PreviewCloud:
+    """A thinned point cloud, centred, within 1 of the origin, and turned to be viewed along y."""
 
     points: Array
     colours: Array
-    coral: Array
+    is_coral: Array
     spacing: float
+    """The usual distance between neighbouring points."""
 
     @classmethod
     def read(cls, folder: Path, info: ModelInfo, coral_ids: list[int]) -> Self:
+        """Reads a model's preview.npz, and normalises its pose and size."""
         with np.load(folder / "preview.npz") as saved:
-            points, colours, classes = saved["vertices"].astype(float), saved["colours"], saved["classes"]
-        variances, axes = np.linalg.eigh(np.cov(points[:, :2].T))
-        x, y = axes[:, 1]
-        ahead = np.subtract(info.segments[0].looks_at, info.segments[0].centres).mean(0)[:2]
-        if variances[1] < 6 * variances[0] and np.linalg.norm(ahead) > info.usual_range / 2:
-            x, y = ahead[::-1] * (1, -1) / np.linalg.norm(ahead)  # a forward camera saw only the near side of things
-        points = points @ np.array([[x, -y, 0], [y, x, 0], [0, 0, 1]])
+            points = saved["vertices"].astype(float)
+            colours = saved["colours"]
+            is_coral = np.isin(saved["classes"], coral_ids)
+        cos, sin = _rightward_direction(points, info)
+        points = points @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
         points -= (points.min(0) + points.max(0)) / 2
         points /= np.abs(points).max()
-        side = 8 * (np.ptp(points[:, 0]) * np.ptp(points[:, 1]) / len(points)) ** 0.5
-        area = len(np.unique(np.floor(points[:, :2] / side) @ (1, 1j))) * side**2
-        return cls(points, colours, np.isin(classes, coral_ids), float(area / len(points)) ** 0.5)
+        return cls(points, colours, is_coral, _point_spacing(points))
 
-    def still(self, coral_only: bool) -> Array:
-        """Seen from the side and above. Both versions are framed alike."""
-        (width, height), (x, y, z) = _STILL, self.points.T
-        up, away = y * np.cos(_TILT_RAD) + z * np.sin(_TILT_RAD), y * np.sin(_TILT_RAD) - z * np.cos(_TILT_RAD)
+    def render_still(self, coral_only: bool) -> Array:
+        """Splats the points in an orthographic view from the side and above. Both versions are framed alike."""
+        width, height = _STILL_SIZE
+        x, y, z = self.points.T
+        up = y * np.cos(_TILT_RAD) + z * np.sin(_TILT_RAD)
         up -= (up.min() + up.max()) / 2
-        scale = 0.96 * min(width / np.ptp(x), height / np.ptp(up))
-        order = np.argsort(-away)
-        order = order[self.coral[order]] if coral_only else order
-        columns, rows = (x[order] * scale + width / 2).astype(int), (height / 2 - up[order] * scale).astype(int)
-        nearest = np.zeros((height, width), np.float32)
-        nearest[rows, columns] = np.arange(1, len(order) + 1)
-        # Each point is drawn as a square wide enough to meet its neighbours, the nearest on top.
-        dot = np.ones((int(np.clip(np.ceil(1.6 * self.spacing * scale), 2, 9)),) * 2)
-        return np.vstack([np.array(BACKDROP, np.uint8), self.colours[order]])[cv2.dilate(nearest, dot).astype(int)]
+        depth = y * np.sin(_TILT_RAD) - z * np.cos(_TILT_RAD)
+        px_per_unit = 0.96 * min(width / np.ptp(x), height / np.ptp(up))
+
+        far_to_near = np.argsort(-depth)
+        if coral_only:
+            far_to_near = far_to_near[self.is_coral[far_to_near]]
+        columns = (x[far_to_near] * px_per_unit + width / 2).astype(int)
+        rows = (height / 2 - up[far_to_near] * px_per_unit).astype(int)
+        ranks = np.zeros((height, width), np.float32)
+        ranks[rows, columns] = np.arange(1, len(far_to_near) + 1)
+
+        # Dilating the ranks draws each point as a square wide enough to meet its neighbours, the nearest on top.
+        splat_px = int(np.clip(np.ceil(1.6 * self.spacing * px_per_unit), 2, 9))
+        ranks = cv2.dilate(ranks, np.ones((splat_px, splat_px)))
+        colour_by_rank = np.vstack([np.array(BACKDROP, np.uint8), self.colours[far_to_near]])
+        return colour_by_rank[ranks.astype(int)]
 
     def for_viewer(self) -> dict[str, Any]:
-        """Coral comes first, so that the viewer shows it alone by drawing fewer points."""
-        order = np.argsort(~self.coral, kind="stable")
-        arrays = {"positions": (self.points[order] * 32767).astype("<i2"), "colours": self.colours[order]}
-        packed = {name: base64.b64encode(array.tobytes()).decode() for name, array in arrays.items()}
-        return packed | {"coral": int(self.coral.sum()), "spacing": self.spacing}
+        """Packs the cloud for viewer.js. Coral comes first, so that it is shown alone by drawing fewer points."""
+        order = np.argsort(~self.is_coral, kind="stable")
+        return {
+            "positions": _base64((self.points[order] * np.iinfo(np.int16).max).astype("<i2")),
+            "colours": _base64(self.colours[order]),
+            "coral": int(self.is_coral.sum()),
+            "spacing": self.spacing,
+        }
 
 
 @dataclass(frozen=True)
 class Mosaic:
-    rgba: Array
-    classes: Array
+    """The orthomosaic and its classes, at a size that suits a page."""
+
+    rgb: Array
+    alpha: Array
+    """0 where the model has no surface."""
+    class_ids: Array
     extent: tuple[float, float, float, float]
     """Left, right, bottom and top, in the model's coordinates."""
 
     @classmethod
     def read(cls, folder: Path, info: ModelInfo) -> Self:
+        """Reads a model's ortho.tif and classes.tif, subsampled if they are large."""
         with (
-            rasterio.Env(GDAL_CACHEMAX=64 * 2**20),
+            rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE_BYTES),
             rasterio.open(folder / "ortho.tif") as ortho,
-            rasterio.open(folder / "classes.tif") as classes,
+            rasterio.open(folder / "classes.tif") as class_raster,
         ):
-            shrink = max(1, max(ortho.shape) / _MOSAIC_SIDE_PX, (ortho.width * ortho.height / _MOSAIC_PIXELS) ** 0.5)
+            shrink_for_side = max(ortho.shape) / _MAX_MOSAIC_SIDE_PX
+            shrink_for_area = (ortho.width * ortho.height / _MAX_MOSAIC_PIXELS) ** 0.5
+            shrink = max(1, shrink_for_side, shrink_for_area)
             shape = tuple(max(1, round(side / shrink)) for side in ortho.shape)
-            rgba = np.dstack(ortho.read(out_shape=shape, resampling=Resampling.nearest))
-            (x, y), bounds = info.origin, ortho.bounds
-            return cls(
-                rgba,
-                classes.read(1, out_shape=shape),
-                (bounds.left - x, bounds.right - x, bounds.bottom - y, bounds.top - y),
-            )
+            *colour_bands, alpha = ortho.read(out_shape=shape, resampling=Resampling.nearest)
+            class_ids = class_raster.read(1, out_shape=shape)
+            bounds = ortho.bounds
+        x, y = info.origin
+        extent = (bounds.left - x, bounds.right - x, bounds.bottom - y, bounds.top - y)
+        return cls(np.dstack(colour_bands), alpha, class_ids, extent)

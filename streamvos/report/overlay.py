@@ -11,29 +11,42 @@ from streamvos.core.images import resize_labels, size_of
 from streamvos.core.limits import MAX_CLASSES
 from streamvos.core.types import Array
 
-_TINT_SHARE = 0.36
-_TINTS = np.array([[class_colour(value) for value in range(NOT_SEABED)] + [(10, 20, 45)]], np.uint8)[0]
+_TINT_OPACITY = 0.36
+_NOT_SEABED_RGB = (10, 20, 45)
+_TINTS = np.array([*(class_colour(label) for label in range(NOT_SEABED)), _NOT_SEABED_RGB], np.uint8)
+"""(256, 3): the colour of each label."""
+_OUTLINE_OFFSET = 128
+"""A layer's palette has the translucent tints below this index, and the opaque outlines from it on."""
 
 
-def _rim(labels: Array) -> Array:
-    classes = labels * (labels != NOT_SEABED)
-    kernel = np.ones((3 if len(labels) < 1000 else 5,) * 2, np.uint8)
-    return np.asarray((cv2.morphologyEx(classes, cv2.MORPH_GRADIENT, kernel) > 0) & (classes > 0))
+def _outlines(labels: Array) -> Array:
+    """Marks the pixels just inside each class's border, by the morphological gradient."""
+    class_ids = labels * (labels != NOT_SEABED)  # faster than np.where, on every frame of a video
+    kernel_px = 3 if len(labels) < 1000 else 5
+    gradient = cv2.morphologyEx(class_ids, cv2.MORPH_GRADIENT, np.ones((kernel_px, kernel_px), np.uint8))
+    return np.asarray((gradient > 0) & (class_ids > 0))
 
 
 def overlay(rgb: Array, labels: Array) -> Array:
-    """Classes are tinted and outlined, and what is not seabed (UNKNOWN) is dimmed."""
+    """Tints and outlines the classes on a copy of a picture, and dims what is NOT_SEABED."""
     labels = resize_labels(labels, size_of(rgb))
     tints = cv2.applyColorMap(labels, _TINTS[:, None])
-    drawn = cv2.copyTo(cv2.addWeighted(rgb, 1 - _TINT_SHARE, tints, _TINT_SHARE, 0), labels, rgb.copy())
-    return cv2.copyTo(tints, _rim(labels).view(np.uint8), drawn)
+    blended = cv2.addWeighted(rgb, 1 - _TINT_OPACITY, tints, _TINT_OPACITY, 0)
+    tinted = cv2.copyTo(blended, labels, rgb.copy())
+    return cv2.copyTo(tints, _outlines(labels).view(np.uint8), tinted)
 
 
 def layer_png(labels: Array) -> bytes:
-    """The same tints and outlines alone, to lay over a picture in a page."""
-    inside, rim = np.minimum(labels, MAX_CLASSES + 1), _rim(labels)
-    image, buffer = Image.fromarray(inside + rim * np.uint8(128)), io.BytesIO()
-    tints = np.vstack([_TINTS[: MAX_CLASSES + 1], _TINTS[[NOT_SEABED] * (127 - MAX_CLASSES)]])
+    """Encodes the tints and outlines of `overlay` alone, as a palette PNG to lay over a picture in a page."""
+    not_seabed_index = MAX_CLASSES + 1
+    indices = np.minimum(labels, not_seabed_index) + _outlines(labels) * np.uint8(_OUTLINE_OFFSET)
+    tints = np.full((_OUTLINE_OFFSET, 3), _NOT_SEABED_RGB, np.uint8)
+    tints[:not_seabed_index] = _TINTS[:not_seabed_index]
+    tint_alphas = np.full(_OUTLINE_OFFSET, round(255 * _TINT_OPACITY), np.uint8)
+    tint_alphas[0] = 0
+
+    image = Image.fromarray(indices)
     image.putpalette(np.vstack([tints, tints]).tobytes())
-    image.save(buffer, "PNG", compress_level=1, transparency=bytes([0, *[round(255 * _TINT_SHARE)] * 127]))
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=1, transparency=tint_alphas.tobytes())
     return buffer.getvalue()

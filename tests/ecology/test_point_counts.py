@@ -7,8 +7,8 @@ import rasterio
 from PIL import Image
 
 from streamvos.core.classes import MaskClass
-from streamvos.ecology.audit import Audit
-from streamvos.ecology.ortho_rasters import HALO_CELLS, Block
+from streamvos.ecology.audit_estimate import AuditEstimate
+from streamvos.ecology.ortho_rasters import HALO_CELLS, RasterBlock
 from streamvos.ecology.patches import PatchFinder
 from streamvos.formats.annotations.point_counts import read_coralnet, read_cpc
 
@@ -59,7 +59,7 @@ def test_frames_to_count_are_spaced_by_distance_and_unlabelled_unless_asked(cli,
 def test_the_audit_corrects_a_biased_model_and_its_interval_holds(joint):
     joint, rng = np.array(joint), np.random.default_rng(0)
     truth = 100 * joint[:, 0].sum() / joint[:, :2].sum()
-    audits = [Audit(joint.sum(1), rng.multinomial(300, joint.ravel()).reshape(3, 3)) for _ in range(200)]
+    audits = [AuditEstimate(joint.sum(1), rng.multinomial(300, joint.ravel()).reshape(3, 3)) for _ in range(200)]
     intervals = np.array([audit.interval_pct for audit in audits])
     assert np.mean([audit.cover_pct for audit in audits]) == pytest.approx(truth, abs=0.4)
     assert np.mean((intervals[:, 0] <= truth) & (truth <= intervals[:, 1])) >= 0.92
@@ -70,8 +70,9 @@ def test_a_bleached_piece_belongs_to_the_colony_that_it_is_part_of():
     classes = [MaskClass(1, "massive"), MaskClass(2, "bleached", bleached=True), MaskClass(3, "sand", coral=False)]
     ids = np.full((60, 60), 3, np.uint8)
     ids[5:25, 5:25], ids[5:25, 5:10], ids[40:50, 40:50] = 1, 2, 2
-    (finder := PatchFinder()).add(Block((0, 0), np.pad(ids, HALO_CELLS), None, None, None))
+    finder = PatchFinder()
+    finder.add(RasterBlock((0, 0), np.pad(ids, HALO_CELLS), heights=None, positions=None))
     patches = {
-        p.class_id: (p.outline.area, p.bleached) for p in finder.patches(rasterio.Affine.identity(), 10, classes)
+        p.class_id: (p.outline.area, p.bleached_share) for p in finder.patches(rasterio.Affine.identity(), 10, classes)
     }
     assert (patches[1], patches[2], np.isnan(patches[3][1])) == ((400, 0.25), (100, 1), True)

@@ -23,3 +23,24 @@ def test_intervals_are_the_textbook_ones(later_names):
     assert list(site_table(table)[limits].iloc[0]) == pytest.approx(
         list(stats.ttest_1samp(before, 0).confidence_interval())
     )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("before", "after", "site_intervals", "has_change_interval"),
+    [
+        ({"a": 30}, {"a": 25}, [False, False], False),
+        ({"a": 30}, {"x": 25, "y": 28}, [False, True], False),
+        ({"a": 30, "b": 30}, {"x": 25, "y": 25}, [False, False], False),
+        ({"a": 30, "b": 40}, {"a": 25, "b": 35}, [True, True], False),
+        ({"a": 30, "b": 30}, {"x": 25, "y": 28}, [False, True], True),
+    ],
+)
+def test_there_is_no_interval_without_replicates_that_differ(before, after, site_intervals, has_change_interval):
+    table = pd.DataFrame(
+        {"site": "s", "date": date, "transect": name, "cover_pct": float(cover)}
+        for date, covers in (("1", before), ("2", after))
+        for name, cover in covers.items()
+    )
+    assert list(site_table(table)["ci95_low_pct"].notna()) == site_intervals
+    assert list(change_table(table)["ci95_low_pct"].notna()) == [has_change_interval]

@@ -1,0 +1,148 @@
+"""The tuned values that turn masks and a 3D model into a survey's figures. A view is one picture's worth of seabed."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class HeadlineTuning:
+    """When the headline cover is by area, and when there is none."""
+
+    min_model_share: float = 0.9
+    """Of the survey, that the 3D model must hold for cover by area. Less lets a part stand for the whole transect.
+
+    Keep it no lower than the span at which the model gives the frames their distances, since both share one axis.
+    """
+    max_damage_left_out_pct: float = 33.0
+    """Of the travel, seen only in damaged frames, before the cover is withheld. More reports on less of the reef."""
+
+
+@dataclass(frozen=True)
+class StepTuning:
+    """The steps along the transect: the rows of transect.csv, and the samples of the sampling interval."""
+
+    steps_per_view: int = 4
+    """More shows finer change along the transect, from less seabed a step."""
+    target_min_steps: int = 15
+    """A short transect is cut into about this many. More gives it more rows, from less seabed each."""
+    max_steps: int = 2000
+    """More keeps the detail of a very long transect, in a longer table."""
+    min_length: float = 1e-3
+    """In the transect's unit. It keeps the steps of a camera that hardly moves from having no length."""
+    max_joined_remainder_steps: float = 0.25
+    """A remainder up to this joins the last step. More avoids a last row of little seabed, and lengthens that step."""
+
+
+@dataclass(frozen=True)
+class SamplingIntervalTuning:
+    """How many cosine components estimate the error. Each is a degree of freedom."""
+
+    min_components: int = 2
+    """With fewer there is no interval. More withholds it from longer transects."""
+    min_views_per_component: float = 1.5
+    """Half the shortest wavelength. Less admits components that the overlap of frames has damped."""
+    components_factor: float = 1.1
+    """Components are at most this times views ** exponent. More narrows the interval; fewer allow for long patches."""
+    components_exponent: float = 0.45
+    """More lets long transects use more components, with the same trade."""
+    slow_components_divisor: int = 3
+    """The variance is taken from at least one in this many components. More can widen the interval, never narrow it."""
+
+
+@dataclass(frozen=True)
+class AuditTuning:
+    """The correction of the cover by a person's labels."""
+
+    min_points: int = 30
+    """Answers needed before the audit is used. Fewer give a figure sooner, with an interval that leans on the prior."""
+    posterior_draws: int = 20_000
+    """Monte Carlo draws for the interval. More steadies its limits, and takes longer."""
+    prior_points: tuple[tuple[float, float, float], ...] = ((0.5, 0.5, 0.1), (0.5, 0.5, 0.1), (0.2, 0.2, 0.5))
+    """Dirichlet pseudo-counts, by the model's answer and then the person's. More allows for errors not yet seen.
+
+    Seabed is rarely taken for water or the reverse, so those get less.
+    """
+
+
+@dataclass(frozen=True)
+class OrthoRasterTuning:
+    """How the cells of the model's rasters get their distance along the transect."""
+
+    locating_stride_cells: int = 8
+    """Cells between those that are located exactly. More is faster, and blurs the borders between sections."""
+    reach_ranges: float = 2.9
+    """How far a path is extended past its ends, in camera ranges. Less cuts seabed off the ends of a belt.
+
+    The model reaches less far than this from its camera, and sub-models laid side by side are twice as far apart.
+    """
+
+
+@dataclass(frozen=True)
+class PatchTuning:
+    """What counts as a patch."""
+
+    min_cells: int = 25
+    """The smallest patch in a metric model, whatever the user's minimum. Fewer counts small colonies, and specks."""
+    min_relative_cells: int = 90
+    """The smallest patch in a model without a scale, with the same trade."""
+    max_hole_cells: int = 2500
+    """A hole up to this is a shadow or an overhang, not the survey's edge. More marks fewer patches as cut."""
+    outline_tolerance_m: float = 0.003
+    """Of the Douglas-Peucker simplification in patches.geojson. More gives a smaller file, and rougher outlines."""
+
+
+@dataclass(frozen=True)
+class RugosityTuning:
+    """The scale at which relief is measured."""
+
+    grid_m: float = 0.01
+    """Spacing of the heights. Finer takes in smaller relief, and more of the model's noise."""
+    max_cell_m: float = 0.0125
+    """A coarser model has no rugosity. More gives a figure for models that lack the relief that the grid measures."""
+    min_quads: int = 100
+    """Squares of the grid needed to fit a plane. Fewer gives more steps a rugosity, from less surface."""
+
+
+@dataclass(frozen=True)
+class LabelSuggestionTuning:
+    """Which frames the user is advised to label."""
+
+    max_frames: int = 3
+    """More spreads labels more densely, for more of the user's time."""
+    end_margin_views: float = 0.5
+    """Each end counts as labelled this far beyond it. More moves the suggestions towards the ends."""
+    min_gap_views: float = 0.4
+    """No frame nearer than this to a label is suggested. Less suggests frames that show much the same seabed."""
+
+
+@dataclass(frozen=True)
+class FootageTuning:
+    """When the footage earns a warning."""
+
+    max_novelty: float = 0.25
+    """Share of the seabed that may be unlike what the model knows. Less warns more often, also needlessly."""
+    min_gap_s: float = 0.5
+    """A longer wait for a frame is a gap. Less reports shorter losses, and also an uneven frame rate."""
+    min_gap_frames: float = 4.0
+    """A gap is also longer than this many usual frame intervals, with the same trade for slow footage."""
+    max_missing_frames: int = 5
+    """Frames that the header may promise in vain. Fewer notices a shorter loss, and also a header that is inexact."""
+    max_missing_share: float = 0.05
+    """The same as a share of the frames read. The larger of the two applies."""
+
+
+@dataclass(frozen=True)
+class EcologyTuning:
+    """Every tuned value of the measuring stage."""
+
+    headline: HeadlineTuning = HeadlineTuning()
+    steps: StepTuning = StepTuning()
+    sampling_interval: SamplingIntervalTuning = SamplingIntervalTuning()
+    audit: AuditTuning = AuditTuning()
+    rasters: OrthoRasterTuning = OrthoRasterTuning()
+    patches: PatchTuning = PatchTuning()
+    rugosity: RugosityTuning = RugosityTuning()
+    label_suggestions: LabelSuggestionTuning = LabelSuggestionTuning()
+    footage: FootageTuning = FootageTuning()
+
+
+ECOLOGY = EcologyTuning()

@@ -1,0 +1,69 @@
+"""What lost video data takes from a survey: damaged frames, missing frames and gaps."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from streamvos.config.tuning.ecology import ECOLOGY
+from streamvos.core.types import Array
+from streamvos.ecology.cover import cover_by_travel_pct
+from streamvos.ecology.rounding import rounded
+from streamvos.ecology.summary import DamageSummary, Interval
+from streamvos.store.reader import MaskStore
+from streamvos.store.schema import FrameSeries, StoreAttributes
+from streamvos.trajectory.odometry import Odometry
+
+
+def without_damaged_frames(odometry: Odometry, series: FrameSeries) -> Odometry:
+    """Moves each damaged frame's weight to an undamaged one that shows the same seabed, or else drops it."""
+    return replace(odometry, frame_weights=odometry.weights_for(series.intact))
+
+
+def assess_damage(store: MaskStore, undamaged: Odometry) -> DamageSummary | None:
+    """Measures how much of the travel only damaged frames show. None if no frame of seabed is damaged."""
+    series = store.series
+    if not (series.damaged & (series.seabed_px > 0)).any():
+        return None
+    all_weights = store.odometry.frame_weights
+    left_out = abs(1 - undamaged.frame_weights.sum() / all_weights.sum())
+    return DamageSummary(
+        frames=int(series.damaged.sum()),
+        left_out_pct=round(float(100 * left_out), 1),
+        cover_of_all_pct=rounded(cover_by_travel_pct(series, all_weights, store.attributes.classes)),
+    )
+
+
+def too_damaged(damage: DamageSummary | None) -> bool:
+    """Tells whether too little is undamaged to stand for the transect."""
+    return damage is not None and damage.left_out_pct > ECOLOGY.headline.max_damage_left_out_pct
+
+
+def _frame_intervals_s(series: FrameSeries) -> Array:
+    """Returns the time from each frame to the next, with NaN across what the user left out."""
+    return np.where(np.diff(series.frame) == 1, np.diff(series.time_s), np.nan)
+
+
+def _usual_interval_s(intervals_s: Array) -> float:
+    return float(np.nanmedian(intervals_s)) if np.isfinite(intervals_s).any() else np.nan
+
+
+def find_gaps_s(series: FrameSeries) -> list[Interval]:
+    """Finds the start and end of each stretch for which the video itself has no frames."""
+    intervals_s = _frame_intervals_s(series)
+    longest_s = max(ECOLOGY.footage.min_gap_s, ECOLOGY.footage.min_gap_frames * _usual_interval_s(intervals_s))
+    time_s = series.time_s.round(3).tolist()
+    return [(time_s[row], time_s[row + 1]) for row in np.flatnonzero(intervals_s > longest_s)]
+
+
+def frames_short_of_header(attributes: StoreAttributes, series: FrameSeries) -> int:
+    """Counts how many more frames the video's header promises than were read. It can be negative."""
+    return (attributes.source.expected_frames or 0) - len(series.frame)
+
+
+def estimate_frames_lost(attributes: StoreAttributes, series: FrameSeries) -> int:
+    """Estimates the frames in unreadable packets, from the header and timestamps. A variable frame rate is no loss."""
+    if not attributes.source.damaged_packets:
+        return 0
+    intervals_s = _frame_intervals_s(series)
+    skipped = (np.rint(intervals_s / _usual_interval_s(intervals_s)) - 1).clip(0)
+    return max(frames_short_of_header(attributes, series), int(np.nansum(skipped)))

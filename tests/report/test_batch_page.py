@@ -1,0 +1,31 @@
+import pandas as pd
+
+from streamvos.ecology.site_change import change_table, site_table
+from streamvos.report.batch_page import NOT_COMPARABLE, write_expedition_page
+
+
+def transect(name, cover_pct, status="done", error=""):
+    blanks = dict.fromkeys(["ci95_low_pct", "ci95_high_pct", "length_m", "rugosity", "results", "warnings"])
+    return blanks | {
+        "site": "reef",
+        "date": "",
+        "transect": name,
+        "cover_pct": cover_pct,
+        "status": status,
+        "error": error,
+    }
+
+
+def test_a_transect_that_is_not_comparable_shows_its_reason_and_has_no_dot(tmp_path):
+    comparable = [transect("a", 30.0), transect("b", 34.0)]
+    left_out = [transect("c", 90.0, NOT_COMPARABLE, "Made by 0.1.0."), transect("d", None, "failed", "No video.")]
+    sites = site_table(pd.DataFrame(comparable))
+    changes = change_table(pd.DataFrame(comparable))
+    for name, rows in (("alone", comparable), ("mixed", comparable + left_out)):
+        (tmp_path / name).mkdir()
+        write_expedition_page(tmp_path / name, pd.DataFrame(rows), sites, changes, "travel", [])
+
+    page = (tmp_path / "mixed" / "report.html").read_text("utf-8")
+    assert "is not comparable, and is left out: Made by 0.1.0." in page
+    assert "failed, and is left out: No video." in page
+    assert (tmp_path / "mixed" / "sites.svg").read_bytes() == (tmp_path / "alone" / "sites.svg").read_bytes()
