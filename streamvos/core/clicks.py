@@ -3,9 +3,13 @@
 from streamvos.core.types import Size
 
 Click = tuple[float, float, bool]
-"""x and y as shares of the picture's sides, and whether it is on the object."""
+"""x and y as fractions of the picture's width and height, and whether the click is positive (on the object)."""
 
 
 def pixel_of(click: Click, size: Size) -> tuple[int, int]:
-    """Its row and column."""
-    return min(int(click[1] * size[1]), size[1] - 1), min(int(click[0] * size[0]), size[0] - 1)
+    """Finds the row and column under a click, in a picture of `size`."""
+    x, y, _positive = click
+    width, height = size
+    row = min(int(y * height), height - 1)
+    column = min(int(x * width), width - 1)
+    return row, column

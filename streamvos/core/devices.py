@@ -6,6 +6,7 @@ from streamvos.core.errors import InputError
 
 
 def choose_device(name: str = "auto") -> torch.device:
+    """Resolves --device to a torch device that works. "auto" is CUDA where there is one, and otherwise the CPU."""
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:
@@ -17,19 +18,21 @@ def choose_device(name: str = "auto") -> torch.device:
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
-    """Half precision where the hardware has it, and torch has not been told to do without. Emulated, it is slow."""
+    """Chooses half precision where the hardware has it natively, and otherwise float32, since emulation is slow."""
     if device.type != "cpu":
         return torch.float16
-    native = torch.cpu.get_capabilities().get("avx512_bf16") and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return torch.bfloat16 if native else torch.float32
+    cpu_has_bfloat16 = torch.cpu.get_capabilities().get("avx512_bf16")
+    torch_uses_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"  # it can be told to do without
+    return torch.bfloat16 if cpu_has_bfloat16 and torch_uses_avx512 else torch.float32
 
 
 def has_fast_int8(device: torch.device) -> bool:
-    """Whether 8-bit integers are the quickest that this device has."""
-    x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return fast_dtype(device) == torch.float32 and x86 and torch.backends.mkldnn.is_available()
+    """Tells whether 8-bit integers are the quickest arithmetic that this device has."""
+    has_avx = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return fast_dtype(device) == torch.float32 and has_avx and torch.backends.mkldnn.is_available()
 
 
 def autocast(device: torch.device) -> torch.autocast:
+    """Makes a context in which networks run in mixed precision, if that is quicker on this device."""
     dtype = fast_dtype(device)
     return torch.autocast(device.type, dtype, enabled=dtype != torch.float32)

@@ -1,4 +1,4 @@
-"""The largest inputs that are taken. Each is checked before the input is loaded."""
+"""The largest inputs that are accepted. Each is checked before the input is loaded."""
 
 from pathlib import Path
 
@@ -14,19 +14,29 @@ MAX_TABLE_BYTES = 1_000_000_000
 
 
 def check_pixel_count(name: Path | str, size: Size, most_pixels: int) -> None:
-    if size[0] * size[1] > most_pixels:
+    """Refuses a picture of more than `most_pixels`."""
+    width, height = size
+    if width * height > most_pixels:
         raise InputError(
-            f"{name}: is {size[0]}x{size[1]}, and the limit is {most_pixels / 1e6:.0f} megapixels. Scale it down."
+            f"{name}: is {width}x{height}, and the limit is {most_pixels / 1e6:.0f} megapixels. Scale it down."
         )
 
 
 def check_class_count(name: Path | str, count: int) -> None:
+    """Refuses more than MAX_CLASSES classes."""
     if count > MAX_CLASSES:
         raise InputError(f"{name}: has {count} classes, and the limit is {MAX_CLASSES}. Group them in a class list.")
 
 
 def check_table_size(path: Path, by_lines: bool = True) -> None:
-    if (size := path.stat().st_size) > MAX_TABLE_BYTES:
-        raise InputError(f"{path}: is {size / 1e9:.1f} GB, and the limit is {MAX_TABLE_BYTES / 1e9:.0f} GB. Split it.")
-    if by_lines and (rows := path.read_bytes().count(b"\n")) > MAX_TABLE_ROWS:
+    """Refuses a file of more than MAX_TABLE_BYTES and, if `by_lines`, one of more than MAX_TABLE_ROWS lines."""
+    size_bytes = path.stat().st_size
+    if size_bytes > MAX_TABLE_BYTES:
+        raise InputError(
+            f"{path}: is {size_bytes / 1e9:.1f} GB, and the limit is {MAX_TABLE_BYTES / 1e9:.0f} GB. Split it."
+        )
+    if not by_lines:
+        return
+    rows = path.read_bytes().count(b"\n")
+    if rows > MAX_TABLE_ROWS:
         raise InputError(f"{path}: has {rows:,} rows, and the limit is {MAX_TABLE_ROWS:,}. Split it.")

@@ -9,4 +9,7 @@ T = TypeVar("T")
 
 
 def evenly_spaced(items: Sequence[T], most: int) -> list[T]:
-    return [items[i] for i in np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int)]
+    """Picks up to `most` items at even steps, from the first to the last."""
+    count = min(len(items), most)
+    indices = np.linspace(0, len(items) - 1, count).round().astype(int)
+    return [items[index] for index in indices]

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice, repeat, takewhile
+from itertools import islice, repeat
 from threading import Barrier
 from typing import TypeVar
 
@@ -19,43 +19,59 @@ WORKERS = min(cv2.getNumberOfCPUs(), 8)
 def parallel_map(
     work: Callable[[T], R], items: Iterable[T], pool: ThreadPoolExecutor | None = None, depth: int = WORKERS + 1
 ) -> Generator[R, None, None]:
-    """As `map`, but up to `depth` items ahead. Errors are raised here, in order. The pool is shut down at the end."""
+    """Maps `work` over items on a thread pool, up to `depth` items ahead of the caller.
+
+    Results come in order, and so do errors, which are raised in the caller. The pool is shut down at the end.
+    """
     pool = pool or ThreadPoolExecutor(WORKERS)
-    ahead: deque[Future[R]] = deque()
+    pending: deque[Future[R]] = deque()
     try:
         for item in items:
-            ahead.append(pool.submit(work, item))
-            if len(ahead) > depth:
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
+            pending.append(pool.submit(work, item))
+            if len(pending) > depth:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def prefetch(items: Iterable[T], depth: int) -> Generator[T, None, None]:
-    """Makes the items themselves on another thread."""
+    """Advances an iterable on another thread, up to `depth` items ahead of the caller. Closes it at the end."""
     iterator = iter(items)
-    made = parallel_map(lambda _: [*islice(iterator, 1)], repeat(None), ThreadPoolExecutor(1), depth)
+
+    def fetch(_: None) -> list[T]:
+        """Takes the next item as a list of one, which is empty at the end."""
+        return list(islice(iterator, 1))
+
+    fetches = parallel_map(fetch, repeat(None), ThreadPoolExecutor(1), depth)
     try:
-        yield from (item for (item,) in takewhile(bool, made))
+        for fetched in fetches:
+            if not fetched:
+                return
+            yield fetched[0]
     finally:
-        made.close()
+        fetches.close()
         if isinstance(iterator, Generator):
             iterator.close()
 
 
 def torch_thread_pool(count: int, threads_each: int) -> ThreadPoolExecutor:
-    """torch keeps a thread count for each thread, but setting one also sets the default, which is put back."""
+    """Starts a pool of `count` workers, in each of which torch uses `threads_each` threads.
+
+    torch keeps a thread count for each thread, but setting one also sets the default, which is put back.
+    """
     import torch
 
-    default, started, pool = torch.get_num_threads(), Barrier(count), ThreadPoolExecutor(count)
+    default_threads = torch.get_num_threads()
+    pool = ThreadPoolExecutor(count)
+    all_started = Barrier(count)  # so that no worker takes two of the calls
 
-    def start(_: int) -> None:
+    def start_worker(_: int) -> None:
         torch.get_num_threads()  # its first use in a thread applies the default
         torch.set_num_threads(threads_each)
-        started.wait()
+        all_started.wait()
 
-    list(pool.map(start, range(count)))
-    torch.set_num_threads(default)
+    list(pool.map(start_worker, range(count)))
+    torch.set_num_threads(default_threads)
     return pool
