@@ -6,14 +6,17 @@ from flask import Flask, Response, render_template
 from pydantic import BaseModel
 
 from streamvos.labelling.audit_session import AuditSession
-from streamvos.web.server import jpeg_response, json_body
+from streamvos.web.pages import add_page_files, jpeg_response, json_body
 
 
-class _Answer(BaseModel):
+class _AnswerRequest(BaseModel):
     answer: str | None
 
 
 def add_audit_page(app: Flask, session: AuditSession) -> None:
+    """Makes the app serve the audit page."""
+    add_page_files(app, "labelling")
+
     @app.get("/")
     def page() -> str:
         return render_template("audit.html")
@@ -28,7 +31,7 @@ def add_audit_page(app: Flask, session: AuditSession) -> None:
 
     @app.post("/points/<int:index>")
     def answer(index: int) -> dict[str, bool]:
-        session.answer(index, json_body(_Answer).answer)
+        session.answer(index, json_body(_AnswerRequest).answer)
         return {"saved": True}
 
     @app.post("/conclude")

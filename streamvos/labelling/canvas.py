@@ -16,71 +16,121 @@ from streamvos.core.types import Array, Size
 _MAX_UNDOS = 200
 
 
-class Outliner(Protocol):
-    def outline(self, picture: Picture, clicks: Sequence[Click], size: Size) -> Array: ...
+class ClickSegmenter(Protocol):
+    """A model that segments an object from point prompts, such as SAM."""
+
+    def outline(self, picture: Picture, clicks: Sequence[Click], size: Size) -> Array:
+        """Gives the bool mask, at `size`, of the object that the clicks point out."""
+        ...
 
 
 @dataclass(frozen=True)
-class _Object:
-    """What the last clicks outlined, which further clicks can still reshape."""
+class _ClickedObject:
+    """What the latest clicks segmented, which further clicks can still reshape."""
 
     clicks: Sequence[Click]
     class_id: int
-    outline: Array
-    under: Array
+    """0 if the object was erased."""
+    mask: Array
+    labels_before: Array
+
+
+@dataclass(frozen=True)
+class _UndoStep:
+    compressed_labels: bytes
+    saved: bool
 
 
 class Canvas:
+    """Applies clicks and brush strokes to one frame's uint8 labels, with an undo history.
+
+    The labels start as the user's own if `saved`, and otherwise as a model's proposal. `save` is called with each new
+    version, or with None once undo is back at the proposal, which is no one's label.
+    """
+
     def __init__(self, picture: Picture, labels: Array, saved: bool, save: Callable[[Array | None], None]) -> None:
-        """`save` takes None once undo is back at a proposal, which is no one's label."""
-        self.picture, self.labels, self.saved, self._save = picture, labels, saved, save
-        self._history: deque[tuple[bytes, bool]] = deque(maxlen=_MAX_UNDOS)
-        self._object: _Object | None = None
+        self.picture = picture
+        self.labels = labels
+        self.saved = saved
+        self._save = save
+        self._history: deque[_UndoStep] = deque(maxlen=_MAX_UNDOS)
+        self._last_object: _ClickedObject | None = None
 
     @property
     def can_undo(self) -> bool:
+        """Whether there is an edit to undo."""
         return bool(self._history)
 
     @property
     def clicks(self) -> Sequence[Click]:
-        return self._object.clicks if self._object else ()
+        """The clicks on the object that can still be reshaped."""
+        return self._last_object.clicks if self._last_object else ()
 
-    def _change(self, labels: Array, outlined: _Object | None = None) -> None:
+    def _commit(self, labels: Array, clicked_object: _ClickedObject | None = None) -> None:
         self._save(labels)
-        self._history.append((zlib.compress(self.labels.tobytes(), 1), self.saved))
-        self.labels, self.saved, self._object = labels, True, outlined
+        self._history.append(_UndoStep(zlib.compress(self.labels.tobytes(), level=1), self.saved))
+        self.labels = labels
+        self.saved = True
+        self._last_object = clicked_object
 
     def undo(self) -> None:
-        if self._history:
-            packed, saved = self._history[-1]
-            labels = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(self.labels.shape)
-            self._save(labels if saved else None)
-            self._history.pop()
-            self.labels, self.saved, self._object = labels, saved, None
+        """Takes back the latest edit, if there is one."""
+        if not self._history:
+            return
+        step = self._history[-1]
+        labels = np.frombuffer(zlib.decompress(step.compressed_labels), np.uint8).reshape(self.labels.shape)
+        self._save(labels if step.saved else None)
+        self._history.pop()  # only now, so that a failed save loses no step
+        self.labels = labels
+        self.saved = step.saved
+        self._last_object = None
 
     def accept(self) -> None:
-        self._change(self.labels)
+        """Saves the proposal, unchanged, as the user's label."""
+        self._commit(self.labels)
 
     def clear(self) -> None:
-        self._change(np.zeros_like(self.labels))
+        """Sets every pixel to background."""
+        self._commit(np.zeros_like(self.labels))
 
-    def stroke(self, places: Sequence[tuple[float, float]], width: float, class_id: int) -> None:
-        """Places are shares of the picture's sides, and the width a share of its width. Class 0 erases."""
-        labels, size = self.labels.copy(), size_of(self.labels)
-        corners = np.rint(np.multiply([places[0], *places], size) - 0.5).astype(np.int32)
-        cv2.polylines(labels, [corners], False, (class_id,), max(1, round(width * size[0])))
-        self._change(labels)
+    def stroke(self, points: Sequence[tuple[float, float]], width: float, class_id: int) -> None:
+        """Paints a brush stroke. Class 0 erases.
 
-    def click(self, clicker: Outliner, click: Click, class_id: int, extend: bool) -> None:
-        """A positive click adds an object, or with `extend` grows the last.
-
-        A negative click on the last object cuts it back. Anywhere else, it erases the object that is there.
+        Points are fractions of the picture's sides, and the brush's width is a fraction of the picture's width.
         """
-        (x, y, positive), size, last = click, size_of(self.labels), self._object
-        on_last = last and last.class_id and last.outline[pixel_of(click, size)]
-        if last and (extend and last.class_id if positive else on_last):
-            clicks, class_id, under = [*last.clicks, click], last.class_id, last.under
+        size = size_of(self.labels)
+        path = [points[0], *points]  # doubled, so that a single point leaves a dot
+        path_px = np.rint(np.multiply(path, size) - 0.5).astype(np.int32)
+        width_px = max(1, round(width * size[0]))
+        labels = self.labels.copy()
+        cv2.polylines(labels, [path_px], isClosed=False, color=(class_id,), thickness=width_px)
+        self._commit(labels)
+
+    def _object_reshaped_by(self, click: Click, extend: bool) -> _ClickedObject | None:
+        """Gives the last object if this click is meant to reshape it, and None if it is meant for a new one."""
+        last = self._last_object
+        if last is None or last.class_id == 0:
+            return None
+        _x, _y, positive = click
+        reshapes = extend if positive else last.mask[pixel_of(click, size_of(self.labels))]
+        return last if reshapes else None
+
+    def click(self, segmenter: ClickSegmenter, click: Click, class_id: int, extend: bool) -> None:
+        """Adds, reshapes or erases the object under a click.
+
+        A positive click adds an object, or with `extend` grows the last. A negative click on the last object cuts it
+        back. Anywhere else, it erases the object that is there.
+        """
+        x, y, positive = click
+        reshaped = self._object_reshaped_by(click, extend)
+        if reshaped:
+            clicks = [*reshaped.clicks, click]
+            class_id = reshaped.class_id
+            labels_before = reshaped.labels_before
         else:
-            clicks, class_id, under = [(x, y, True)], class_id * positive, self.labels
-        outline = clicker.outline(self.picture, clicks, size)
-        self._change(np.where(outline, np.uint8(class_id), under), _Object(clicks, class_id, outline, under))
+            clicks = [(x, y, True)]  # to be erased, an object has to be found first
+            class_id = class_id if positive else 0
+            labels_before = self.labels
+        mask = segmenter.outline(self.picture, clicks, size_of(self.labels))
+        labels = np.where(mask, np.uint8(class_id), labels_before)
+        self._commit(labels, _ClickedObject(clicks, class_id, mask, labels_before))

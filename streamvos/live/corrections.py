@@ -1,5 +1,6 @@
 """A frame of the live view, frozen to be corrected."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,49 +18,64 @@ if TYPE_CHECKING:
     from streamvos.models.sam import SamSegmenter
 
 
+@dataclass(frozen=True)
+class _FrozenFrame:
+    index: int
+    canvas: Canvas
+
+
 class Corrections:
+    """The editor's session during a dive: one frozen frame at a time, which becomes a support frame if it is edited."""
+
     def __init__(self, analysis: LiveAnalysis, folder: ResultsFolder) -> None:
-        self._analysis, self._folder = analysis, folder
-        self._frozen: tuple[int, Canvas] | None = None
         self.classes = analysis.masks.classes if analysis.masks else analysis.propagator.classes
+        self._analysis = analysis
+        self._folder = folder
+        self._frozen: _FrozenFrame | None = None
 
     @property
     def size(self) -> Size:
+        """The stream's size, which is known once a frame has arrived."""
         assert self._analysis.propagator.size
         return self._analysis.propagator.size
 
     @cached_property
     def sam(self) -> "SamSegmenter":
+        """The model that turns clicks into masks. It is loaded only if the pilot corrects a frame."""
         from streamvos.models.sam import SamSegmenter
 
         return SamSegmenter(self._analysis.propagator.device)
 
     def set_classes(self, classes: tuple[MaskClass, ...]) -> None:
+        """Refuses to change the classes."""
         raise InputError("Classes cannot change during a dive. Give them with --model or --mask.")
 
     def freeze(self) -> int:
+        """Opens the frame on show for editing, with its mask as the proposal. Gives its index."""
         self.apply()
-        if (shown := self._analysis.shown) is None:
+        view = self._analysis.shown
+        if view is None:
             raise InputError("No frame has arrived yet.")
-        path = correction_path(self._folder, shown.frame.time_s)
+        path = correction_path(self._folder, view.frame.time_s)
 
         def save(labels: Array | None) -> None:
             path.parent.mkdir(exist_ok=True)
             write_class_list(path.parent, self.classes)
             save_labels(path, labels)
 
-        labels = shown.mask.labels()
-        labels = remap_classes(labels, self._analysis.propagator.classes, self.classes)
-        self._frozen = shown.frame.index, Canvas(shown.frame.picture, labels, False, save)
-        return shown.frame.index
+        proposal = remap_classes(view.mask.labels(), self._analysis.propagator.classes, self.classes)
+        self._frozen = _FrozenFrame(view.frame.index, Canvas(view.frame.picture, proposal, saved=False, save=save))
+        return view.frame.index
 
     def canvas(self, frame: int, fresh: bool = False) -> Canvas:
-        if self._frozen is None or self._frozen[0] != frame:
+        """Gives the frozen frame's canvas, and refuses any other frame."""
+        if self._frozen is None or self._frozen.index != frame:
             raise InputError("This frame is no longer the frozen one. Freeze the view again.")
-        return self._frozen[1]
+        return self._frozen.canvas
 
     def apply(self) -> None:
-        """The masks from now on learn from the frozen frame, if it was edited."""
-        frozen, self._frozen = self._frozen, None
-        if frozen and frozen[1].saved:
-            self._analysis.add_support(frozen[1].picture, frozen[1].labels)
+        """Releases the frozen frame. If it was edited, the masks from now on learn from it."""
+        frozen = self._frozen
+        self._frozen = None
+        if frozen and frozen.canvas.saved:
+            self._analysis.add_support(frozen.canvas.picture, frozen.canvas.labels)

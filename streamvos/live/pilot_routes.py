@@ -1,4 +1,4 @@
-"""The pilot's page's routes."""
+"""The routes of the pilot's page."""
 
 import shutil
 from typing import Any
@@ -8,38 +8,54 @@ from pydantic import BaseModel
 
 from streamvos.core.images import encode_jpeg, size_within
 from streamvos.labelling.editor_routes import add_editor
-from streamvos.live.analysis import LiveAnalysis
+from streamvos.live.analysis import LiveAnalysis, LiveView
 from streamvos.live.corrections import Corrections
 from streamvos.live.session import LiveSession
 from streamvos.report.overlay import overlay
-from streamvos.web.server import jpeg_response, json_body
+from streamvos.web.pages import add_page_files, jpeg_response, json_body
 
 _VIEW_PIXELS = 960 * 540
+_JPEG_QUALITY = 80
+_LONG_POLL_S = 0.5
 
 
-class _Mark(BaseModel):
+class _TransectRequest(BaseModel):
     starting: bool
 
 
+def _wait_for_view(analysis: LiveAnalysis, last_frame: int) -> LiveView | None:
+    """Waits briefly for a view of a frame other than `last_frame`. None if none comes."""
+
+    def new_view() -> LiveView | None:
+        view = analysis.shown
+        return view if view and view.frame.index != last_frame else None
+
+    with analysis.changed:
+        return analysis.changed.wait_for(new_view, _LONG_POLL_S)
+
+
 def add_live_page(app: Flask, session: LiveSession, analysis: LiveAnalysis) -> None:
+    """Makes the app serve the pilot's page."""
+    add_page_files(app, "live")
     corrections = Corrections(analysis, session.folder)
     add_editor(app, corrections)
 
     @app.get("/")
     def page() -> str:
-        return render_template("live.html")
+        return render_template("pilot.html")
 
     @app.get("/state")
     def state() -> dict[str, Any]:
         with analysis.changed:
-            shown, curve = analysis.shown, list(analysis.curve)
+            view = analysis.shown
+            curve = list(analysis.curve)
         return {
             **session.feed.state(),
             **analysis.statistics(),
             **(session.telemetry.state() if session.telemetry else {}),
             "analysis_problem": session.problem,
-            "cover_pct": shown and shown.cover_pct,
-            "delay_ms": shown and 1000 * shown.delay_s,
+            "cover_pct": view.cover_pct if view else None,
+            "delay_ms": 1000 * view.delay_s if view else None,
             "time_s": session.feed.time_s,
             "curve": curve,
             "transects_s": session.dive.transects_s,
@@ -48,24 +64,22 @@ def add_live_page(app: Flask, session: LiveSession, analysis: LiveAnalysis) -> N
         }
 
     @app.get("/view.jpg")
-    def view() -> Response:
-        """Waits for a frame other than `after`. It is drawn only now, so a page that is not open costs nothing."""
-        after = request.args.get("after", -1, int)
-        with analysis.changed:
-            shown = analysis.changed.wait_for(lambda: (s := analysis.shown) and s.frame.index != after and s, 0.5)
-        if not shown:
+    def next_frame() -> Response:
+        """Long-polls for a frame other than `after`. It is drawn only now, so a closed page costs nothing."""
+        view = _wait_for_view(analysis, request.args.get("after", -1, int))
+        if view is None:
             return Response(status=204)
-        size = size_within(shown.mask.size, _VIEW_PIXELS)
-        rgb = shown.frame.picture.rgb(size)
-        response = jpeg_response(
-            encode_jpeg(rgb if "plain" in request.args else overlay(rgb, shown.mask.labels(size)), 80)
-        )
-        response.headers["X-Frame"] = str(shown.frame.index)
+        size = size_within(view.mask.size, _VIEW_PIXELS)
+        rgb = view.frame.picture.rgb(size)
+        if "plain" not in request.args:
+            rgb = overlay(rgb, view.mask.labels(size))
+        response = jpeg_response(encode_jpeg(rgb, _JPEG_QUALITY))
+        response.headers["X-Frame"] = str(view.frame.index)
         return response
 
     @app.post("/transect")
-    def transect() -> dict[str, Any]:
-        session.mark_transect(json_body(_Mark).starting)
+    def mark_transect() -> dict[str, Any]:
+        session.mark_transect(json_body(_TransectRequest).starting)
         return state()
 
     @app.post("/freeze")
