@@ -9,15 +9,20 @@ from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from streamvos.core.atomic_files import atomic_write
 from streamvos.core.errors import describe_error
 from streamvos.models.weight_files import DINO, FOLDER_VARIABLE, MOBILENET, SAM, HubModel, locate_model
 
-Verdict = Literal["ok", "note", "FAILED"]
+if TYPE_CHECKING:
+    from streamvos.core.types import Array
 
-_LIBRARIES = {
+Verdict = Literal["ok", "note", "FAILED"]
+_Outcome = tuple[Verdict, str]
+"""A check's verdict, and what it found."""
+
+_DISTRIBUTION_OF_MODULE = {
     "av": "av",
     "torch": "torch",
     "cv2": "opencv-python-headless",
@@ -29,60 +34,71 @@ _LIBRARIES = {
     "sklearn": "scikit-learn",
     "transformers": "transformers",
 }
-_GB_AN_HOUR = 10
+_GB_PER_HOUR = 10
 """A recording at 20 Mbit/s, and its masks."""
-_LIVE_RATE = 40
-"""Frames a second from a file, below which the live view of a 25 FPS stream starts to leave frames for later."""
+_MIN_FREE_GB = 1
+_AMPLE_HOURS = 2
+_MIN_LIVE_FRAMES_PER_S = 40
+"""From a file. Below this, the live view of a 25 FPS stream starts to leave frames for later."""
 
 
 @dataclass(frozen=True)
 class Finding:
+    """The outcome of one check."""
+
     subject: str
     verdict: Verdict
     text: str
 
 
-def _library(module: str, distribution: str) -> tuple[Verdict, str]:
+def _check_library(module: str, distribution: str) -> _Outcome:
     try:
         importlib.import_module(module)
     except (ImportError, OSError) as error:
-        packages = (files("streamvos.configs") / "debian-packages.txt").read_text().split()
-        remedy = f"apt install {' '.join(packages)}" if "shared object" in str(error) else f"pip install {distribution}"
-        return "FAILED", f"{error}. {remedy}"
+        if "shared object" not in str(error):
+            return "FAILED", f"{error}. pip install {distribution}"
+        system_packages = (files("streamvos.configs") / "debian-packages.txt").read_text().split()
+        return "FAILED", f"{error}. apt install {' '.join(system_packages)}"
     return "ok", version(distribution)
 
 
-def _codecs() -> tuple[Verdict, str]:
+def _check_video_formats() -> _Outcome:
     import av
 
-    missing = {"h264", "hevc", "libx264"} - av.codecs_available | {"rtsp", "mpegts"} - av.formats_available
-    return (
-        ("FAILED", f"FFmpeg lacks {', '.join(sorted(missing))}") if missing else ("ok", "H.264, HEVC, RTSP and MPEG-TS")
-    )
+    missing_codecs = {"h264", "hevc", "libx264"} - av.codecs_available
+    missing_formats = {"rtsp", "mpegts"} - av.formats_available
+    if missing := missing_codecs | missing_formats:
+        return "FAILED", f"FFmpeg lacks {', '.join(sorted(missing))}"
+    return "ok", "H.264, HEVC, RTSP and MPEG-TS"
 
 
-def _device(name: str) -> tuple[Verdict, str]:
+def _check_device(name: str) -> _Outcome:
     import torch
 
     from streamvos.core.devices import choose_device, fast_dtype, has_fast_int8
 
     device = choose_device(name)
-    precision = str(fast_dtype(device)).removeprefix("torch.") + " and int8" * has_fast_int8(device)
+    precision = str(fast_dtype(device)).removeprefix("torch.")
+    if has_fast_int8(device):
+        precision += " and int8"
     if device.type == "cuda":
-        card = torch.cuda.get_device_properties(device)
-        return "ok", f"{card.name}, {card.total_memory / 1e9:.0f} GB, {precision}"
+        gpu = torch.cuda.get_device_properties(device)
+        return "ok", f"{gpu.name}, {gpu.total_memory / 1e9:.0f} GB, {precision}"
     if shutil.which("nvidia-smi") and name == "auto":
-        return (
-            "note",
-            "an NVIDIA driver is here, but torch cannot use it. Install torch's CUDA build; until then, the CPU",
-        )
+        text = "an NVIDIA driver is here, but torch cannot use it. Install torch's CUDA build; until then, the CPU"
+        return "note", text
     return "ok", f"{device.type}, {torch.get_num_threads()} threads, {precision}"
 
 
-def _disk(folder: Path) -> tuple[Verdict, str]:
+def _check_disk(folder: Path) -> _Outcome:
     free_gb = shutil.disk_usage(folder).free / 1e9
-    text = f"{free_gb:.0f} GB free in {folder.absolute()}, or about {free_gb / _GB_AN_HOUR:.0f} hours of recording"
-    return "ok" if free_gb > 2 * _GB_AN_HOUR else "note" if free_gb > 1 else "FAILED", text
+    hours = free_gb / _GB_PER_HOUR
+    text = f"{free_gb:.0f} GB free in {folder.absolute()}, or about {hours:.0f} hours of recording"
+    if hours > _AMPLE_HOURS:
+        return "ok", text
+    if free_gb > _MIN_FREE_GB:
+        return "note", text
+    return "FAILED", text
 
 
 def _weights(source: HubModel, copy_to: Path | None) -> tuple[Verdict, str]:
@@ -96,52 +112,68 @@ def _weights(source: HubModel, copy_to: Path | None) -> tuple[Verdict, str]:
     return "ok", "on this computer"
 
 
-def _model(name: str) -> tuple[Verdict, str]:
+def _check_model(name: str) -> _Outcome:
     from streamvos.models.model import Model
 
     return "ok", f"coral means {Model.load(name).card.coral_means}"
 
 
-def _speed(device: str) -> tuple[Verdict, str]:
+def _panning_frames() -> list["Array"]:
+    """Cuts 64 RGB frames of 1280x720 from a procedural reef, each a little further along than the last."""
     import cv2
 
-    from streamvos.segmentation.propagator import Propagator
     from streamvos.workflows.demo.reef import make_reef
 
-    seabed, rates = cv2.resize(make_reef(3.0, seed=0).rgb, (2700, 720)), {}
-    frames = [seabed[:, 22 * step :][:, :1280].copy() for step in range(64)]
-    for preset in ("default", "live"):
-        propagator = Propagator(preset=preset, device=device)
-        propagator.push(frames[0])
+    seabed = cv2.resize(make_reef(3.0, seed=0).rgb, (2700, 720))
+    lefts = [22 * frame for frame in range(64)]
+    return [seabed[:, left : left + 1280].copy() for left in lefts]
+
+
+def _measure_frames_per_s(frames: Sequence["Array"], preset: str, device: str) -> float:
+    from streamvos.segmentation.propagator import Propagator
+
+    warm_up_frame, *timed_frames = frames
+    with Propagator(preset=preset, device=device) as propagator:
+        propagator.push(warm_up_frame)
         start = time.perf_counter()
-        for frame in frames[1:]:
+        for frame in timed_frames:
             propagator.push(frame)
         propagator.finish()
-        rates[preset] = (len(frames) - 1) / (time.perf_counter() - start)
-    text = (
-        ", ".join(f"{rate:.0f} frames/s with the {preset} preset" for preset, rate in rates.items()) + ", at 1280x720"
-    )
-    return (
-        ("ok", text)
-        if rates["live"] >= _LIVE_RATE
-        else ("note", f"{text}. Live masks may have to be finished afterwards")
-    )
+        return len(timed_frames) / (time.perf_counter() - start)
+
+
+def _check_speed(device: str) -> _Outcome:
+    frames = _panning_frames()
+    rates = {preset: _measure_frames_per_s(frames, preset, device) for preset in ("default", "live")}
+    described = ", ".join(f"{rate:.0f} frames/s with the {preset} preset" for preset, rate in rates.items())
+    text = f"{described}, at 1280x720"
+    if rates["live"] < _MIN_LIVE_FRAMES_PER_S:
+        return "note", f"{text}. Live masks may have to be finished afterwards"
+    return "ok", text
 
 
 def examine(models: Sequence[str], device: str, folder: Path, copy_to: Path | None) -> Iterator[Finding]:
-    """Downloads whatever is not here yet."""
-    hub = [place for place in map(locate_model, models) if isinstance(place, HubModel)]
-    checks: dict[str, Callable[[], tuple[Verdict, str]]] = {
-        **{name: partial(_library, module, name) for module, name in _LIBRARIES.items()},
-        "video formats": _codecs,
-        "device": partial(_device, device),
-        "disk": partial(_disk, folder),
-        **{source.repository: partial(_weights, source, copy_to) for source in (DINO, MOBILENET, SAM, *hub)},
-        **{f"model {name}": partial(_model, name) for name in ("coral", "benthic", *models)},
-        "speed": partial(_speed, device),
-    }
+    """Checks the libraries, device, disk, models and speed, and downloads any model that is not here yet.
+
+    `models` are needed besides the built-in ones. `folder` is for the recordings, and `copy_to` gets the downloads.
+    """
+    hub_models = [source for source in map(locate_model, models) if isinstance(source, HubModel)]
+    checks: dict[str, Callable[[], _Outcome]] = {}
+    for module, distribution in _DISTRIBUTION_OF_MODULE.items():
+        checks[distribution] = partial(_check_library, module, distribution)
+    checks["video formats"] = _check_video_formats
+    checks["device"] = partial(_check_device, device)
+    checks["disk"] = partial(_check_disk, folder)
+    for source in (DINO, MOBILENET, SAM, *hub_models):
+        checks[source.repository] = partial(_weights, source, copy_to)
+    for name in ("coral", "benthic", *models):
+        checks[f"model {name}"] = partial(_check_model, name)
+    checks["speed"] = partial(_check_speed, device)
+
     for subject, check in checks.items():
         try:
-            yield Finding(subject, *check())
+            verdict, text = check()
         except Exception as error:  # finding out what is broken is the job
             yield Finding(subject, "FAILED", describe_error(error))
+        else:
+            yield Finding(subject, verdict, text)
