@@ -20,6 +20,8 @@ _DEFAULT_PORT = 8765
 _ALL_INTERFACES = ("0.0.0.0", "::")
 _MIN_TOKEN_LENGTH = 12
 _MAX_REQUEST_BYTES = 2_000_000
+_SHUTDOWN_WAIT_S = 60
+"""For requests in progress. A thread that is still inside torch when Python exits aborts the process."""
 _SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -139,5 +141,5 @@ class PageServer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._server.task_dispatcher.shutdown(timeout=1)
+        self._server.task_dispatcher.shutdown(timeout=_SHUTDOWN_WAIT_S)
         self._server.trigger.pull_trigger(lambda: close_all(self._channels))

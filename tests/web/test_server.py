@@ -2,7 +2,8 @@
 
 import http.client
 import threading
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlsplit
 
@@ -89,3 +90,25 @@ def test_a_packages_scripts_are_served_beside_the_shared_ones_and_need_the_token
         for path in ("/static/common.js", "/static/labelling/editor.js"):
             assert send(site, path=path).status == 403
             assert send(site, path=f"{path}?token=a-token-for-the-test").status == 200
+
+
+def test_leaving_waits_for_a_request_in_progress():
+    started = threading.Event()
+    finished = threading.Event()
+    site = PageServer(port=0)
+
+    @site.app.get("/")
+    def slow_page():
+        started.set()
+        time.sleep(1.5)
+        finished.set()
+        return ""
+
+    def visit():
+        with suppress(ConnectionError):
+            send(site)
+
+    with site:
+        threading.Thread(target=visit, daemon=True).start()
+        assert started.wait(30)
+    assert finished.is_set()
