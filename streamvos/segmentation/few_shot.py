@@ -1,4 +1,4 @@
-"""Learns from the user's masks what coral looks like on this dive, in closed form."""
+"""Learns from the user's masks what coral looks like on this dive, by ridge regression in closed form."""
 
 import math
 from collections.abc import Sequence
@@ -9,164 +9,270 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from streamvos.config.tuning.segmentation import SEGMENTATION
 from streamvos.core.classes import UNLABELLED
 from streamvos.core.types import Array
 from streamvos.models.backbones import MobileNet
 from streamvos.models.decoder import upsample_like
 from streamvos.models.encoder import TAPS, TOKEN_WIDTH, Features
+from streamvos.segmentation.filters import gaussian_blur
 from streamvos.segmentation.label_map import LabelMap
 
-# Each kind of feature's share of the variance that the linear fit sees: DINOv2, the CNN's three strides, and colour.
-_SHARES = (0.6, 0.13, 0.13, 0.13, 0.13)
-_WIDTHS = [len(TAPS) * TOKEN_WIDTH, *MobileNet.CHANNELS, 12]
-_LINEAR_PENALTY, _COLOUR_PENALTY = 3e-4, 5e-5
-_COLOUR_CENTRES, _COLOUR_GAMMA = 160, 0.5
-_COLOUR_SAY = 0.3
-_SAMPLES = 8000  # of one labelled frame; more frames get more, by their root. Each thousand costs 40 ms.
-_CACHED_ROWS = 1200  # their kernel stays in a CPU's cache
-_REMEMBERED_TOKENS = 2500
+_TUNING = SEGMENTATION.few_shot
+_COLOUR_CHANNELS = 12
+_GROUP_CHANNELS = [len(TAPS) * TOKEN_WIDTH, *MobileNet.CHANNELS, _COLOUR_CHANNELS]
+"""Of each map that `_feature_maps` gives."""
+_CPU_CHUNK_ROWS = 1200  # their kernel stays in a CPU's cache
+_GPU_CHUNK_ROWS = 10**6
+_MIN_KERNEL_LOG2 = -40
 
 
-def blur(maps: Tensor, sigma: float) -> Tensor:
-    """Gaussian, on (pictures, channels, height, width)."""
-    reach, channels = round(2.5 * sigma), maps.shape[1]
-    kernel = torch.exp(-0.5 * (torch.arange(-reach, reach + 1, device=maps.device) / sigma) ** 2)
-    kernel = (kernel / kernel.sum()).expand(channels, 1, 1, -1)
-    padded = F.pad(maps, (reach,) * 4, mode="replicate")
-    return F.conv2d(F.conv2d(padded, kernel, groups=channels), kernel.mT, groups=channels)
-
-
-def _maps(features: Features) -> list[Tensor]:
+def _feature_maps(features: Features) -> list[Tensor]:
+    """The feature groups, each at its own stride: DINOv2's tokens, the CNN's three maps, and colour."""
     colour = features.colour
-    near = blur(colour, 2)
-    colours = torch.cat([colour, near, blur(near, 4.5), blur((colour - near).abs(), 2)], 1)
-    return [features.tokens, *features.detail, colours]
+    near_sigma_px, far_sigma_px = _TUNING.colour_sigmas_px
+    near = gaussian_blur(colour, near_sigma_px)
+    far = gaussian_blur(near, far_sigma_px)
+    contrast = gaussian_blur((colour - near).abs(), _TUNING.colour_contrast_sigma_px)
+    return [features.tokens, *features.detail, torch.cat([colour, near, far, contrast], 1)]
 
 
-def _rows(maps: Tensor) -> Tensor:
+def _to_rows(maps: Tensor) -> Tensor:
+    """From (1, channels, height, width) to (pixels, channels)."""
     return maps[0].flatten(1).T
 
 
-def token_units(features: Features) -> Tensor:
-    """(tokens, width) unit vectors of the last tap, whose products say how alike two places are."""
-    return F.normalize(_rows(features.tokens[:, -TOKEN_WIDTH:]).float(), dim=1)
+def _to_maps(rows: Tensor, like: Tensor) -> Tensor:
+    """From (pixels, channels) to (1, channels, height, width), with the height and width of `like`."""
+    return rows.T.unflatten(1, like.shape[2:])[None]
+
+
+def _random_indices(count: int, limit: int) -> Tensor:
+    """Up to `limit` indices below `count`, the same on every run."""
+    return torch.randperm(count, generator=torch.Generator().manual_seed(0))[:limit]
+
+
+def unit_tokens(features: Features) -> Tensor:
+    """The last DINOv2 tap as (tokens, channels) unit vectors, whose dot products are cosine similarities."""
+    return F.normalize(_to_rows(features.tokens[:, -TOKEN_WIDTH:]).float(), dim=1)
 
 
 @dataclass(frozen=True)
 class SupportFrame:
-    """A labelled frame, as rows of features at stride 8."""
+    """A labelled frame as training samples: one row for each labelled cell at stride 8."""
 
-    rows: Tensor
-    coral: Tensor
-    """Share of each row's pixels that are coral."""
-    classes: Tensor
+    features: Tensor
+    """float16 (rows, channels)."""
+    coral_share: Tensor
+    """Of each row's labelled pixels."""
+    class_ids: Tensor
     weights: Tensor
     model_logits: Tensor
-    """(rows, 2): the model's own odds of coral and of seabed."""
+    """(rows, 2): the model's own logits of coral and of seabed."""
     tokens: Tensor
+    """The whole frame's `unit_tokens`."""
 
     @classmethod
-    def of(cls, features: Features, model_logits: Tensor, labels: Array, is_coral: Array) -> Self:
-        grid = features.detail[1].shape[2:]
+    def from_labels(cls, features: Features, model_logits: Tensor, labels: Array, is_coral: Array) -> Self:
+        """Resamples an encoded frame and its labels, of any size, to stride 8, and keeps the labelled cells."""
+        shape = features.detail[1].shape[2:]
 
-        def on_grid(maps: Tensor) -> Tensor:
-            shrinking = maps.shape[2] > grid[0]
-            return _rows(F.interpolate(maps.float(), grid, mode="area" if shrinking else "bilinear"))
+        def resampled_rows(maps: Tensor) -> Tensor:
+            mode = "area" if maps.shape[2] > shape[0] else "bilinear"
+            return _to_rows(F.interpolate(maps.float(), shape, mode=mode))
 
-        given = torch.tensor(labels, device=model_logits.device)[None, None]
-        known = on_grid(given != UNLABELLED)[:, 0]
-        coral = on_grid(torch.tensor(is_coral, device=given.device)[None, None])[:, 0] / known.clamp(min=1e-6)
-        logits = on_grid(model_logits)
+        label_maps = torch.tensor(labels, device=model_logits.device)[None, None]
+        coral_maps = torch.tensor(is_coral, device=model_logits.device)[None, None]
+        labelled_share = resampled_rows(label_maps != UNLABELLED)[:, 0]
+        coral_share = resampled_rows(coral_maps)[:, 0] / labelled_share.clamp(min=1e-6)
+        logits = resampled_rows(model_logits)
         # Open water is easy to tell from coral, and would crowd out the rock that is hard to.
-        weights = known * torch.maximum(coral, logits[:, 1].sigmoid()).clamp(min=0.1)
-        classes = _rows(F.interpolate(given, grid, mode="nearest-exact"))[:, 0]
-        rows = torch.cat([on_grid(maps).half() for maps in _maps(features)], 1)
-        used = known > 0.5
-        return cls(rows[used], coral[used], classes[used], weights[used], logits[used], token_units(features))
+        seabed_probability = torch.maximum(coral_share, logits[:, 1].sigmoid())
+        weights = labelled_share * seabed_probability.clamp(min=_TUNING.min_sample_weight)
+        class_ids = _to_rows(F.interpolate(label_maps, shape, mode="nearest-exact"))[:, 0]
+        rows = torch.cat([resampled_rows(maps).half() for maps in _feature_maps(features)], 1)
+        used = labelled_share > _TUNING.min_labelled_share
+        return cls(rows[used], coral_share[used], class_ids[used], weights[used], logits[used], unit_tokens(features))
+
+    def __len__(self) -> int:
+        return len(self.features)
 
 
-def _ridge(rows: Tensor, targets: Tensor, weights: Tensor, penalty: float) -> tuple[Tensor, Tensor]:
-    weights = weights[:, None] / weights.sum()
-    row_mean, target_mean = weights[:, 0] @ rows, weights[:, 0] @ targets
+def _pool_samples(frames: Sequence[SupportFrame]) -> SupportFrame:
+    """Draws a random sample of all the frames' rows and tokens."""
+    sample_count = round(_TUNING.samples_per_frame * len(frames) ** 0.5)
+    rows = _random_indices(sum(map(len, frames)), sample_count)
+    tokens = torch.cat([frame.tokens for frame in frames])
+    return SupportFrame(
+        features=torch.cat([frame.features for frame in frames])[rows],
+        coral_share=torch.cat([frame.coral_share for frame in frames])[rows],
+        class_ids=torch.cat([frame.class_ids for frame in frames])[rows],
+        weights=torch.cat([frame.weights for frame in frames])[rows],
+        model_logits=torch.cat([frame.model_logits for frame in frames])[rows],
+        tokens=tokens[_random_indices(len(tokens), _TUNING.support_tokens)],
+    )
+
+
+@dataclass(frozen=True)
+class _Targets:
+    """What one ridge regression is fitted to."""
+
+    values: Tensor
+    """(rows, outputs)."""
+    weights: Tensor
+    """(rows,)."""
+
+
+def _coral_targets(samples: SupportFrame) -> _Targets:
+    """1 for coral and -1 for the rest, weighted so that the two count equally."""
+    coral = samples.coral_share
+    rest = 1 - coral
+    weights = samples.weights
+    balanced = weights * (coral / (coral @ weights + 1) + rest / (rest @ weights + 1))
+    return _Targets((2 * coral - 1)[:, None], balanced)
+
+
+def _class_targets(samples: SupportFrame, class_ids: list[int]) -> _Targets:
+    """One-hot targets, each class weighted by the inverse root of its frequency. Rows of other classes weigh 0."""
+    one_hot = (samples.class_ids[:, None] == samples.class_ids.new_tensor(class_ids)).float()
+    return _Targets(one_hot, one_hot @ one_hot.sum(0) ** -0.5)
+
+
+@dataclass(frozen=True)
+class SupportStatistics:
+    """How much the support frames say, and how they compare with the model."""
+
+    frame_count: int
+    minority_area_frames: float
+    """How much the masks show of coral, or of the rest if that is less, in whole frames."""
+    model_agreement: float
+    """From -1 to 1: how far what the model calls coral is what the user does."""
+    seabed_shift_logit: float
+    """What the model's seabed logits lack for it to see the user's coral as seabed."""
+
+
+def _support_statistics(frames: Sequence[SupportFrame], samples: SupportFrame, coral: _Targets) -> SupportStatistics:
+    coral_rows = (samples.coral_share * samples.weights).sum()
+    other_rows = ((1 - samples.coral_share) * samples.weights).sum()
+    frames_per_row = sum(map(len, frames)) / len(samples) / max(map(len, frames))
+
+    coral_logits, seabed_logits = samples.model_logits.unbind(1)
+    agreements = coral.values[:, 0] * torch.tanh(coral_logits / 2)
+
+    logits_on_coral = seabed_logits[samples.coral_share > 0.5]
+    seabed_shift_logit = 0.0
+    if len(logits_on_coral):
+        low_logit = float(logits_on_coral.quantile(SEGMENTATION.support_blend.seabed_shift_quantile))
+        seabed_shift_logit = max(0.0, -low_logit)
+    return SupportStatistics(
+        frame_count=len(frames),
+        minority_area_frames=float(min(coral_rows, other_rows)) * frames_per_row,
+        model_agreement=float(coral.weights @ agreements / coral.weights.sum()),
+        seabed_shift_logit=seabed_shift_logit,
+    )
+
+
+def _feature_gains(rows: Tensor) -> Tensor:
+    """Each channel's gain, which standardises it and gives its group a set share of the variance."""
+    group_stds = rows[: _TUNING.std_samples].std(0, correction=0).split(_GROUP_CHANNELS)
+    gains = [
+        (share / len(stds)) ** 0.5 / (stds + _TUNING.std_shrinkage * stds.mean() + 1e-4)
+        for stds, share in zip(group_stds, _TUNING.variance_shares, strict=True)
+    ]
+    return torch.cat(gains)
+
+
+def _rbf_kernel(points: Tensor, centres: Tensor) -> Tensor:
+    """exp(-gamma * squared distance), with the square multiplied out into one product of matrices."""
+    left = torch.cat([points, points.square().sum(1, True), torch.ones_like(points[:, :1])], 1)
+    right = torch.cat([-2 * centres, torch.ones_like(centres[:, :1]), centres.square().sum(1, True)], 1)
+    exponents = left @ (-_TUNING.rbf_gamma / math.log(2) * right).T
+    return exponents.clamp_(min=_MIN_KERNEL_LOG2).exp2_()  # far quicker than exp
+
+
+def _nystrom_whitening(centres: Tensor) -> Tensor:
+    """The matrix that turns kernel values against the centres into Nystrom features."""
+    eigenvalues, eigenvectors = torch.linalg.eigh(_rbf_kernel(centres, centres))
+    return eigenvectors / (eigenvalues.clamp(min=0) + _TUNING.nystrom_jitter).sqrt()
+
+
+def _ridge(rows: Tensor, targets: _Targets, penalty: float) -> tuple[Tensor, Tensor]:
+    """Solves a weighted ridge regression for its (channels, outputs) coefficients and its intercepts."""
+    weights = targets.weights[:, None] / targets.weights.sum()
+    row_mean = weights[:, 0] @ rows
+    target_mean = weights[:, 0] @ targets.values
     scaled = (rows - row_mean).mul_(weights.sqrt())
-    # numpy sees that the product is symmetric, and works out only half of it.
-    gram = torch.from_numpy((plain := scaled.numpy()).T @ plain) if scaled.is_cpu else scaled.T @ scaled
+    if scaled.is_cpu:  # numpy sees that the product is symmetric, and works out only half of it
+        array = scaled.numpy()
+        gram = torch.from_numpy(array.T @ array)
+    else:
+        gram = scaled.T @ scaled
     gram += penalty * torch.eye(rows.shape[1], device=rows.device)
-    slopes = torch.linalg.solve(gram, scaled.T @ ((targets - target_mean) * weights.sqrt()))
-    return slopes, target_mean - row_mean @ slopes
+    coefficients = torch.linalg.solve(gram, scaled.T @ ((targets.values - target_mean) * weights.sqrt()))
+    return coefficients, target_mean - row_mean @ coefficients
 
 
-def _some(count: int, most: int) -> Tensor:
-    return torch.randperm(count, generator=torch.Generator().manual_seed(0))[:most]
+def _ridge_each(rows: Tensor, target_sets: Sequence[_Targets], penalty: float) -> tuple[Tensor, Tensor]:
+    """Solves `_ridge` for each set of targets, and puts their outputs side by side."""
+    coefficients, intercepts = zip(*(_ridge(rows, targets, penalty) for targets in target_sets), strict=True)
+    return torch.cat(coefficients, -1), torch.cat(intercepts, -1)
+
+
+@dataclass(frozen=True)
+class FewShotScores:
+    """The adapter's output, as (1, 1, height, width) maps at stride 4."""
+
+    coral: Tensor
+    """About 1 on coral and -1 elsewhere."""
+    by_class: dict[int, Tensor]
+    """About 1 on the class and 0 on its rivals. A class that is alone on its side of the outline needs no score."""
 
 
 class FewShotAdapter:
-    """Two ridge regressions: a linear one on all features, and a kernel one on colour, which no line can split."""
+    """Linear ridge regression on all features, plus Nystrom kernel ridge on colour, which no line can split."""
 
-    def __init__(self, lessons: Sequence[SupportFrame], scheme: LabelMap) -> None:
-        picked = _some(sum(len(lesson.rows) for lesson in lessons), round(_SAMPLES * len(lessons) ** 0.5))
-        rows, coral, classes, weights, logits = (
-            torch.cat([getattr(lesson, name) for lesson in lessons])[picked]
-            for name in ("rows", "coral", "classes", "weights", "model_logits")
-        )
-        tokens = torch.cat([lesson.tokens for lesson in lessons])
-        self.tokens = tokens[_some(len(tokens), _REMEMBERED_TOKENS)]
-        frame_rows = max(len(lesson.rows) for lesson in lessons)
-        row_frames = sum(len(lesson.rows) for lesson in lessons) / len(rows) / frame_rows
-        self.rarer_frames = float(min((coral * weights).sum(), ((1 - coral) * weights).sum())) * row_frames
-        """How much the masks show of coral, or of the rest if that is less, in whole frames."""
-        balanced = weights * (coral / (coral @ weights + 1) + (1 - coral) / ((1 - coral) @ weights + 1))
-        self.model_agreement = float(balanced @ ((2 * coral - 1) * torch.tanh(logits[:, 0] / 2)) / balanced.sum())
-        """From -1 to 1: how far the model's own idea of coral is the user's."""
-        on_coral = logits[coral > 0.5, 1]
-        self.seabed_shift = max(0.0, -float(on_coral.quantile(0.01))) if len(on_coral) else 0.0
-        """What the model's odds of seabed lack for it to see the user's coral as seabed."""
-
-        rows = rows.float()
-        spreads = rows[:1500].std(0, correction=0).split(_WIDTHS)
-        gains = torch.cat(
-            [(w / len(s)) ** 0.5 / (s + 0.3 * s.mean() + 1e-4) for s, w in zip(spreads, _SHARES, strict=True)]
-        )
-        self._colour_gains = gains[-_WIDTHS[-1] :] / _SHARES[-1] ** 0.5
-        colours = rows[:, -_WIDTHS[-1] :] * self._colour_gains
-        self._centres = colours[_some(len(colours), _COLOUR_CENTRES)]
-        values, vectors = torch.linalg.eigh(self._colour_kernel(self._centres))
-        whiten = vectors / (values.clamp(min=0) + 1e-3).sqrt()
-        designs = (rows.mul_(gains), self._colour_kernel(colours) @ whiten)
-
-        self.class_ids: list[int] = [] if scheme.outlines_only else classes[classes != UNLABELLED].unique().tolist()
+    def __init__(self, frames: Sequence[SupportFrame], label_map: LabelMap) -> None:
+        """Fits both regressions to the support frames."""
+        samples = _pool_samples(frames)
+        coral_targets = _coral_targets(samples)
+        self.statistics = _support_statistics(frames, samples, coral_targets)
+        self.tokens = samples.tokens
+        """A sample of the support frames' `unit_tokens`."""
+        self.class_ids: list[int] = []
         """Those that the masks hold."""
-        self.scored_ids: list[int] = []
-        """Those that share their side of the coral's outline with another, and so need a score."""
-        problems = [((2 * coral - 1)[:, None], balanced)]
-        for side in (True, False):
-            if len(rivals := [i for i in self.class_ids if scheme.is_foreground[i] == side]) > 1:
-                members = (classes[:, None] == classes.new_tensor(rivals)).float()
-                problems.append((members, members @ members.sum(0) ** -0.5))
-                self.scored_ids += rivals
-        linear, colour = (
-            [torch.cat(parts, -1) for parts in zip(*(_ridge(design, *p, penalty) for p in problems), strict=True)]
-            for design, penalty in zip(designs, (_LINEAR_PENALTY, _COLOUR_PENALTY), strict=True)
-        )
-        self._slopes = (1 - _COLOUR_SAY) * gains[:, None] * linear[0]
-        self._colour_slopes = _COLOUR_SAY * whiten @ colour[0]
-        self._bias = (1 - _COLOUR_SAY) * linear[1] + _COLOUR_SAY * colour[1]
+        if not label_map.outlines_only:
+            self.class_ids = samples.class_ids[samples.class_ids != UNLABELLED].unique().tolist()
 
-    def _colour_kernel(self, colours: Tensor) -> Tensor:
-        """exp(-gamma * squared distance), with the square multiplied out into one product of matrices."""
-        ours, theirs = (
-            torch.cat([x, x.square().sum(1, True), torch.ones_like(x[:, :1])], 1) for x in (colours, self._centres)
-        )
-        theirs = torch.cat([-2 * self._centres, theirs[:, [-1, -2]]], 1)
-        return (ours @ (-_COLOUR_GAMMA / math.log(2) * theirs).T).clamp_(min=-40).exp2_()  # far quicker than exp
+        rival_groups = [ids for ids in label_map.split_ids(self.class_ids) if len(ids) > 1]
+        self._scored_ids = [class_id for ids in rival_groups for class_id in ids]
+        target_sets = [coral_targets, *(_class_targets(samples, ids) for ids in rival_groups)]
 
-    def scores(self, features: Features) -> Tensor:
-        """(1, n, height, width) at stride 4: coral from -1 to 1, then each of `scored_ids`."""
-        *maps, colours = _maps(features)
-        batches = (_rows(colours) * self._colour_gains).split(_CACHED_ROWS if colours.is_cpu else 10**6)
-        total = torch.cat([self._colour_kernel(rows) @ self._colour_slopes for rows in batches]) + self._bias
-        total = total.T.unflatten(1, colours.shape[2:])[None]
+        rows = samples.features.float()
+        gains = _feature_gains(rows)
+        self._colour_gains = gains[-_COLOUR_CHANNELS:] / _TUNING.variance_shares[-1] ** 0.5
+        colours = rows[:, -_COLOUR_CHANNELS:] * self._colour_gains
+        self._centres = colours[_random_indices(len(colours), _TUNING.nystrom_centres)]
+        whitening = _nystrom_whitening(self._centres)
+        nystrom_rows = _rbf_kernel(colours, self._centres) @ whitening
+        linear, linear_intercepts = _ridge_each(rows.mul_(gains), target_sets, _TUNING.linear_penalty)
+        kernel, kernel_intercepts = _ridge_each(nystrom_rows, target_sets, _TUNING.colour_penalty)
+
+        # The gains, the whitening and the two regressions' weights are folded into the coefficients.
+        kernel_weight = _TUNING.colour_weight
+        linear_weight = 1 - kernel_weight
+        self._linear_coefficients = linear_weight * gains[:, None] * linear
+        self._kernel_coefficients = (kernel_weight * whitening) @ kernel
+        self._intercepts = linear_weight * linear_intercepts + kernel_weight * kernel_intercepts
+
+    def predict(self, features: Features) -> FewShotScores:
+        """Scores one encoded picture."""
+        feature_maps = _feature_maps(features)
+        colours = feature_maps[-1]
+        chunks = (_to_rows(colours) * self._colour_gains).split(_CPU_CHUNK_ROWS if colours.is_cpu else _GPU_CHUNK_ROWS)
+        kernel_scores = torch.cat([_rbf_kernel(rows, self._centres) @ self._kernel_coefficients for rows in chunks])
+        total = _to_maps(kernel_scores + self._intercepts, colours)
         # The fit is linear, so each map is scored at its own size and only the result is enlarged.
-        for part, slopes in zip([*maps, colours], self._slopes.split(_WIDTHS), strict=True):
-            total = total + upsample_like((_rows(part).float() @ slopes).T.unflatten(1, part.shape[2:])[None], colours)
-        return total
+        for maps, coefficients in zip(feature_maps, self._linear_coefficients.split(_GROUP_CHANNELS), strict=True):
+            total = total + upsample_like(_to_maps(_to_rows(maps).float() @ coefficients, maps), colours)
+        coral, *class_scores = total.split(1, 1)
+        return FewShotScores(coral, dict(zip(self._scored_ids, class_scores, strict=True)))

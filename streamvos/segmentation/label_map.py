@@ -1,6 +1,10 @@
-"""Whose classes the masks have, the model's or the user's, and how a place's two possible classes are kept."""
+"""The class ids that masks have, and which side of the coral's outline each is on.
 
-from collections.abc import Sequence
+The foreground is live coral or, if no class is coral, every class. Its outline is scored, warped and fused with care.
+Each pixel also keeps two class ids: the one that it has if it turns out to be foreground, and the one if it does not.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -13,37 +17,56 @@ if TYPE_CHECKING:
     from streamvos.models.card import ModelCard
 
 
-def pack_classes(if_coral: Array, if_not: Array) -> Array:
-    """Each place has a class for either side of the coral's outline. One uint16 holds both, so they move as one."""
-    return if_coral.astype(np.uint16) | if_not.astype(np.uint16) << 8
+def pack_classes(foreground: Array, background: Array) -> Array:
+    """Packs each pixel's foreground and background class ids into one uint16, so that they are warped as one."""
+    return foreground.astype(np.uint16) | (background.astype(np.uint16) << 8)
 
 
-def unpack_classes(classes: Array) -> tuple[Array, Array]:
-    return classes.astype(np.uint8), (classes >> 8).astype(np.uint8)
+def unpack_classes(packed: Array) -> tuple[Array, Array]:
+    """Splits packed classes into uint8 foreground and background ids."""
+    return packed.astype(np.uint8), (packed >> 8).astype(np.uint8)
 
 
-def is_plain(classes: Array) -> bool:
-    """Class 1 on coral and none elsewhere, which needs no carrying."""
-    return bool(classes.max() <= 1)
+def is_binary(packed: Array) -> bool:
+    """Whether packed classes are just 1 on the foreground and 0 elsewhere, and so need no warping."""
+    return bool(packed.max() <= 1)
 
 
 @dataclass(frozen=True)
 class LabelMap:
+    """The classes of a run's masks: the model's, or the user's."""
+
     classes: tuple[MaskClass, ...]
     is_foreground: Array
-    """bool for each of the 256 ids: it is on the coral's side of the outline."""
-    model_names: bool
-    """The model's class ids are these."""
+    """bool for each of the 256 ids."""
+    uses_model_ids: bool
+    """The model's class ids mean the same here."""
     outlines_only: bool
-    """Labels say only where coral is, and the model says which class."""
+    """The user's labels say only where coral is, and the model says which class."""
 
     @classmethod
-    def of(cls, card: "ModelCard", given: Sequence[MaskClass] | None) -> Self:
-        plain = given is None or tuple(given) == CORAL
-        classes = card.classes if given is None or plain else tuple(given)
-        leads = np.isin(np.arange(256), range(1, UNLABELLED) if len(classes) == 1 else foreground_ids(classes))
-        same = [c.name for c in classes[: len(card.classes)]] == [c.name for c in card.classes]
-        return cls(classes, leads, same, plain and len(classes) > 1)
+    def for_model(cls, card: "ModelCard", user_classes: Sequence[MaskClass] | None) -> Self:
+        """Takes the user's classes, or the model's if the user names none but coral."""
+        user_classes = CORAL if user_classes is None else tuple(user_classes)
+        binary_labels = user_classes == CORAL
+        classes = card.classes if binary_labels else user_classes
+        foreground = range(1, UNLABELLED) if len(classes) == 1 else foreground_ids(classes)
+        model_names = [mask_class.name for mask_class in card.classes]
+        names = [mask_class.name for mask_class in classes]
+        return cls(
+            classes,
+            is_foreground=np.isin(np.arange(256), foreground),
+            uses_model_ids=names[: len(model_names)] == model_names,
+            outlines_only=binary_labels and len(classes) > 1,
+        )
 
-    def coral_in(self, labels: Array) -> Array:
-        return (labels > 0) & (labels != UNLABELLED) if self.outlines_only else self.is_foreground[labels]
+    def foreground_mask(self, labels: Array) -> Array:
+        """Where the user's labels are foreground."""
+        if self.outlines_only:
+            return (labels > 0) & (labels != UNLABELLED)
+        return self.is_foreground[labels]
+
+    def split_ids(self, class_ids: Iterable[int]) -> tuple[list[int], list[int]]:
+        """Splits class ids into the foreground's and the background's, keeping their order."""
+        ids = list(class_ids)
+        return [i for i in ids if self.is_foreground[i]], [i for i in ids if not self.is_foreground[i]]

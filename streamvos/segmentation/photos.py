@@ -10,77 +10,84 @@ from typing import Self, TypeVar
 import numpy as np
 
 from streamvos.config.settings import SegmentSettings, load_settings
+from streamvos.config.tuning.segmentation import SEGMENTATION
 from streamvos.core.classes import NOT_SEABED, MaskClass
 from streamvos.core.devices import choose_device
-from streamvos.core.images import Picture, resize, size_with_area, size_within
-from streamvos.core.types import Array
+from streamvos.core.images import Picture, resize, size_within
+from streamvos.core.types import Array, Size
 from streamvos.formats.annotations.connected_regions import connected_regions
-from streamvos.formats.annotations.imageclef import WORKING_PIXELS
 from streamvos.formats.annotations.outlines import Region
 from streamvos.models.encoder import Encoder
 from streamvos.models.model import Model
 from streamvos.segmentation.encoder_pool import EncoderPool
-from streamvos.segmentation.flow_tracker import still_view
+from streamvos.segmentation.flow_frame import FlowFrame, motion_grid
 from streamvos.segmentation.frame_mask import FrameMask
-from streamvos.segmentation.recogniser import LOGIT_SCALE, EncodedFrame, Recogniser
-from streamvos.segmentation.score_maps import ScoreMaps
-from streamvos.segmentation.temporal_fusion import frame_mask
+from streamvos.segmentation.recogniser import EncodedFrame, Recogniser
+from streamvos.segmentation.score_maps import ScoreMaps, coral_confidence
 
 T = TypeVar("T")
-_GRID_PIXELS = 130_000
+_TUNING = SEGMENTATION.photos
 
 
 @dataclass(frozen=True)
 class PhotoMask:
+    """One photo's result."""
+
     result: FrameMask
     classes: tuple[MaskClass, ...]
-    _certainty: Array
+    _confidence: Array
     """On a small grid: the model's probability of the class that it gave."""
 
     def regions(self) -> list[Region]:
-        size = size_within(self.result.size, WORKING_PIXELS)
+        """Outlines the mask's connected components, each with its class and confidence."""
+        size = size_within(self.result.size, _TUNING.region_pixels)
         labels = self.result.labels(size)
-        return connected_regions(
-            labels * (labels != NOT_SEABED), self.classes, self.result.size, resize(self._certainty, size)
-        )
+        mask = np.where(labels == NOT_SEABED, np.uint8(0), labels)
+        return connected_regions(mask, self.classes, self.result.size, resize(self._confidence, size))
 
 
 class PhotoSegmenter:
+    """Segments photos with a model alone. `close` it, or use it in a `with` block, to end its threads."""
+
     def __init__(self, model: str | Path | Model, preset: str | SegmentSettings, device: str) -> None:
         settings = load_settings(preset).segment if isinstance(preset, str) else preset
-        self.model, encoder = model if isinstance(model, Model) else Model.load(model), Encoder(choose_device(device))
+        self.model = model if isinstance(model, Model) else Model.load(model)
+        encoder = Encoder(choose_device(device))
         self._recogniser = Recogniser(self.model, encoder, settings)
-        self._lookers = EncoderPool(self._recogniser, encoder.device)
-
-    def _still(self, picture: Picture, look: EncodedFrame) -> PhotoMask:
-        grid = size_with_area(picture.size, _GRID_PIXELS, 8)
-        found, view = self._recogniser.recognise(look, grid), still_view(0, np.zeros((*grid[::-1], 3), np.uint8))
-        belief = ScoreMaps.recognised(found.scores, found.classes)
-        side = 1 / (1 + np.exp(-LOGIT_SCALE * np.abs(belief.coral)))
-        certainty = side * np.where(belief.coral > 0, *found.class_odds)
-        return PhotoMask(frame_mask(view, belief, picture.size, found.novelty), self.model.card.classes, certainty)
+        self._encoder_pool = EncoderPool(self._recogniser, encoder.device)
 
     def segment(self, items: Iterable[tuple[Picture, T]]) -> Iterator[tuple[PhotoMask, Picture, T]]:
-        """Each picture may bring something along."""
-        waiting: deque[tuple[Future[EncodedFrame], Picture, T]] = deque()
+        """Yields each picture's mask in order, with the picture and whatever came with it, encoding a few ahead."""
+        queue: deque[tuple[Future[EncodedFrame], Picture, T]] = deque()
 
-        def oldest() -> tuple[PhotoMask, Picture, T]:
-            looking, picture, extra = waiting.popleft()
-            return self._still(picture, looking.result()), picture, extra
+        def finish_oldest() -> tuple[PhotoMask, Picture, T]:
+            encoding, picture, extra = queue.popleft()
+            return self._predict(encoding.result(), picture.size), picture, extra
 
         for picture, extra in items:
-            waiting.append((self._lookers.submit(picture), picture, extra))
-            if len(waiting) > 1 + self._lookers.batch_size:
-                yield oldest()
-        while waiting:
-            yield oldest()
+            queue.append((self._encoder_pool.submit(picture), picture, extra))
+            if len(queue) > 1 + self._encoder_pool.batch_size:
+                yield finish_oldest()
+        while queue:
+            yield finish_oldest()
 
     def close(self) -> None:
         """Cancels queued photos and ends the threads. It may be called again."""
-        self._lookers.close()
+        self._encoder_pool.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _predict(self, encoded: EncodedFrame, size: Size) -> PhotoMask:
+        grid = motion_grid(size, _TUNING.grid_pixels)
+        prediction = self._recogniser.predict(encoded, grid)
+        classes = prediction.classes
+        scores = ScoreMaps.from_prediction(prediction.scores, classes.packed_ids)
+        class_probability = np.where(scores.coral > 0, classes.foreground_probability, classes.background_probability)
+        # A photo has no flow and no fixed regions, so its view needs no pixels.
+        blank_view = FlowFrame.untracked(0, np.zeros((*grid[::-1], 3), np.uint8))
+        mask = FrameMask.from_scores(blank_view, scores, size, prediction.novelty)
+        return PhotoMask(mask, self.model.card.classes, coral_confidence(scores.coral) * class_probability)

@@ -6,48 +6,56 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from streamvos.config.tuning.segmentation import SEGMENTATION
 from streamvos.core.feature_matching import SiftFeatures, match_homography
-from streamvos.core.images import size_of
 from streamvos.core.optical_flow import DenseFlow
-from streamvos.segmentation.flow_tracker import FlowFrame
-from streamvos.segmentation.score_maps import ScoreMaps, WarpedScores, warp
+from streamvos.segmentation.flow_frame import FlowFrame
+from streamvos.segmentation.score_maps import ScoreMaps
+from streamvos.segmentation.warping import WarpedScores, warp
 
-_MAX_LANDMARKS = 32
-_MIN_AGREEMENT = 0.55
+_TUNING = SEGMENTATION.fusion
 
 
 @dataclass(frozen=True)
-class _Landmark:
+class _Reference:
     view: FlowFrame
-    description: SiftFeatures
-    belief: ScoreMaps
+    features: SiftFeatures
+    scores: ScoreMaps
 
 
-def _describe(view: FlowFrame, belief: ScoreMaps) -> SiftFeatures:
-    """Text and the vehicle's frame would match in any two pictures."""
-    seabed = ((belief.seabed > 0) & ~view.fixed).view(np.uint8)
-    return SiftFeatures.of(view.texture, cv2.erode(seabed, np.ones((9, 9))))
+def _seabed_features(view: FlowFrame, scores: ScoreMaps) -> SiftFeatures:
+    """SIFT features of the seabed alone, since text and the vehicle's frame would match in any two pictures."""
+    seabed = ((scores.seabed > 0) & ~view.fixed).view(np.uint8)
+    return SiftFeatures.of(view.normalised_grey, cv2.erode(seabed, np.ones((_TUNING.reference_erosion_px,) * 2)))
 
 
 class ReferenceFrames:
+    """Labelled frames, which are registered to a view by a SIFT homography and then dense flow."""
+
     def __init__(self) -> None:
-        self._landmarks: dict[int, _Landmark] = {}
+        self._by_frame: dict[int, _Reference] = {}
         self._flow = DenseFlow()
 
-    def add(self, view: FlowFrame, belief: ScoreMaps) -> None:
-        if len(self._landmarks) == _MAX_LANDMARKS:
-            del self._landmarks[list(self._landmarks)[_MAX_LANDMARKS // 2]]
-        self._landmarks[view.frame] = _Landmark(view, _describe(view, belief), belief)
+    def add(self, view: FlowFrame, scores: ScoreMaps) -> None:
+        """Keeps a labelled frame. When there are too many, the middle one goes."""
+        if len(self._by_frame) == _TUNING.max_reference_frames:
+            middle_frame = list(self._by_frame)[_TUNING.max_reference_frames // 2]
+            del self._by_frame[middle_frame]
+        self._by_frame[view.frame] = _Reference(view, _seabed_features(view, scores), scores)
 
-    def seen_from(self, view: FlowFrame, belief: ScoreMaps) -> Iterator[WarpedScores]:
-        if not self._landmarks:
+    def warp_matches(self, view: FlowFrame, scores: ScoreMaps) -> Iterator[WarpedScores]:
+        """Warps to `view` each labelled frame that shows the same seabed. `scores` say where the view has seabed."""
+        if not self._by_frame:
             return
-        description = _describe(view, belief)
-        for landmark in self._landmarks.values():
-            homography = match_homography(description, landmark.description, max(size_of(view.texture)) / 60)
-            if homography is not None:
-                to_landmark = self._flow.along_homography(view.texture, landmark.view.texture, homography)
-                carried = warp(landmark.belief, landmark.view, view, to_landmark)
-                # Flow can bend any two pictures into some likeness here and there, but not nearly everywhere.
-                if carried.in_view.any() and carried.sure[carried.in_view].mean() > _MIN_AGREEMENT:
-                    yield carried
+        features = _seabed_features(view, scores)
+        tolerance_px = max(view.grid) / _TUNING.reference_tolerance_divisor
+        for reference in self._by_frame.values():
+            homography = match_homography(features, reference.features, tolerance_px)
+            if homography is None:
+                continue
+            to_reference = self._flow.along_homography(view.normalised_grey, reference.view.normalised_grey, homography)
+            warped = warp(reference.scores, reference.view, view, to_reference)
+            # Flow can bend any two pictures into a match here and there, but not nearly everywhere.
+            confidences = warped.flow_confidence[warped.in_view]
+            if confidences.size and confidences.mean() > _TUNING.min_reference_confidence:
+                yield warped

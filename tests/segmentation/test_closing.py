@@ -50,6 +50,8 @@ def test_closing_a_propagator_with_work_queued_ends_its_threads(dive, new_thread
         assert new_threads()
     assert not new_threads()
     propagator.close()
+    with pytest.raises(RuntimeError, match="has been closed"):
+        propagator.push(pictures[0])
 
 
 def test_feeding_goes_on_after_finish(dive):

@@ -5,19 +5,21 @@ import torch
 from helpers import SIZE, on_x86, overlap
 
 from streamvos import InputError, Propagator
-from streamvos.config.settings import load_settings
-from streamvos.segmentation.flow_tracker import FlowTracker
+from streamvos.core.images import ArrayPicture
 from streamvos.workflows.demo.dive import RenderedDive
 from streamvos.workflows.demo.reef import make_reef
 
 
 def propagate(frames, masks=None):
-    propagator, final, provisional = Propagator(preset="fast"), [], []
-    for index, frame in enumerate(frames):
-        step = propagator.push(frame, (masks or {}).get(index))
-        final += step.final
-        provisional.append(step.provisional)
-    return final + propagator.finish(), provisional
+    """The final and the provisional masks of all frames."""
+    final = []
+    provisional = []
+    with Propagator(preset="fast") as propagator:
+        for index, frame in enumerate(frames):
+            step = propagator.push(frame, (masks or {}).get(index))
+            final += step.final
+            provisional.append(step.provisional)
+        return final + propagator.finish(), provisional
 
 
 def test_every_frame_gets_one_final_mask_and_labels_are_kept_exactly(dive):
@@ -39,11 +41,10 @@ def test_the_built_in_model_finds_coral_alone(dive):
 def test_several_classes_reach_new_seabed(dive):
     start = next(f for f in range(60) if min((dive.forms(f) == form).mean() for form in (1, 2)) > 0.05)
     final, _ = propagate(map(dive.rgb, range(start, start + 40)), {0: dive.forms(start) * 3})
-    ours, theirs = (
-        np.stack(masks[22:]) for masks in ([m.mask for m in final], [dive.forms(start + i) for i in range(40)])
-    )
-    assert set(np.unique(ours)) == {0, 3, 6}
-    assert np.mean((ours == 3 * theirs)[theirs > 0]) > 0.75
+    predicted = np.stack([mask.mask for mask in final[22:]])
+    true_forms = np.stack([dive.forms(start + index) for index in range(22, 40)])
+    assert set(np.unique(predicted)) == {0, 3, 6}
+    assert np.mean((predicted == 3 * true_forms)[true_forms > 0]) > 0.75
 
 
 def test_a_hover_needs_few_keyframes_and_a_cut_needs_one_at_once(dive):
@@ -81,9 +82,9 @@ def test_a_first_frame_without_coral_does_not_blank_the_dive(dive):
 
 def test_what_crosses_the_seabed_is_not_seabed_and_what_sways_is_coral(dive):
     def scene(frame):
-        rgb, rows = dive.rgb(50), np.indices(SIZE[::-1], np.float32)
+        rows, columns = np.indices(SIZE[::-1], np.float32)
         sway = np.float32(5 * np.sin(frame / 2)) * cv2.GaussianBlur(dive.mask(50).astype(np.float32), (0, 0), 6)
-        rgb = cv2.remap(rgb, rows[1] + sway, rows[0], cv2.INTER_LINEAR)
+        rgb = cv2.remap(dive.rgb(50), columns + sway, rows, cv2.INTER_LINEAR)
         return cv2.ellipse(rgb, (45 * frame - 130, 180), (70, 30), 0, 0, 360, (40, 60, 190), -1)
 
     final, _ = propagate(map(scene, range(21)), {0: dive.mask(50)})
@@ -101,6 +102,16 @@ def test_what_is_fixed_in_the_picture_is_not_seabed(dive):
     final, _ = propagate(frames)
     assert final[-1].seabed[275:, 235:405].mean() < 0.25
     assert final[-1].seabed[:200].mean() > 0.97
+
+
+def test_frames_can_be_pushed_after_a_checkpoint_is_restored(dive):
+    with Propagator(preset="fast") as first:
+        (keyframe,) = first.feed(0, ArrayPicture(dive.rgb(50)), None) + first.finish()
+    with Propagator(preset="fast") as second:
+        second.restore(keyframe.checkpoint)
+        provisional = second.push(dive.rgb(50)).provisional
+    assert provisional.frame == 1
+    assert overlap(provisional.mask, keyframe.mask) > 0.95
 
 
 @pytest.mark.parametrize(
@@ -125,14 +136,3 @@ def test_integers_give_the_same_cover_as_float32(dive, monkeypatch):
         masks.append(np.stack([m.mask for m in propagate(map(dive.rgb, (0, 45, 90)))[0]]))
     assert 0.99 < np.mean(masks[0] == masks[1]) < 1
     assert masks[1].mean() == pytest.approx(masks[0].mean(), abs=0.005)
-
-
-def test_keyframes_wait_while_the_recogniser_is_behind_but_not_for_ever(frames):
-    tracker, due = FlowTracker((320, 180), load_settings("live").segment), []
-    for index, rgb in enumerate(frames[:20]):
-        tracker.track(index, np.ascontiguousarray(rgb[::2, ::2]))
-        due.append([tracker.keyframe_is_due(behind) for behind in (False, True)])
-        if index == 0:
-            tracker.mark_keyframe(recognised=True)
-    usual, behind = 1 + np.argmax(due[1:], 0)
-    assert 1 < usual < behind / 1.5
