@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from streamvos.config.run_options import RunOptions
-from streamvos.core.classes import UNLABELLED
+from streamvos.config.tuning.training import TRAINING
+from streamvos.core.classes import UNLABELLED, MaskClass
 from streamvos.core.images import ArrayPicture, size_of
 from streamvos.core.progress import Progress
 from streamvos.core.sequences import evenly_spaced
@@ -18,6 +19,7 @@ from streamvos.formats.class_list import write_class_list
 from streamvos.formats.datasets.dataset import Dataset, ImageGroup
 from streamvos.formats.masks.mask_image import write_mask
 from streamvos.formats.masks.user_masks import UserMasks
+from streamvos.learn.sampling import read_evenly
 from streamvos.models.model import Model
 from streamvos.pipeline.inputs import RunInputs
 from streamvos.pipeline.segment import segment
@@ -25,42 +27,75 @@ from streamvos.segmentation.photos import PhotoSegmenter
 from streamvos.store.results_folder import ResultsFolder
 from streamvos.video.recording import Recording
 
-_MAX_PICTURES, _MAX_A_VIDEO = 200, 12
+_TUNING = TRAINING.validation
+_MIN_VIDEO_MASKS = 3
+"""The first and last masks of a video are not scored."""
 
 
 def score_pictures(
     model: Model, dataset: Dataset, groups: Sequence[ImageGroup], device: str, progress: Progress, scores: PhotoScores
 ) -> None:
-    groups, each = evenly_spaced(groups, _MAX_PICTURES), int(np.clip(_MAX_PICTURES // len(groups), 1, _MAX_A_VIDEO))
-    photos = (photo for group in groups for photo in group.read(evenly_spaced(range(group.count), each)))
-    stills = PhotoSegmenter(model, "default", device).segment((ArrayPicture(p.rgb), p.labels) for p in photos)
-    for done, (still, _, truth) in enumerate(stills, 1):
-        truth = np.where((truth > len(dataset.classes)) & (truth != UNLABELLED), np.uint8(0), truth)
-        scores.add_masks(still.result.mask, truth)
-        if dataset.kind != "points":
-            scores.add_regions(still.regions(), scores.true_regions(truth), truth == UNLABELLED, size_of(truth))
-        progress("Validating", done, sum(min(group.count, each) for group in groups))
+    """Segments a sample of the groups' images, each on its own, and adds them to `scores`, which can span folds."""
+    frames_per_video = int(np.clip(_TUNING.max_images // len(groups), 1, _TUNING.max_frames_per_video))
+    groups = evenly_spaced(groups, _TUNING.max_images)
+    total = sum(min(group.count, frames_per_video) for group in groups)
+    images = (image for group in groups for image in read_evenly(group, frames_per_video))
+    with PhotoSegmenter(model, "default", device) as segmenter:
+        segmented = segmenter.segment((ArrayPicture(image.rgb), image.labels) for image in images)
+        for done, (predicted, _, labels) in enumerate(segmented, 1):
+            unlabelled = labels == UNLABELLED
+            not_seabed = (labels > len(dataset.classes)) & ~unlabelled
+            truth = np.where(not_seabed, np.uint8(0), labels)
+            scores.add_masks(predicted.result.mask, truth)
+            if dataset.kind != "points":
+                scores.add_regions(predicted.regions(), scores.true_regions(truth), unlabelled, size_of(truth))
+            progress("Validating", done, total)
+
+
+def summarise_pictures(
+    model: Model, dataset: Dataset, groups: Sequence[ImageGroup], device: str, progress: Progress
+) -> dict[str, Any]:
+    """Gives the IoU and average precision of `score_pictures` on these groups alone."""
+    scores = PhotoScores(dataset.classes)
+    score_pictures(model, dataset, groups, device, progress, scores)
+    return scores.summary()
+
+
+def can_propagate(groups: Sequence[ImageGroup]) -> bool:
+    """Tells whether there are groups, and all are videos with enough masks for `score_videos`."""
+    return bool(groups) and all(group.video and group.count >= _MIN_VIDEO_MASKS for group in groups)
+
+
+def _write_first_mask(frames: Path, true_masks: Path, classes: Sequence[MaskClass], folder: Path) -> None:
+    """Makes a folder of masks as a user would give it, with a video's first mask in the data set's classes."""
+    recording = Recording([frames])
+    masks = UserMasks(true_masks, recording.size, recording.frame_names, recording.square_size, most=1)
+    frame, labels = next(iter(masks.items()))
+    labels = np.where(labels == UNLABELLED, labels, labels.clip(0, len(classes)))
+    stem = recording.frame_names[frame] if recording.photos else frame
+    folder.mkdir()
+    write_class_list(folder, classes)
+    write_mask(folder / f"{stem}.png", labels)
+
+
+def _score_video(
+    model_path: Path, dataset: Dataset, group: ImageGroup, device: str, progress: Progress
+) -> dict[str, Any]:
+    assert group.video
+    frames, true_masks = group.video
+    with tempfile.TemporaryDirectory() as scratch:
+        first_mask_folder = Path(scratch, "first")
+        _write_first_mask(frames, true_masks, dataset.classes, first_mask_folder)
+        options = RunOptions.of(mask=first_mask_folder, model=model_path, device=device)
+        results = ResultsFolder(Path(scratch))
+        segment(RunInputs.prepare([frames], options), results, progress)
+        return next(iter(evaluate_videos(results.path, true_masks)["videos"].values()))
 
 
 def score_videos(
-    model: Path, dataset: Dataset, groups: Sequence[ImageGroup], device: str, progress: Progress
+    model_path: Path, dataset: Dataset, groups: Sequence[ImageGroup], device: str, progress: Progress
 ) -> dict[str, Any]:
-    """CoralVOS's protocol: each video is propagated from its first mask."""
-    videos: dict[str, Any] = {}
-    for group in groups:
-        assert group.video
-        frames, truth = group.video
-        with tempfile.TemporaryDirectory() as scratch:
-            recording, given = Recording([frames]), Path(scratch, "first")
-            masks = UserMasks(truth, recording.size, recording.frame_names, recording.square_size, most=1)
-            first, labels = next(iter(masks.items()))
-            given.mkdir()
-            write_class_list(given, dataset.classes)
-            merged = np.where(labels == UNLABELLED, labels, labels.clip(0, len(dataset.classes)))
-            write_mask(given / f"{recording.frame_names[first] if recording.photos else first}.png", merged)
-            folder = ResultsFolder(Path(scratch))
-            segment(
-                RunInputs.prepare([frames], RunOptions.of(mask=given, model=model, device=device)), folder, progress
-            )
-            videos[group.name] = next(iter(evaluate_videos(folder.path, truth)["videos"].values()))
-    return mean_over_videos(videos)
+    """Gives J and F by CoralVOS's semi-supervised protocol: each video is propagated from its first mask."""
+    return mean_over_videos(
+        {group.name: _score_video(model_path, dataset, group, device, progress) for group in groups}
+    )

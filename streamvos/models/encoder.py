@@ -1,4 +1,4 @@
-"""From a picture to pretrained features, on any torch device."""
+"""Extracts the frozen backbones' features from images, on any torch device."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor
 
+from streamvos.config.tuning.models import MODELS
 from streamvos.core.allocator import keep_freed_memory
 from streamvos.core.devices import fast_dtype, has_fast_int8
 from streamvos.core.images import size_with_area
@@ -16,70 +17,90 @@ from streamvos.models.backbones import PATCH_PX, DinoV2, MobileNet, Weights
 from streamvos.models.weight_files import DINO, MOBILENET, WEIGHTS, HubModel
 
 TAPS = (6, 9, 12)
+"""The DINOv2 blocks whose tokens are used, counted from 1."""
 TOKEN_WIDTH = 384
+"""Channels of each tap."""
+FINEST_STRIDE = 4
+"""Of the CNN's first map, the colour features and a model's logits."""
+_COARSEST_STRIDE = 16
 
-MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
 
 
 def load_weights(source: HubModel) -> Weights:
+    """Reads a backbone's checkpoint, downloading it if need be."""
     return load_file(source.folder() / WEIGHTS)
 
 
-def normalise_pixels(rgb: Tensor, mean: Sequence[float] = MEAN, spread: Sequence[float] = STD) -> Tensor:
-    """From (pictures, height, width, 3) between 0 and 255, to the (pictures, 3, height, width) that networks take."""
+def normalise_pixels(rgb: Tensor, mean: Sequence[float] = IMAGENET_MEAN, std: Sequence[float] = IMAGENET_STD) -> Tensor:
+    """Standardises (images, height, width, 3) from 0 to 255 into the (images, 3, height, width) that networks take."""
     # A whole row at a time, since torch is ten times slower along an axis as short as three.
-    means, spreads = (torch.tensor(values, device=rgb.device).repeat(rgb.shape[2]) for values in (mean, spread))
-    rows = rgb.flatten(2).to(torch.float32, copy=True).sub_(255 * means).mul_(1 / (255 * spreads))
+    width = rgb.shape[2]
+    row_mean = torch.tensor(mean, device=rgb.device).repeat(width)
+    row_std = torch.tensor(std, device=rgb.device).repeat(width)
+    rows = rgb.flatten(2).to(torch.float32, copy=True).sub_(255 * row_mean).mul_(1 / (255 * row_std))
     return rows.view(rgb.shape).permute(0, 3, 1, 2)
+
+
+def _log_chromaticity(pixels: Tensor) -> Tensor:
+    """Computes `Features.colour` from standardised pixels."""
+    planes = zip(F.avg_pool2d(pixels, FINEST_STRIDE).unbind(1), IMAGENET_MEAN, IMAGENET_STD, strict=True)
+    red, green, blue = ((plane * std + (mean + MODELS.colour.log_offset)).log_() for plane, mean, std in planes)
+    colour = torch.stack([red - green, blue - green, (red + green + blue) / 3], 1)
+    return colour - colour.mean((2, 3), keepdim=True)
 
 
 @dataclass(frozen=True)
 class Features:
-    """All are (pictures, channels, height, width)."""
+    """The feature maps of a batch of images. All are (images, channels, height, width)."""
 
     tokens: Tensor
-    """DINOv2's, with the TAPS side by side: what things are."""
+    """DINOv2's patch tokens, with the TAPS concatenated: what things are."""
     detail: list[Tensor]
-    """The CNN's, at strides 4, 8 and 16: texture and edges."""
+    """The CNN's maps, at strides 4, 8 and 16: texture and edges."""
     colour: Tensor
-    """At stride 4: log red/green, log blue/green and log brightness, less the picture's mean. So neither the water's
+    """At stride 4: log red/green, log blue/green and log brightness, less the image's mean. So neither the water's
     tint nor the exposure shows in it, and ripple light only in the last."""
 
     def __getitem__(self, index: int) -> "Features":
-        part = slice(index, index + 1)
-        return Features(self.tokens[part], [maps[part] for maps in self.detail], self.colour[part])
+        """Selects one image, as a batch of one."""
+        one = slice(index, index + 1)
+        return Features(self.tokens[one], [maps[one] for maps in self.detail], self.colour[one])
 
 
 class Encoder:
+    """Runs DINOv2 and MobileNet in the device's fastest precision. Images are RGB, (images, height, width, 3)."""
+
     def __init__(self, device: torch.device) -> None:
         keep_freed_memory()
-        self.device, self.dtype = device, fast_dtype(device)
+        self.device = device
+        self.dtype = fast_dtype(device)
         self._dino = DinoV2(load_weights(DINO), TAPS, self.dtype).to(device)
         if has_fast_int8(device):
-            self._dino.use_integers()
+            self._dino.quantise()
         self._cnn = MobileNet(load_weights(MOBILENET), self.dtype).to(device)
 
-    def tokens(self, rgb: Array | Tensor) -> Tensor:
-        """From uint8 (pictures, height, width, 3), with sides that are multiples of 14."""
-        maps = self._dino(normalise_pixels(torch.as_tensor(rgb, device=self.device)))
-        return torch.cat([m.to(self.dtype) for m in maps], 1).contiguous(memory_format=torch.channels_last)
+    def dino_tokens(self, rgb: Array | Tensor) -> Tensor:
+        """Computes `Features.tokens`, for images whose sides are multiples of PATCH_PX."""
+        taps = self._dino(normalise_pixels(torch.as_tensor(rgb, device=self.device)))
+        return torch.cat([tap.to(self.dtype) for tap in taps], 1).contiguous(memory_format=torch.channels_last)
 
-    def with_detail(self, tokens: Tensor, rgb: Array | Tensor) -> Features:
+    def encode_with_tokens(self, rgb: Array | Tensor, tokens: Tensor) -> Features:
+        """Computes the CNN's and the colour features of images whose DINOv2 tokens are already known."""
         pixels = normalise_pixels(torch.as_tensor(rgb, device=self.device))
-        planes = zip(F.avg_pool2d(pixels, 4).unbind(1), MEAN, STD, strict=True)
-        red, green, blue = ((plane * spread + (mean + 0.03)).log_() for plane, mean, spread in planes)
-        colour = torch.stack([red - green, blue - green, (red + green + blue) / 3], 1)
-        return Features(tokens, self._cnn(pixels), colour - colour.mean((2, 3), True))
+        return Features(tokens, self._cnn(pixels), _log_chromaticity(pixels))
 
     def encode(self, rgb: Tensor, meaning_pixels: int) -> Features:
-        """`rgb` is already at `detail_size`, and on the device."""
+        """Computes all features of images on the device at `detail_size`. DINOv2 sees them at `meaning_pixels`."""
         width, height = size_with_area((rgb.shape[2], rgb.shape[1]), meaning_pixels, PATCH_PX)
         planes = rgb.permute(0, 3, 1, 2)
-        # torch shrinks bytes fastest on a CPU, and cannot on a GPU.
-        planes = planes if self.device.type == "cpu" else planes.float()
-        small = F.interpolate(planes, (height, width), mode="bicubic", antialias=True)
-        return self.with_detail(self.tokens(small.permute(0, 2, 3, 1)), rgb)
+        if self.device.type != "cpu":  # torch shrinks bytes fastest on a CPU, and cannot on a GPU
+            planes = planes.float()
+        resized = F.interpolate(planes, (height, width), mode="bicubic", antialias=True)
+        return self.encode_with_tokens(rgb, self.dino_tokens(resized.permute(0, 2, 3, 1)))
 
 
 def detail_size(size: Size, detail_pixels: int) -> Size:
-    return size_with_area(size, detail_pixels, 16)
+    """Gives the CNN's input size for an image: about `detail_pixels` in area, with sides that its strides divide."""
+    return size_with_area(size, detail_pixels, _COARSEST_STRIDE)

@@ -1,4 +1,4 @@
-"""From clicks to an outline, through SAM 2.1."""
+"""Interactive segmentation from clicks, through SAM 2.1."""
 
 import threading
 from collections.abc import Sequence
@@ -8,56 +8,87 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
 
+from streamvos.config.tuning.models import MODELS
 from streamvos.core.clicks import Click, pixel_of
 from streamvos.core.devices import autocast
-from streamvos.core.images import Picture
+from streamvos.core.images import Picture, size_of
 from streamvos.core.types import Array, Size
 from streamvos.models.encoder import normalise_pixels
-from streamvos.models.hugging_face import quiet_transformers
+from streamvos.models.hugging_face import import_transformers
 from streamvos.models.weight_files import SAM
 
-_SIDE = 1024
-_MAX_SHARE = 0.5
-"""On a reef, the outline of more of the picture than this is the whole seabed, not what was clicked."""
+_TUNING = MODELS.sam
+_INPUT_SIDE_PX = 1024
+
+
+def _best_candidate(logits: Tensor, predicted_iou: Tensor, clicks: Sequence[Click]) -> Tensor:
+    """Picks one of (candidates, height, width): by agreement with the clicks, then by size, then by predicted IoU."""
+    masks = logits > 0
+    _, height, width = masks.shape
+    scores = predicted_iou.clone()
+    scores[masks.float().mean((1, 2)) > _TUNING.max_area_share] -= _TUNING.oversize_penalty
+    for click in clicks:
+        _, _, positive = click
+        row, column = pixel_of(click, (width, height))
+        scores[masks[:, row, column] != positive] -= _TUNING.missed_click_penalty
+    return logits[scores.argmax()]
+
+
+def _clicked_components(mask: Array, clicks: Sequence[Click]) -> Array:
+    """Keeps the connected components under positive clicks, or all of them if no click is on one."""
+    count, components = cv2.connectedComponents(mask.view("uint8"))
+    clicked = set()
+    for click in clicks:
+        _, _, positive = click
+        if positive:
+            clicked.add(components[pixel_of(click, size_of(mask))])
+    kept = list(clicked - {0}) or range(1, count)
+    return np.isin(np.arange(count), kept)[components]
 
 
 class SamSegmenter:
+    """Segments what the user clicks on. It loads SAM on first use, and may be called from several threads."""
+
     def __init__(self, device: torch.device) -> None:
-        self._device, self._lock = device, threading.RLock()
-        self._ready: tuple[Picture, list[torch.Tensor]] | None = None
+        self._device = device
+        self._lock = threading.RLock()
+        self._embedded_picture: Picture | None = None
+        self._embeddings: list[Tensor] = []
 
     @cached_property
     def _model(self) -> Any:
-        loader = quiet_transformers().Sam2Model
+        loader = import_transformers().Sam2Model
         model = loader.from_pretrained(SAM.folder(), use_safetensors=True, local_files_only=True)
         return model.to(self._device).eval().requires_grad_(False)
 
-    def prepare(self, picture: Picture) -> list[torch.Tensor]:
-        """Seconds on a CPU, once for each picture."""
+    def prepare(self, picture: Picture) -> list[Tensor]:
+        """Computes a picture's image embeddings, which takes seconds on a CPU. The last picture's are cached."""
         with self._lock:
-            if self._ready is None or self._ready[0] is not picture:
-                pixels = torch.tensor(picture.rgb((_SIDE, _SIDE)), device=self._device)[None]
+            if self._embedded_picture is not picture:
+                rgb = torch.tensor(picture.rgb((_INPUT_SIDE_PX, _INPUT_SIDE_PX)), device=self._device)[None]
                 with autocast(self._device):
-                    self._ready = picture, self._model.get_image_embeddings(normalise_pixels(pixels))
-            return self._ready[1]
+                    self._embeddings = self._model.get_image_embeddings(normalise_pixels(rgb))
+                self._embedded_picture = picture
+            return self._embeddings
 
     def outline(self, picture: Picture, clicks: Sequence[Click], size: Size) -> Array:
-        """bool. Only the pieces that were clicked on, since SAM adds specks of whatever looks alike."""
-        points = torch.tensor([[[(x * _SIDE, y * _SIDE) for x, y, _ in clicks]]], device=self._device)
-        signs = torch.tensor([[[on for _, _, on in clicks]]], dtype=torch.int, device=self._device)
+        """Segments the clicked object, as a bool mask of `size`.
+
+        Only the components that were clicked on are kept, since SAM adds specks of whatever looks alike.
+        """
+        points_px = [(x * _INPUT_SIDE_PX, y * _INPUT_SIDE_PX) for x, y, _ in clicks]
+        point_labels = [positive for _, _, positive in clicks]
         with self._lock:
             embeddings = self.prepare(picture)
             with autocast(self._device):
-                found = self._model(
-                    image_embeddings=embeddings, input_points=points, input_labels=signs, multimask_output=True
+                output = self._model(
+                    image_embeddings=embeddings,
+                    input_points=torch.tensor([[points_px]], device=self._device),
+                    input_labels=torch.tensor([[point_labels]], dtype=torch.int, device=self._device),
+                    multimask_output=True,
                 )
-        candidates = found.pred_masks[0, 0].float()
-        merit = found.iou_scores[0, 0].float() - ((candidates > 0).float().mean((1, 2)) > _MAX_SHARE).float()
-        for click in clicks:
-            merit -= 2 * ((candidates[:, *pixel_of(click, (candidates.shape[2], candidates.shape[1]))] > 0) != click[2])
-        smooth = cv2.GaussianBlur(candidates[merit.argmax()].cpu().numpy(), (3, 3), 0)  # takes out its checkerboard
-        inside = cv2.resize(smooth, size) > 0
-        count, pieces = cv2.connectedComponents(inside.view("uint8"))
-        hit = {pieces[pixel_of(click, size)] for click in clicks if click[2]}
-        return np.isin(np.arange(count), list(hit - {0}) or range(1, count))[pieces]
+        logits = _best_candidate(output.pred_masks[0, 0].float(), output.iou_scores[0, 0].float(), clicks)
+        smoothed = cv2.GaussianBlur(logits.cpu().numpy(), (_TUNING.blur_px, _TUNING.blur_px), 0)
+        return _clicked_components(cv2.resize(smoothed, size) > 0, clicks)

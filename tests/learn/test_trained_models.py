@@ -1,4 +1,4 @@
-"""Training, the benthic model, other people's models, and photos."""
+"""Training, the benthic model, Hugging Face models, and photos."""
 
 import json
 import shutil
@@ -16,7 +16,7 @@ import streamvos
 from streamvos.formats.annotations.imageclef import read_submission
 from streamvos.formats.datasets.reader import read_dataset
 from streamvos.formats.masks.mask_image import read_mask_image, write_mask
-from streamvos.learn.leakage import has_learned_from
+from streamvos.learn.leakage import was_trained_on
 from streamvos.models.model import Model
 
 
@@ -41,7 +41,7 @@ def trained(cli, data, tmp_path_factory):
     return path, json.loads(outcome.stdout)
 
 
-def test_training_learns_new_classes_and_scores_videos_kept_apart(cli, data, trained):
+def test_training_learns_new_classes_and_scores_the_validation_videos(cli, data, trained):
     path, scores = trained
     assert (scores["validation"], scores["refitted"]) == (["three"], False)
     assert min(row["IoU"] for row in scores["pictures"]["classes"].values()) > 0.6
@@ -49,7 +49,7 @@ def test_training_learns_new_classes_and_scores_videos_kept_apart(cli, data, tra
     assert "already there" in cli("train", data, "--out", path).stderr
 
 
-def test_what_the_starting_model_learned_from_is_never_scored(cli, data, trained, tmp_path):
+def test_what_the_starting_model_was_trained_on_is_never_scored(cli, data, trained, tmp_path):
     """Even under another name, at another size, and two models later."""
     copy = shutil.copytree(data, tmp_path / "data")
     for kind in ("images", "masks"):
@@ -69,10 +69,10 @@ def test_what_the_starting_model_learned_from_is_never_scored(cli, data, trained
 
 def test_the_built_in_models_are_not_scored_on_their_own_data(shared):
     dataset = read_dataset(shared / "coralscapes")
-    assert all(has_learned_from(Model.load(name).card, dataset, dataset.groups[0]) for name in ("coral", "benthic"))
+    assert all(was_trained_on(Model.load(name).card, dataset, dataset.groups[0]) for name in ("coral", "benthic"))
 
 
-def test_a_trained_model_still_knows_water_and_counts_only_its_coral(trained, frames, dive):
+def test_a_trained_model_still_excludes_water_and_counts_only_its_coral(trained, frames, dive):
     propagator = streamvos.Propagator(trained[0], "fast")
     reef = propagator.push(frames[90]).final[0]
     assert overlap(reef.mask == 2, dive.forms(90) == 2) > 0.6
@@ -122,7 +122,7 @@ def test_the_benthic_model_names_the_seabed_in_real_footage(shared, tmp_path):
     assert read_dataset(shared / "coralscapes").classes == Model.load("benthic").card.classes
 
 
-def test_a_plain_mask_outlines_coral_for_a_model_with_classes(frames, dive):
+def test_a_binary_mask_outlines_coral_for_a_model_with_classes(frames, dive):
     final = streamvos.Propagator("benthic", "fast").push(frames[0], dive.mask(0)).final[0]
     assert np.array_equal(np.isin(final.mask, range(1, 6)), dive.mask(0))
     assert (final.mask > 5).mean() > 0.5

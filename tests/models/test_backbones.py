@@ -9,8 +9,8 @@ from streamvos.models.int8_linear import Int8Linear
 from streamvos.models.weight_files import DINO
 
 
-@pytest.mark.parametrize(("dtype", "least"), [(torch.float32, 0.99999), (torch.bfloat16, 0.995)])
-def test_our_dinov2_matches_the_reference_implementation(dtype, least):
+@pytest.mark.parametrize(("dtype", "min_similarity"), [(torch.float32, 0.99999), (torch.bfloat16, 0.995)])
+def test_our_dinov2_matches_the_reference_implementation(dtype, min_similarity):
     weights = load_weights(DINO)
     config = Dinov2WithRegistersConfig(hidden_size=384, num_attention_heads=6, image_size=518, patch_size=14)
     reference = Dinov2WithRegistersModel(config).eval()
@@ -36,13 +36,13 @@ def test_our_dinov2_matches_the_reference_implementation(dtype, least):
     with torch.no_grad():
         theirs = reference(image).last_hidden_state[0, 5:]
     ours = DinoV2(weights, [12], dtype)(image)[0][0].flatten(1).T
-    assert torch.cosine_similarity(ours, theirs).median() > least
+    assert torch.cosine_similarity(ours, theirs).median() > min_similarity
 
 
 @on_x86
 @pytest.mark.parametrize("sign", [1, -1])
-def test_integer_layers_do_not_overflow_on_the_largest_values(sign):
-    exact = torch.nn.Linear(384, 64).requires_grad_(False)
-    exact.weight.fill_(sign)
+def test_int8_layers_do_not_overflow_on_the_largest_values(sign):
+    float_layer = torch.nn.Linear(384, 64).requires_grad_(False)
+    float_layer.weight.fill_(sign)
     tokens = torch.tensor([0.0, 1, -1, 0.5])[None, :, None].repeat(2, 1, 384)
-    assert torch.allclose(Int8Linear(exact)(tokens.clone()), exact(tokens), atol=0.015 * 384)
+    assert torch.allclose(Int8Linear(float_layer)(tokens.clone()), float_layer(tokens), atol=0.015 * 384)

@@ -1,9 +1,10 @@
 """`streamvos train`."""
 
 import json
+from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -17,10 +18,31 @@ from streamvos.cli.options import (
 from streamvos.cli.scores import show_still_scores, show_video_scores
 from streamvos.cli.terminal import plain_errors, progress_bar
 
+if TYPE_CHECKING:
+    from streamvos.learn.train import TrainingResult
+
+_MAX_NAMES_SHOWN = 6
+
 
 class Method(StrEnum):
+    """The choices of `--method`."""
+
     DECODER = "decoder"
     FOREST = "forest"
+
+
+def _show_result(result: "TrainingResult", out: Path) -> None:
+    if result.pictures:
+        names = ", ".join(result.validation[:_MAX_NAMES_SHOWN])
+        if len(result.validation) > _MAX_NAMES_SHOWN:
+            names += ", ..."
+        typer.echo(f"Scores on {len(result.validation)} kept out of training: {names}")
+        show_still_scores(result.pictures)
+    else:
+        typer.echo("There are no scores: nothing that is new to the model could be kept apart. Label another video.")
+    if result.videos:
+        show_video_scores(result.videos)
+    typer.echo(f"Wrote {out}, which then learned from those too." if result.refitted else f"Wrote {out}")
 
 
 def train(
@@ -47,18 +69,11 @@ def train(
     from streamvos.learn.train import train
 
     with plain_errors(), progress_bar() as progress:
-        scores = train(
+        result = train(
             data, out, classes=classes, method=method, start=start, val=val or (), propagate=propagate, views=views,
             steps=steps, device=device, overwrite=overwrite, progress=progress,
         )  # fmt: skip
     if as_json:
-        typer.echo(json.dumps(scores, indent=2))
-        return
-    if names := scores["validation"]:
-        typer.echo(f"Scores on {len(names)} kept out of training: {', '.join(names[:6])}{', ...' * (len(names) > 6)}")
-        show_still_scores(scores["pictures"])
+        typer.echo(json.dumps(asdict(result), indent=2))
     else:
-        typer.echo("There are no scores: nothing that is new to the model could be kept apart. Label another video.")
-    if scores["videos"]:
-        show_video_scores(scores["videos"])
-    typer.echo(f"Wrote {out}" + ", which then learned from those too." * scores["refitted"])
+        _show_result(result, out)
