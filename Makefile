@@ -8,7 +8,7 @@ COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed: pyproject.toml constraints.txt streamvos/core/release.py
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh scripts/apt-install.sh python3-venv
 	$(PYTHON) -m venv .venv
 	$(PIP_INSTALL) --editable .

@@ -20,8 +20,8 @@ from streamvos.core.devices import choose_device
 from streamvos.core.progress import no_progress
 from streamvos.formats.navigation.reader import read_navigation
 from streamvos.pipeline.build_model import masked_frames
+from streamvos.store.input_files import reopen_source
 from streamvos.store.reader import MaskStore
-from streamvos.store.source import reopen_source
 from streamvos.trajectory.route import Route
 from streamvos.workflows.demo.dive import FRAME_RATE, RenderedDive
 

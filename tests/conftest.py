@@ -12,6 +12,7 @@ from streamvos.cli.main import app
 from streamvos.workflows.demo.dive import RenderedDive
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+QUICK = "[segment]\nmeaning_pixels = 30000\ndetail_pixels = 120000\nmotion_pixels = 20000\n"
 
 
 @pytest.fixture(scope="session")
@@ -58,7 +59,7 @@ def frames(dive):
 def quick(tmp_path_factory):
     """Settings for tests of the plumbing, where the masks need not be good."""
     path = tmp_path_factory.mktemp("settings") / "quick.toml"
-    path.write_text("[segment]\nmeaning_pixels = 30000\ndetail_pixels = 120000\nmotion_pixels = 20000\n")
+    path.write_text(QUICK)
     return path
 
 
@@ -81,3 +82,24 @@ def page(browser):
     yield page
     page.close()
     assert errors == []
+
+
+@pytest.fixture(scope="session")
+def small_trip(tmp_path_factory):
+    """A video, its log, settings, and results with a coarse 3D model (`full`) and without (`flat`)."""
+    trip = tmp_path_factory.mktemp("small") / "trip"
+    video = RenderedDive.steady(length_m=1.1, frames=40, seed=3, size=(320, 180)).write(trip / "day 1")
+    (trip / "logs").mkdir()
+    log = video.with_suffix(".nav.csv").rename(trip / "logs" / "dive.csv")
+    (trip / "quick.toml").write_text(QUICK + "[recon]\nvoxels_per_range = 50\nkeyframe_shift = 0.18\n")
+    for name in ("full", "flat"):
+        streamvos.run(video, out=trip / "results" / name, nav=log, config=trip / "quick.toml", no_3d=name == "flat")
+    return trip
+
+
+@pytest.fixture
+def trip(small_trip, tmp_path, monkeypatch):
+    """A copy of the small trip, as the current folder."""
+    shutil.copytree(small_trip, tmp_path / "trip")
+    monkeypatch.chdir(tmp_path / "trip")
+    return tmp_path / "trip"

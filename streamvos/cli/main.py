@@ -38,6 +38,7 @@ for panel, commands in _PANELS.items():
 
 
 def main() -> None:
+    """Runs the command line."""
     # The libraries make a million objects that last as long as the process, which the collector would keep revisiting.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

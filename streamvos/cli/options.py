@@ -13,6 +13,10 @@ Command = TypeVar("Command", bound=Callable[..., None])
 
 Videos = Annotated[list[Path], Argument(metavar="VIDEO...", help="A video, its parts in order, or a folder of frames.")]
 ResultsDir = Annotated[Path, Argument(metavar="DIR", help="A results folder.")]
+MovedVideo = Annotated[
+    list[Path] | None,
+    Option(metavar="PATH", help="Where the video is now, if it cannot be found. Repeat for its parts."),
+]
 Out = Annotated[Path, Option(metavar="DIR", help="Where the results go.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in the same place.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
@@ -39,6 +43,8 @@ def _trim(name: str, metavar: str, text: str) -> Any:
 
 @dataclass
 class Recogniser:
+    """What makes the masks."""
+
     model: Annotated[
         str, Option(metavar="NAME_OR_PATH", help="coral, benthic, a model file, or a Hugging Face id or folder.")
     ] = "coral"
@@ -49,6 +55,8 @@ class Recogniser:
 
 @dataclass
 class Masks:
+    """What is labelled, and what is left out."""
+
     mask: Annotated[Path | None, Option(help="The first frame's mask, or a folder of masks named by frame number.")] = (
         None
     )
@@ -63,6 +71,8 @@ class Masks:
 
 @dataclass
 class Scale:
+    """The sources of scale and position."""
+
     nav: Annotated[list[Path] | None, _scale("--nav", "FILE", "CSV, GPX or .tlog. Repeat for several.")] = None
     nav_offset_s: Annotated[
         float | None, _scale("--nav-offset", "SECONDS", "How far the log's clock is ahead of the video's.")
@@ -84,6 +94,8 @@ class Scale:
 
 @dataclass
 class Measures:
+    """How areas and patches are measured."""
+
     belt_width_m: Annotated[float | None, _scale("--belt-width", "METRES", "Measure only a strip this wide.")] = None
     min_patch_cm2: Annotated[float | None, _scale("--min-patch", "CM2", "The smallest patch listed. Default 10.")] = (
         None

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from streamvos.core.errors import InputError, describe_error
+from streamvos.core.errors import EXPECTED_ERRORS, NotReplacedError, describe_error
 
 if TYPE_CHECKING:
     from streamvos.core.progress import Progress
@@ -24,16 +24,17 @@ _MAX_STAGES = 7
 
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr)  # looked up each time, since the progress bar redirects it
+        print(self.format(record), file=sys.stderr)  # looked up each time, since the progress bar redirects it
 
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
+    """Turns expected errors and Ctrl-C into one line and an exit code. Any other error keeps its traceback."""
     try:
         yield
-    except (InputError, OSError) as error:
+    except EXPECTED_ERRORS as error:
         typer.echo(f"Error: {describe_error(error)}", err=True)
-        raise typer.Exit(BAD_INPUT) from None
+        raise typer.Exit(PARTLY_DONE if isinstance(error, NotReplacedError) else BAD_INPUT) from None
     except KeyboardInterrupt:
         typer.echo("Interrupted. What was stored so far is kept, and the same command goes on from there.", err=True)
         raise typer.Exit(INTERRUPTED) from None
@@ -41,9 +42,11 @@ def plain_errors() -> Iterator[None]:
 
 @contextmanager
 def notes() -> Iterator[None]:
+    """Prints the product's log messages to standard error."""
     log = logging.getLogger("streamvos")
     log.setLevel(logging.INFO)
-    earlier, log.handlers = log.handlers, [_Notes()]
+    earlier = log.handlers
+    log.handlers = [_Notes()]
     try:
         yield
     finally:
@@ -52,7 +55,7 @@ def notes() -> Iterator[None]:
 
 @contextmanager
 def progress_bar() -> Iterator["Progress"]:
-    """Shows the last few stages."""
+    """Gives a progress callback that draws a bar for each of the last few stages."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
@@ -72,8 +75,9 @@ def progress_bar() -> Iterator["Progress"]:
             end_stage()
             bar.add_task(stage, total=total, rate="", first=done)
         task = bar.tasks[-1]
-        elapsed, made = task.elapsed or 0, done - task.fields["first"]
-        rate = f"{made / elapsed:.1f}/s" if elapsed > 0.2 and made else ""
+        elapsed_s = task.elapsed or 0
+        advance = done - task.fields["first"]
+        rate = f"{advance / elapsed_s:.1f}/s" if elapsed_s > 0.2 and advance else ""
         bar.update(task.id, completed=done, total=total and max(total, done), rate=rate)
 
     try:
@@ -85,39 +89,40 @@ def progress_bar() -> Iterator["Progress"]:
             bar.stop()
 
 
-def announce(site: "PageServer", how_to_end: str) -> None:
-    """At a terminal, the page also opens by itself."""
+def announce(server: "PageServer", how_to_end: str) -> None:
+    """Prints the page's address and, at a terminal, opens it in the browser."""
     import webbrowser
 
-    typer.echo(f"The page is at {site.url}\n{how_to_end}")
+    typer.echo(f"The page is at {server.url}\n{how_to_end}")
     if sys.stdout.isatty() and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)):
-        webbrowser.open(site.url)
+        webbrowser.open(server.url)
 
 
-def serve_until_interrupted(site: "PageServer") -> None:
+def serve_until_interrupted(server: "PageServer") -> None:
+    """Serves the page until Ctrl-C or SIGTERM."""
     # A script's background job starts with Ctrl-C ignored, and a service is stopped by SIGTERM.
     for name in (signal.SIGINT, signal.SIGTERM):
         signal.signal(name, signal.default_int_handler)
-    with site, suppress(KeyboardInterrupt):
-        announce(site, "Everything is saved as you go. Ctrl-C ends.")
+    with server, suppress(KeyboardInterrupt):
+        announce(server, "Everything is saved as you go. Ctrl-C ends.")
         while True:
             time.sleep(1)
 
 
 def show_outcome(results: "Results", wanted_model: bool) -> None:
-    summary = results.summary
-    for warning in summary["warnings"]:
+    """Prints the warnings, the cover and where the report is. Exits as partly done if a wanted model is lacking."""
+    from streamvos.ecology.summary import Summary
+
+    summary = Summary.model_validate(results.summary)
+    for warning in summary.warnings:
         typer.echo(f"Warning: {warning}", err=True)
-    if summary["cover_pct"] is not None:
-        interval = summary["cover_sampling_ci95_pct"]
+    if summary.cover_pct is not None:
+        interval = summary.cover_sampling_ci95_pct
         limits = " (95% sampling interval {:.1f} to {:.1f}%)".format(*interval) if interval else ""
-        typer.echo(f"Coral cover: {summary['cover_pct']:.1f}% by {summary['cover_basis']}{limits}")
-    if audit := summary.get("audit"):
-        typer.echo(
-            "Audited: {:.1f}% (95% interval {:.1f} to {:.1f}%, with model error)".format(
-                audit["cover_pct"], *audit["ci95_pct"]
-            )
-        )
+        typer.echo(f"Coral cover: {summary.cover_pct:.1f}% by {summary.cover_basis}{limits}")
+    if summary.audit:
+        low, high = summary.audit.ci95_pct
+        typer.echo(f"Audited: {summary.audit.cover_pct:.1f}% (95% interval {low:.1f} to {high:.1f}%, with model error)")
     typer.echo(f"Report: {results.path / 'report.html'}")
-    if wanted_model and summary["no_model_reason"]:
+    if wanted_model and summary.no_model_reason:
         raise typer.Exit(PARTLY_DONE)

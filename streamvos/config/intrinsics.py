@@ -43,13 +43,14 @@ class Intrinsics(BaseModel):
 
 
 def _from_deepreefmap(profile: dict[str, Any]) -> dict[str, Any]:
-    params, (width, height) = profile["distorted"]["params"], profile["rectified_pinhole"]["image_size"]
+    params = profile["distorted"]["params"]
+    width, height = profile["rectified_pinhole"]["image_size"]
     values = [params[name] for name in ("fx", "fy", "cx", "cy", "k1", "k2")]
     return {"model": "OPENCV", "width": width, "height": height, "params": [*values, 0, 0]}
 
 
 def read_intrinsics(path: Path) -> Intrinsics:
-    """COLMAP's model, width, height and params, alone or under "camera"; or a DeepReefMap camera profile."""
+    """Reads a COLMAP camera, alone or under "camera", or a DeepReefMap camera profile."""
     remedy = 'Write it like {"model": "RADIAL", "width": 1920, "height": 1080, "params": [f, cx, cy, k1, k2]}.'
     try:
         found = json.loads(path.read_bytes())
@@ -63,6 +64,7 @@ def read_intrinsics(path: Path) -> Intrinsics:
 
 
 def check_intrinsics(intrinsics: Intrinsics | None, size: Size) -> None:
+    """Refuses a calibration for frames of another shape."""
     if intrinsics and not same_aspect((intrinsics.width, intrinsics.height), size, tolerance=0.01):
         raise InputError(
             f"The intrinsics are for {intrinsics.width}x{intrinsics.height} and the video is {size[0]}x{size[1]}, "

@@ -5,25 +5,25 @@ from typing import Any, Self
 
 from pydantic import field_validator
 
-from streamvos.config.intrinsics import read_intrinsics
-from streamvos.config.settings import Settings, load_settings
+from streamvos.config.settings import Settings, load_settings, with_intrinsics
 from streamvos.config.survey import Survey
 from streamvos.config.trim import Trim
+from streamvos.core.paths import PortablePath
 
 BUILT_IN_MODELS = ("coral", "benthic")
 
 
 class RunOptions(Survey, Trim):
-    """Paths are absolute, so that the options mean the same in another process."""
+    """Every option of a run. Paths are absolute, so that the options mean the same in another process."""
 
-    mask: Path | None = None
-    ignore: Path | None = None
+    mask: PortablePath | None = None
+    ignore: PortablePath | None = None
     no_3d: bool = False
     model: str = "coral"
     preset: str = "default"
-    config: Path | None = None
+    config: PortablePath | None = None
     device: str = "auto"
-    intrinsics: Path | None = None
+    intrinsics: PortablePath | None = None
 
     @field_validator("mask", "ignore", "config", "intrinsics")
     @classmethod
@@ -37,22 +37,19 @@ class RunOptions(Survey, Trim):
 
     @classmethod
     def of(cls, **given: Any) -> Self:
+        """Validates the given options over the defaults, and raises InputError for a bad one."""
         return cls().updated(**given)
 
     @property
     def survey(self) -> Survey:
+        """The options for scale and measuring."""
         return Survey(**{name: getattr(self, name) for name in Survey.model_fields})
 
     @property
     def trim(self) -> Trim:
+        """The options that choose stretches of the recording."""
         return Trim(start=self.start, end=self.end, skip=self.skip)
 
     def settings(self) -> Settings:
-        return with_camera(load_settings(self.preset, self.config), self.intrinsics)
-
-
-def with_camera(settings: Settings, intrinsics: Path | None) -> Settings:
-    if not intrinsics:
-        return settings
-    recon = settings.recon.model_copy(update={"intrinsics": read_intrinsics(intrinsics)})
-    return settings.model_copy(update={"recon": recon})
+        """Loads the preset, with the TOML file and the camera's calibration over it."""
+        return with_intrinsics(load_settings(self.preset, self.config), self.intrinsics)

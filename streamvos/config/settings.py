@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from streamvos.config.intrinsics import read_intrinsics
 from streamvos.config.recon_settings import ReconSettings
 from streamvos.core.errors import InputError, describe_invalid
 
@@ -14,7 +15,7 @@ PRESETS = ("fast", "default", "accurate", "live")
 
 
 class SegmentSettings(BaseModel):
-    """configs/default.toml explains each."""
+    """The `[segment]` settings, which configs/default.toml explains."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -27,6 +28,8 @@ class SegmentSettings(BaseModel):
 
 
 class Settings(BaseModel):
+    """All that a preset or a TOML file can set."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     preset: str
@@ -34,7 +37,7 @@ class Settings(BaseModel):
     recon: ReconSettings = ReconSettings()
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
@@ -43,22 +46,37 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: is not valid TOML in UTF-8 ({error}). Correct it and save it as UTF-8.") from error
 
 
-def _over(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
-    tables = {k: base[k] | v for k, v in top.items() if isinstance(v, dict) and isinstance(base.get(k), dict)}
-    return base | top | tables
+def _merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    merged = base | overrides
+    for name, table in overrides.items():
+        if isinstance(table, dict) and isinstance(base.get(name), dict):
+            merged[name] = base[name] | table
+    return merged
+
+
+def _read_preset(name: str) -> dict[str, Any]:
+    return tomllib.loads((files("streamvos.configs") / f"{name}.toml").read_text())
 
 
 def with_config(settings: dict[str, Any], config: Path | None) -> Settings:
+    """Validates the settings with a TOML file laid over them."""
+    merged = _merge(settings, _read_toml(config) if config else {})
     try:
-        return Settings.model_validate(
-            _over(settings, _read(config) if config else {}) | {"preset": settings["preset"]}
-        )
+        return Settings.model_validate(merged | {"preset": settings["preset"]})
     except ValidationError as error:
         raise InputError(f"{config}: {describe_invalid(error)}. See docs/commands.md for the settings.") from error
 
 
+def with_intrinsics(settings: Settings, intrinsics: Path | None) -> Settings:
+    """Adds the camera's calibration from a JSON file, if one is given."""
+    if not intrinsics:
+        return settings
+    recon = settings.recon.model_copy(update={"intrinsics": read_intrinsics(intrinsics)})
+    return settings.model_copy(update={"recon": recon})
+
+
 def load_settings(preset: str = "default", config: Path | None = None) -> Settings:
+    """Loads a preset, with a TOML file over it."""
     if preset not in PRESETS:
         raise InputError(f"There is no preset {preset!r}. Choose one of {', '.join(PRESETS)}.")
-    base, chosen = (tomllib.loads((files("streamvos.configs") / f"{n}.toml").read_text()) for n in ("default", preset))
-    return with_config(_over(base, chosen) | {"preset": preset}, config)
+    return with_config(_merge(_read_preset("default"), _read_preset(preset)) | {"preset": preset}, config)

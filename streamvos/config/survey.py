@@ -8,12 +8,15 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
 
 from streamvos.core.errors import InputError, describe_invalid
+from streamvos.core.paths import PortablePath
 
 
 class Survey(BaseModel):
+    """The sources of scale and position, and how areas are to be measured."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    nav: tuple[Path, ...] = ()
+    nav: tuple[PortablePath, ...] = ()
     nav_offset_s: float | None = None
     """How far the log's clock is ahead of the video's."""
     nav_units: Literal["m", "ft"] | None = None
@@ -25,10 +28,11 @@ class Survey(BaseModel):
     min_patch_cm2: PositiveFloat = 10.0
 
     def updated(self, **given: Any) -> Self:
-        """With each of the values that is not None."""
+        """Returns a validated copy with each of the given values that is not None."""
         given = {name: value for name, value in given.items() if value is not None}
-        if (nav := given.get("nav")) is not None:
-            given["nav"] = [Path(path).resolve() for path in ([nav] if isinstance(nav, str | PathLike) else nav)]
+        if "nav" in given:
+            logs = [given["nav"]] if isinstance(given["nav"], str | PathLike) else given["nav"]
+            given["nav"] = [Path(path).resolve() for path in logs]
         try:
             return self.model_validate(self.model_dump() | given)
         except ValidationError as error:
@@ -36,4 +40,5 @@ class Survey(BaseModel):
 
     @property
     def may_give_scale(self) -> bool:
+        """Whether the user gave any source of scale."""
         return bool(self.nav or self.length_m or self.altitude_m or self.laser_spacing_m)

@@ -12,22 +12,27 @@ _ROUNDING_S = 1e-4
 def _seconds(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    if not re.fullmatch(r"(\d+(:[0-5]?\d){1,2}|\d+)([.,]\d*)?", value := value.strip()):
+    text = value.strip()
+    if not re.fullmatch(r"(\d+(:[0-5]?\d){1,2}|\d+)([.,]\d*)?", text):
         raise ValueError("write seconds, or a time like 1:30 or 0:01:30.5")
-    return sum(float(part) * 60**power for power, part in enumerate(reversed(value.replace(",", ".").split(":"))))
+    parts = text.replace(",", ".").split(":")
+    return sum(float(part) * 60**power for power, part in enumerate(reversed(parts)))
 
 
 def _pair(value: Any) -> Any:
-    if isinstance(value, str) and len(value := value.split("-")) != 2:
+    if not isinstance(value, str):
+        return value
+    times = value.split("-")
+    if len(times) != 2:
         raise ValueError("write a stretch like 1:30-2:10")
-    return value
+    return times
 
 
 Seconds = Annotated[NonNegativeFloat, BeforeValidator(_seconds)]
 
 
 class Trim(BaseModel):
-    """In seconds from the recording's first frame. A stretch holds its start, but not its end."""
+    """The stretches to keep, in seconds from the first frame. A stretch holds its start, but not its end."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -44,10 +49,11 @@ class Trim(BaseModel):
 
     @property
     def cuts(self) -> bool:
+        """Whether anything is left out."""
         return bool(self.start or self.end or self.skip)
 
     def next_kept_s(self, time_s: float) -> float | None:
-        """This time if it is kept, and otherwise where the next stretch that is starts, if there is one."""
+        """Finds the first time from this one on that is kept. None if there is none."""
         kept_s = time_s
         for start, end in sorted(((0, self.start or 0), *self.skip)):
             if start - _ROUNDING_S <= kept_s < end - _ROUNDING_S:
@@ -55,8 +61,10 @@ class Trim(BaseModel):
         return None if self.end is not None and kept_s >= self.end - _ROUNDING_S else kept_s
 
     def keeps(self, time_s: float) -> bool:
+        """Says whether a frame at this time is kept."""
         return self.next_kept_s(time_s) == time_s
 
     def kept_s(self, duration_s: float) -> float:
+        """Computes how much of a recording of this length is kept."""
         end = min(self.end or duration_s, duration_s)
         return max(0, end - (self.start or 0) - sum(max(0, min(last, end) - first) for first, last in self.skip))

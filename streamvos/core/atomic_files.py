@@ -1,4 +1,4 @@
-"""Files that only ever appear whole."""
+"""Files that appear complete or not at all."""
 
 import errno
 import os
@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-PARTIAL = ".partial-"
+_PARTIAL_PREFIX = ".streamvos-partial-"
 _MIN_FREE_BYTES = 1_000_000
 
 
 def remove(path: Path) -> None:
+    """Removes a file, or a folder with all that it holds. It is for the product's scratch space only."""
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
@@ -19,7 +20,7 @@ def remove(path: Path) -> None:
 
 
 def require_free_space(folder: Path) -> None:
-    """COLMAP, Open3D and GDAL can leave a short file on a full disk, and say nothing or blame something else."""
+    """Raises OSError on a full disk, where COLMAP, Open3D and GDAL can leave a short file and say nothing."""
     usage = shutil.disk_usage(folder)
     if usage.total and usage.free < _MIN_FREE_BYTES:  # some network drives report no size at all
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
@@ -27,8 +28,11 @@ def require_free_space(folder: Path) -> None:
 
 @contextmanager
 def atomic_write(path: Path, durable: bool = False) -> Iterator[Path]:
-    """Gives a place to write a file or folder, and moves it to `path` afterwards. `durable` outlasts a power cut."""
-    partial = path.with_name(PARTIAL + path.name)
+    """Gives a temporary path to write a file or folder at, and renames it to `path` on success.
+
+    A `durable` file outlasts a power cut.
+    """
+    partial = path.with_name(_PARTIAL_PREFIX + path.name)
     remove(partial)
     try:
         try:
@@ -44,5 +48,6 @@ def atomic_write(path: Path, durable: bool = False) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str, durable: bool = False) -> None:
+    """Writes UTF-8 text atomically."""
     with atomic_write(path, durable) as partial:
         partial.write_text(text, "utf-8", newline="")

@@ -1,4 +1,4 @@
-"""Small JSON files that hold a person's work."""
+"""Small JSON files that must outlast a power cut, such as a person's answers."""
 
 from pathlib import Path
 from typing import TypeVar
@@ -12,6 +12,7 @@ R = TypeVar("R", bound=BaseModel)
 
 
 def read_record(kind: type[R], path: Path, remedy: str) -> R | None:
+    """Reads and validates a record. None if there is no such file."""
     try:
         return kind.model_validate_json(path.read_bytes()) if path.exists() else None
     except ValidationError as error:
@@ -19,4 +20,5 @@ def read_record(kind: type[R], path: Path, remedy: str) -> R | None:
 
 
 def write_record(record: BaseModel, path: Path) -> None:
+    """Writes a record atomically and durably."""
     write_text(path, record.model_dump_json(indent=1), durable=True)

@@ -44,7 +44,7 @@ class Measurements:
 
 
 def measure_survey(
-    store: MaskStore, model_folder: Path, audit_file: Path, load_navigation: NavigationLoader
+    store: MaskStore, model_folder: Path | None, audit_file: Path, load_navigation: NavigationLoader
 ) -> Measurements:
     """Scales a survey, measures its 3D model and its cover, allows for damage and any audit, and tabulates it all.
 
@@ -53,11 +53,11 @@ def measure_survey(
     series = store.series
     classes = store.attributes.classes
     survey = store.attributes.survey
-    info = ModelInfo.read(model_folder)
+    info = ModelInfo.read(model_folder) if model_folder else None
     undamaged = without_damaged_frames(store.odometry, series)
 
     scale = scale_survey(store.odometry, series.time_s, survey, load_navigation, info)
-    model = measure_model(model_folder, info, scale, classes, survey)
+    model = measure_model(model_folder, info, scale, classes, survey) if model_folder else None
     cover = measure_cover(
         series,
         classes,
@@ -159,4 +159,5 @@ def _summarise(
         timings_s=StageTimings(
             **{stage: rounded(attributes.timings_s.get(stage), 3) for stage in StageTimings.model_fields}
         ),
+        provenance=attributes.provenance if model else attributes.with_provenance(model=None).provenance,
     )

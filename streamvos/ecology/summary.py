@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from streamvos.config.trim import Trim
+from streamvos.store.provenance import Provenance
 
 CoverBasis = Literal["area", "travel"]
 """What weights the seabed in a cover: its planar area in the 3D model, or the new seabed that each frame brings."""
@@ -155,3 +156,5 @@ class Summary(_Frozen):
     """What to know before quoting a figure."""
     timings_s: StageTimings
     """How long the stages took."""
+    provenance: Provenance | None = None
+    """What made each stage: the release, the weights, the settings and the tuned values."""

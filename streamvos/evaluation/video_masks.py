@@ -57,7 +57,7 @@ def _video_folders(root: Path) -> list[Path]:
 
 
 def _is_results(folder: Path) -> bool:
-    return ResultsFolder(folder).store.is_dir()
+    return ResultsFolder(folder).has_store
 
 
 def _open_mask_folder(folder: Path) -> VideoMasks:

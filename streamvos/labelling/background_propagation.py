@@ -2,9 +2,8 @@
 
 import logging
 import threading
-import traceback
 
-from streamvos.core.errors import InputError, describe_error
+from streamvos.core.errors import EXPECTED_ERRORS, describe_error
 from streamvos.pipeline.inputs import RunInputs
 from streamvos.pipeline.segment import segment
 from streamvos.store.reader import MaskStore
@@ -47,7 +46,7 @@ class BackgroundPropagation:
     def store(self) -> MaskStore | None:
         """Opens the masks as far as they have been written. None before there is a store."""
         may_have_grown = self._store is None or not self._store.attributes.complete
-        if may_have_grown and self.folder.store.exists():
+        if may_have_grown and self.folder.has_store:
             self._store = MaskStore.open(self.folder.store)
         return self._store
 
@@ -61,9 +60,7 @@ class BackgroundPropagation:
             segment(self._inputs, self.folder, self._on_progress)
         except _CancelledError:
             pass
-        except (InputError, OSError) as error:
-            self.error = describe_error(error)
         except Exception as error:
             self.error = describe_error(error)
-            # A fault of ours. The traceback is in the message, since that is all that the terminal's handler prints.
-            log.error("Propagation failed.\n%s", traceback.format_exc().rstrip())
+            if not isinstance(error, EXPECTED_ERRORS):
+                log.exception("Propagation failed.")

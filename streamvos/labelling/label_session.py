@@ -47,7 +47,7 @@ class LabelSession:
         self._segmenter = PhotoSegmenter(self._options.model, self._options.settings().segment, self._options.device)
         try:
             default_classes = ClassList.load(classes).classes if classes else self._segmenter.model.card.classes
-            self.folder = LabelsFolder(self.recording, out, default_classes, insist=bool(classes))
+            self.folder = LabelsFolder(self.recording, out, default_classes, require_classes=bool(classes))
             self.sam = SamSegmenter(choose_device(self._options.device))
             self._scratch = Path(tempfile.mkdtemp(prefix="streamvos-"))
         except BaseException:

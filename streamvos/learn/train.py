@@ -20,6 +20,8 @@ from streamvos.learn.split import choose_split
 from streamvos.learn.validation import can_propagate, score_videos, summarise_pictures
 from streamvos.models.encoder import Encoder
 from streamvos.models.model import Model
+from streamvos.store.file_groups import single_file
+from streamvos.store.output_folder import OutputFolder
 
 log = logging.getLogger("streamvos")
 
@@ -74,30 +76,29 @@ def train(
 
     Where that set was drawn at random, and without `propagate`, the saved model is then refitted on all the data.
     """
-    if out.is_dir() or (out.exists() and not overwrite):
-        raise InputError(f"{out}: is already there. Choose another file for --out, or pass --overwrite.")
-    model_path = out
+    with OutputFolder(out.parent).replacing(single_file("model", out), overwrite) as staging:
+        model_path = staging / out.name
+        dataset = read_dataset(data, ClassList.load(classes) if classes else None)
+        start_model = Model.load(start) if method == "decoder" else None
+        split = choose_split(dataset, val, start_model.card if start_model else None)
+        if split.has_leakage:
+            log.info("What %s has learned from already is not scored, since the scores would be too good.", start)
+        if propagate and not can_propagate(split.validation):
+            raise InputError(f"{data}: --propagate needs a video to keep apart, new to the model and with many masks.")
+        log.info("Read %d %s. Live coral is %s.", len(dataset.groups), dataset.kind, describe_coral(dataset.classes))
 
-    dataset = read_dataset(data, ClassList.load(classes) if classes else None)
-    start_model = Model.load(start) if method == "decoder" else None
-    split = choose_split(dataset, val, start_model.card if start_model else None)
-    if split.has_leakage:
-        log.info("What %s has learned from already is not scored, since the scores would be too good.", start)
-    if propagate and not can_propagate(split.validation):
-        raise InputError(f"{data}: --propagate needs a video to keep apart, new to the model and with many masks.")
-    model_path.parent.mkdir(parents=True, exist_ok=True)
-    log.info("Read %d %s. Live coral is %s.", len(dataset.groups), dataset.kind, describe_coral(dataset.classes))
+        learner = _make_learner(dataset, out.stem, start_model, views, steps, device, progress)
+        model = learner.fit(split.training)
+        model.save(model_path)
 
-    learner = _make_learner(dataset, out.stem, start_model, views, steps, device, progress)
-    model = learner.fit(split.training)
-    model.save(model_path)
-
-    result = TrainingResult(
-        validation=[group.name for group in split.validation],
-        pictures=summarise_pictures(model, dataset, split.validation, device, progress) if split.validation else None,
-        videos=score_videos(model_path, dataset, split.validation, device, progress) if propagate else None,
-        refitted=split.is_random and bool(split.validation) and not propagate,
-    )
-    if result.refitted:
-        learner.fit(dataset.groups).save(model_path)
+        result = TrainingResult(
+            validation=[group.name for group in split.validation],
+            pictures=summarise_pictures(model, dataset, split.validation, device, progress)
+            if split.validation
+            else None,
+            videos=score_videos(model_path, dataset, split.validation, device, progress) if propagate else None,
+            refitted=split.is_random and bool(split.validation) and not propagate,
+        )
+        if result.refitted:
+            learner.fit(dataset.groups).save(model_path)
     return result

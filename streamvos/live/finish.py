@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from streamvos.config.run_options import RunOptions
-from streamvos.core.atomic_files import atomic_write, remove
 from streamvos.core.errors import InputError
 from streamvos.core.progress import Progress
 from streamvos.formats.class_list import ClassList, write_class_list
@@ -15,8 +14,12 @@ from streamvos.formats.masks.user_masks import UserMasks
 from streamvos.formats.navigation.reader import read_log
 from streamvos.live.dive_log import CORRECTIONS, TELEMETRY, DiveLog, correction_path
 from streamvos.live.recording_parts import parts_in, started_at
-from streamvos.pipeline import survey_run
+from streamvos.live.reuse import LiveMasks
 from streamvos.pipeline.inputs import RunInputs
+from streamvos.pipeline.mask_source import PROPAGATE_ALL
+from streamvos.pipeline.stages import run_stages
+from streamvos.store.file_groups import DIGIT, DIVE_MASKS, FileGroup, store_patterns
+from streamvos.store.output_folder import remove_files
 from streamvos.store.reader import MaskStore
 from streamvos.store.results import Results
 from streamvos.store.results_folder import ResultsFolder
@@ -24,19 +27,25 @@ from streamvos.video.photos import list_images
 from streamvos.video.recording import Recording
 
 log = logging.getLogger("streamvos")
+_GATHERED_MASKS = Path("recording", "recording.masks")
+_TIME_ERRORS_S = (-0.001, 0, 0.001)
+"""A frame's time in the recording can round to another millisecond than its time in the live view."""
 
 
-def _store(folder: ResultsFolder) -> MaskStore | None:
-    return MaskStore.open(folder.store) if folder.store.exists() else None
+def _open_store(folder: ResultsFolder) -> MaskStore | None:
+    return MaskStore.open(folder.store) if folder.has_store else None
 
 
 def is_unfinished(folder: ResultsFolder) -> bool:
-    store = _store(folder)
-    return bool(parts_in(folder.recording)) and not (store and store.attributes.complete)
+    """Says whether the folder has a recording that has no complete masks yet."""
+    if not parts_in(folder.recording) or DiveLog.read(folder) is None:
+        return False
+    store = _open_store(folder)
+    return not (store and store.attributes.complete)
 
 
 def readable_parts(folder: ResultsFolder) -> list[Path]:
-    """A part that was cut off in its first frame holds nothing."""
+    """Lists the recording's parts, but for any that was cut off in its first frame."""
     parts: list[Path] = []
     for path in parts_in(folder.recording):
         with suppress(InputError):
@@ -44,45 +53,60 @@ def readable_parts(folder: ResultsFolder) -> list[Path]:
     return parts
 
 
-def _live_stores(folder: ResultsFolder) -> list[Path]:
-    return sorted(folder.recording.glob("masks-*.zarr"))
+def _set_aside_paths(folder: ResultsFolder) -> list[Path]:
+    return sorted(folder.recording.glob(f"masks-{DIGIT * 4}.zarr"))
+
+
+def _live_stores(folder: ResultsFolder) -> list[MaskStore]:
+    stores = []
+    for path in _set_aside_paths(folder):
+        with suppress(InputError):  # they only save time
+            stores.append(MaskStore.open(path))
+    return [store for store in stores if store.attributes.kind == "live"]
 
 
 def set_live_masks_aside(folder: ResultsFolder) -> None:
-    """The live store lacks the frames that were left for later, and holds the descent, so it is not the result."""
-    if (store := _store(folder)) and not store.attributes.inputs:
-        folder.store.rename(folder.recording / f"masks-{len(_live_stores(folder)) + 1:04d}.zarr")
+    """Moves the live store out of the result's way: it lacks frames that were left for later, and holds the descent."""
+    store = _open_store(folder)
+    if store and store.attributes.kind == "live":
+        last_number = max((int(path.stem[-4:]) for path in _set_aside_paths(folder)), default=0)
+        folder.store.rename(folder.recording / f"masks-{last_number + 1:04d}.zarr")
 
 
-def _with_masks(folder: ResultsFolder, recording: Recording, options: RunOptions) -> RunOptions:
-    """Gathers the masks that were given and those drawn since in one folder, named by frame.
+def _gather_masks(folder: ResultsFolder, recording: Recording, options: RunOptions) -> RunOptions:
+    """Writes the masks that were given and those drawn since into one folder, named by frame.
 
     So a single mask stays that of frame 0 whatever the pilot left out, and one for a frame that never came is no error.
     """
-    given, drawn = UserMasks(options.mask, recording.size), folder.recording / CORRECTIONS
-    listed, waiting = ClassList.beside(drawn), set(list_images(drawn) if drawn.exists() else ())
-    if not given and not waiting:
+    given = UserMasks(options.mask, recording.size)
+    corrections = folder.recording / CORRECTIONS
+    unmatched = set(list_images(corrections) if corrections.exists() else ())
+    if not given and not unmatched:
         return options
-    remove(target := folder.recording / "recording.masks")
-    with atomic_write(target) as partial, closing(recording.frames()) as frames:
-        partial.mkdir()
-        if listed or given.named or len(given.classes) > 1:
-            write_class_list(partial, listed.classes if listed else given.classes)
-        last_given = max(given, default=0)
-        for frame, time_s in ((each.index, each.time_s) for each in frames):
-            if frame in given:
-                write_mask(partial / f"{frame:05d}.png", given[frame])
-            for path in waiting & {correction_path(folder, time_s + error_s) for error_s in (-0.001, 0, 0.001)}:
-                write_mask(partial / f"{frame:05d}.png", read_mask_image(path).values)
-                waiting.remove(path)
-            if frame >= last_given and not waiting:
+    class_list = ClassList.beside(corrections)
+    last_given = max(given, default=0)
+    with folder.replacing(DIVE_MASKS, overwrite=True) as staging, closing(recording.frames()) as frames:
+        gathered = staging / _GATHERED_MASKS
+        gathered.mkdir(parents=True)
+        if class_list or given.named or len(given.classes) > 1:
+            write_class_list(gathered, class_list.classes if class_list else given.classes)
+        for frame in frames:
+            path = gathered / f"{frame.index:05d}.png"
+            if frame.index in given:
+                write_mask(path, given[frame.index])
+            for drawn in unmatched & {correction_path(folder, frame.time_s + error_s) for error_s in _TIME_ERRORS_S}:
+                write_mask(path, read_mask_image(drawn).values)
+                unmatched.remove(drawn)
+            if frame.index >= last_given and not unmatched:
                 break
-    return options.model_copy(update={"mask": target.absolute() if any(target.iterdir()) else None})
+    mask = (folder.path / _GATHERED_MASKS).absolute() if folder.holds(DIVE_MASKS) else None
+    return options.model_copy(update={"mask": mask})
 
 
-def _with_navigation(folder: ResultsFolder, options: RunOptions) -> RunOptions:
+def _with_telemetry(folder: ResultsFolder, options: RunOptions) -> RunOptions:
     options = options.updated(video_start=options.video_start or started_at(folder.recording))
-    if (path := folder.recording / TELEMETRY).exists():
+    path = folder.recording / TELEMETRY
+    if path.exists():
         try:
             read_log(path)
             return options.updated(nav=[*options.nav, path])
@@ -92,22 +116,26 @@ def _with_navigation(folder: ResultsFolder, options: RunOptions) -> RunOptions:
 
 
 def finish_masks(folder: ResultsFolder, progress: Progress, **survey: Any) -> Results:
-    """All but the 3D model. The caller holds the folder's lock."""
-    dive, parts = DiveLog.read(folder), readable_parts(folder)
+    """Makes all of a dive's results but the 3D model. The caller holds the folder's lock."""
+    dive = DiveLog.read(folder)
+    parts = readable_parts(folder)
     if dive is None or not parts:
         raise InputError(f"{folder.path}: no video arrived, so there are no results. Check the sender and the address.")
     set_live_masks_aside(folder)
-    options = _with_masks(folder, Recording(parts, one_clock=True), dive.trimmed(dive.options))
-    options = _with_navigation(folder, options.updated(no_3d=True, **survey))
-    job, live = RunInputs.prepare(parts, options, one_clock=True), [*map(MaskStore.open, _live_stores(folder))]
-    results = survey_run.carry_out(job, folder, True, progress, live)
-    for path in _live_stores(folder):
-        remove(path)
+    options = dive.trimmed(dive.relocated_options(folder)).updated(no_3d=True, **survey)
+    options = _gather_masks(folder, Recording(parts, one_clock=True), options)
+    inputs = RunInputs.prepare(parts, _with_telemetry(folder, options), one_clock=True)
+    live_stores = _live_stores(folder)
+    source = LiveMasks(live_stores) if live_stores else PROPAGATE_ALL
+    results = run_stages(inputs, folder, overwrite=True, progress=progress, source=source)
+    for store in live_stores:
+        files = FileGroup("live masks", store_patterns(store.path.name))
+        remove_files(folder.recording, files.existing(folder.recording))
     return results
 
 
 def finish_dive(path: Path, progress: Progress, **survey: Any) -> None:
-    """For a dive that was cut off before its results were made."""
+    """Finishes the masks of a dive that was cut off before its results were made. Any other folder is left alone."""
     folder = ResultsFolder(path)
     if is_unfinished(folder):
         with folder.locked():

@@ -1,54 +1,107 @@
 """Masks that were made while the dive was live, found again by their time so that they need not be made twice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from streamvos.core.classes import MaskClass
-from streamvos.core.types import Array, Size
+from streamvos.core.types import Array
+from streamvos.pipeline.mask_source import MaskSource, TimedPropagation
 from streamvos.store.reader import MaskStore
+from streamvos.store.writer import TimedMask
+from streamvos.video.frames import Frame
 
 # Where analysis kept up for fewer frames than this in a row, making them again costs less than a keyframe each side.
-_MIN_RUN = 12
+_MIN_RUN_FRAMES = 12
 
 
 @dataclass(frozen=True)
-class StoredMask:
+class _StoredMask:
     frame: int
     motion: Array
     confidence: float
     novelty: float
     keyframe: bool
     damaged: bool
-    _store: MaskStore = field(repr=False)
-    _row: int
+    store: MaskStore = field(repr=False)
+    row: int
     labelled: bool = False
     checkpoint: None = None
 
     def draw(self) -> tuple[Array, Array]:
-        return np.asarray(self._store.masks[self._row]), np.asarray(self._store.seabed[self._row])
+        return np.asarray(self.store.masks[self.row]), np.asarray(self.store.seabed[self.row])
 
 
-def _key(time_s: float) -> int:
+def _time_key(time_s: float) -> int:
     return round(time_s * 1000 + 0.137)  # frame times are often whole or half milliseconds, but never this
 
 
-class EarlierMasks:
-    def __init__(self, stores: Sequence[MaskStore], size: Size, classes: Sequence[MaskClass]) -> None:
+class _RowsByTime:
+    def __init__(self, stores: Iterable[MaskStore]) -> None:
         self._rows: dict[int, tuple[MaskStore, int]] = {}
-        for store in (s for s in stores if s.size == size and s.attributes.classes == list(classes)):
-            runs = np.cumsum(np.diff(store.frames, prepend=-2) != 1)
-            for row in np.flatnonzero(np.bincount(runs)[runs] >= _MIN_RUN).tolist():
-                self._rows[_key(store.series.time_s[row])] = store, row
+        for store in stores:
+            run_ids = np.cumsum(np.diff(store.frames, prepend=-2) != 1)
+            run_lengths = np.bincount(run_ids)[run_ids]
+            for row in np.flatnonzero(run_lengths >= _MIN_RUN_FRAMES).tolist():
+                self._rows[_time_key(store.series.time_s[row])] = store, row
 
-    def find(self, frame: int, time_s: float, time_before_s: float | None) -> StoredMask | None:
+    def find(self, frame: Frame, previous: Frame | None) -> _StoredMask | None:
         """A row holds the motion since the row before, so that must be the frame before too."""
-        if not self._rows or (found := self._rows.get(_key(time_s))) is None:
+        found = self._rows.get(_time_key(frame.time_s))
+        if found is None or (previous is None and frame.index > 0):
             return None
-        (store, row), series = found, found[0].series
-        if time_before_s is not None and (row == 0 or _key(series.time_s[row - 1]) != _key(time_before_s)):
+        store, row = found
+        series = store.series
+        if previous and (row == 0 or _time_key(series.time_s[row - 1]) != _time_key(previous.time_s)):
             return None
-        columns = series.motion, series.confidence, series.novelty, series.keyframe, series.damaged
-        motion, confidence, novelty, keyframe, damaged = (column[row] for column in columns)
-        return StoredMask(frame, motion, confidence, novelty, keyframe, damaged, store, row)
+        return _StoredMask(
+            frame=frame.index,
+            motion=series.motion[row],
+            confidence=series.confidence[row],
+            novelty=series.novelty[row],
+            keyframe=series.keyframe[row],
+            damaged=series.damaged[row],
+            store=store,
+            row=row,
+        )
+
+
+class LiveMasks(MaskSource):
+    """Keeps the masks that frames got during the dive, and propagates only the rest."""
+
+    propagates_every_frame = False
+
+    def __init__(self, stores: Sequence[MaskStore]) -> None:
+        """There is a store for each time that the dive was started or carried on."""
+        self._stores = stores
+        self.live_statistics = stores[-1].attributes.live
+
+    def _compatible_stores(self, propagation: TimedPropagation) -> list[MaskStore]:
+        """Masks of another release or model would give results that misstate what made them."""
+        return [
+            store
+            for store in self._stores
+            if store.size == propagation.inputs.recording.size
+            and store.attributes.classes == list(propagation.propagator.classes)
+            and store.attributes.provenance.masks == propagation.inputs.provenance
+        ]
+
+    def masks(self, frames: Iterable[Frame], propagation: TimedPropagation) -> Iterator[TimedMask]:
+        """Yields each frame's final mask, in order."""
+        rows = _RowsByTime(self._compatible_stores(propagation))
+        previous: Frame | None = None
+        previous_was_reused = False
+        for frame in frames:
+            if previous and previous.index != frame.index - 1:
+                previous = None
+            stored = None if frame.index in propagation.inputs.masks else rows.find(frame, previous)
+            if stored:
+                yield from propagation.finish()
+                yield TimedMask(frame.time_s, stored)
+            else:
+                if previous and previous_was_reused:
+                    yield from propagation.prime(previous)
+                yield from propagation.feed(frame)
+            previous = frame
+            previous_was_reused = stored is not None
+        yield from propagation.finish()

@@ -5,21 +5,25 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import Self
+
+import numpy as np
 
 from streamvos.config.intrinsics import check_intrinsics
 from streamvos.config.run_options import RunOptions
 from streamvos.config.settings import Settings
-from streamvos.config.survey import Survey
+from streamvos.core.classes import UNLABELLED
 from streamvos.core.digests import files_digest, text_digest
 from streamvos.core.errors import InputError
-from streamvos.core.images import same_aspect, size_of
+from streamvos.core.images import resize_labels, same_aspect, size_of
 from streamvos.core.types import Array, Size
 from streamvos.formats.masks.mask_image import read_mask_image
 from streamvos.formats.masks.user_masks import FIRST_MASK, UserMasks, find_sidecar_masks
-from streamvos.models.weight_files import BUILT_IN, HubModel, locate_model
+from streamvos.models.weight_files import BUILT_IN, HubModel, locate_model, weight_digests
+from streamvos.pipeline.navigation import check_navigation
+from streamvos.store.input_files import recording_digest
+from streamvos.store.provenance import StageProvenance, masks_provenance
 from streamvos.store.schema import StoreAttributes
 from streamvos.video.gopro_chapters import chapters_left_out
 from streamvos.video.recording import Recording
@@ -27,17 +31,8 @@ from streamvos.video.recording import Recording
 log = logging.getLogger("streamvos")
 
 
-def check_navigation(survey: Survey, recording: Recording) -> None:
-    """Before the long stages, so that a wrong log costs seconds."""
-    if survey.nav and recording.photos:
-        raise InputError(f"{recording.paths[0]}: a folder of pictures has no clock to match --nav to. Use --length.")
-    if survey.nav:
-        from streamvos.formats.navigation.reader import read_navigation
-
-        read_navigation(survey, recording.filmed, recording.duration_s())
-
-
-def read_ignored(path: Path | None, *sizes: Size) -> Array | None:
+def read_ignore_mask(path: Path | None, *sizes: Size) -> Array | None:
+    """Reads `--ignore` as booleans. It must have the shape of one of the sizes, if any are given."""
     if path is None:
         return None
     ignored = read_mask_image(path).values > 0
@@ -48,22 +43,27 @@ def read_ignored(path: Path | None, *sizes: Size) -> Array | None:
     return ignored
 
 
-def _lone_frame(mask: Path | None, recording: Recording) -> int:
-    """The frame that a single mask is for. The one beside the video always means the same, trimmed or not."""
+def _single_mask_frame(mask: Path | None, recording: Recording) -> int:
+    """Finds the frame that a single mask is for. The one beside the video is for frame 0, trimmed or not."""
     if mask is None or mask.is_dir() or not recording.trim.cuts or mask.name.endswith(FIRST_MASK):
         return 0
     return int(mask.stem) if mask.stem.isdecimal() else recording.first_kept()
 
 
 def _model_digest(name: str) -> str:
-    place = locate_model(name)
-    if name in BUILT_IN or isinstance(place, HubModel):
+    """Fingerprints the choice of model, without a download. The provenance has the weights themselves."""
+    location = locate_model(name)
+    if name in BUILT_IN or isinstance(location, HubModel):
         return text_digest(name)
-    return files_digest([place] if place.is_file() else sorted(p for p in place.iterdir() if p.is_file()))
+    if location.is_file():
+        return files_digest([location])
+    return files_digest(sorted(path for path in location.iterdir() if path.is_file()))
 
 
 @dataclass(frozen=True)
 class RunInputs:
+    """All that a run is made from."""
+
     recording: Recording
     options: RunOptions
     settings: Settings
@@ -74,39 +74,73 @@ class RunInputs:
 
     @classmethod
     def prepare(cls, videos: Sequence[Path], options: RunOptions, one_clock: bool = False) -> Self:
+        """Opens and checks every input, and raises InputError for the first that cannot be used."""
         start = time.perf_counter()
-        recording, settings = Recording(videos, options.trim, one_clock), options.settings()
+        recording = Recording(videos, options.trim, one_clock)
+        settings = options.settings()
         if left_out := chapters_left_out(recording.paths):
             log.info("Only the chapters given are read. %s belongs to the same recording.", left_out[0].name)
         check_intrinsics(settings.recon.intrinsics, recording.square_size)
         check_navigation(options.survey, recording)
-        path = options.mask or find_sidecar_masks(recording.paths[0].absolute())
-        size, square = recording.size, recording.square_size
-        masks = UserMasks(path, size, recording.frame_names, square, _lone_frame(path, recording))
-        ignored = read_ignored(options.ignore, size, square)
+        mask_path = options.mask or find_sidecar_masks(recording.paths[0].absolute())
+        masks = UserMasks(
+            mask_path,
+            recording.size,
+            recording.frame_names,
+            recording.square_size,
+            _single_mask_frame(mask_path, recording),
+        )
+        ignored = read_ignore_mask(options.ignore, recording.size, recording.square_size)
         return cls(recording, options, settings, masks, ignored, time.perf_counter() - start)
 
+    def labels(self, frame: int) -> Array | None:
+        """Reads the user's labels for a frame, if it has any. What is to be ignored is unlabelled."""
+        labels = self.masks.get(frame)
+        if labels is None or self.ignored is None:
+            return labels
+        return np.where(resize_labels(self.ignored, self.recording.size), np.uint8(UNLABELLED), labels)
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that the run reads, and so must never replace."""
+        options = self.options
+        others = (options.ignore, options.config, options.intrinsics)
+        return [*self.recording.paths, *self.recording.photos, *self.masks.files, *options.nav, *filter(None, others)]
+
     @cached_property
-    def inputs(self) -> dict[str, str]:
-        """Keyed by what a user would call each."""
-        recording, options = self.recording, self.options
+    def digests(self) -> dict[str, str]:
+        """A fingerprint of each input, by what a user would call it."""
+        options = self.options
         return {
-            "video": files_digest(
-                recording.photos or recording.paths, str(recording.frame_names), bool(recording.photos)
-            ),
-            "trim": text_digest(recording.trim.model_dump_json()),
-            "masks": files_digest(self.masks.files, str(list(self.masks))),
+            "video": recording_digest(self.recording.paths),
+            "trim": text_digest(self.recording.trim.model_dump_json()),
+            "masks": files_digest(self.masks.files, salt=str(list(self.masks))),
             "mask to ignore": files_digest([options.ignore] if options.ignore else []),
             "model": _model_digest(options.model),
             "navigation": files_digest(options.nav),
         }
 
+    @cached_property
+    def provenance(self) -> StageProvenance:
+        """What the masks will be made with. This downloads any weights that are not here yet."""
+        return masks_provenance(weight_digests(self.options.model), self.settings.segment)
+
     def differences(self, stored: StoreAttributes) -> list[str]:
-        """What the stored results were made from that is not as it is now."""
+        """Names what the stored results were made from that is not as it is now.
+
+        Finished masks stay valid under a later release, but unfinished ones must not be carried on by it.
+        """
         before = Settings.model_validate(stored.settings)
-        same = {name: stored.inputs.get(name) == digest for name, digest in self.inputs.items()} | {
-            "settings": (before.segment, before.recon) == (self.settings.segment, self.settings.recon),
-            "scale options": stored.survey.updated(nav=[]) == self.options.survey.updated(nav=[]),
-            "release": stored.complete or stored.streamvos_version == version("streamvos"),
-        }
+        same = {name: stored.inputs.get(name) == digest for name, digest in self.digests.items()}
+        same["settings"] = (before.segment, before.recon) == (self.settings.segment, self.settings.recon)
+        same["scale options"] = stored.survey.updated(nav=[]) == self.options.survey.updated(nav=[])
+        if not stored.complete and all(same.values()):
+            then, now = stored.provenance.masks, self.provenance
+            same["release"] = (then.release, then.tuning) == (now.release, now.tuning)
+            same["weights"] = then.weights == now.weights or not same["release"]
         return [name for name, unchanged in same.items() if not unchanged]
+
+    def with_current_paths(self, stored: StoreAttributes) -> StoreAttributes:
+        """Points the attributes of this same run at where its video and logs are now."""
+        videos = [path.absolute() for path in self.recording.paths]
+        return stored.with_source(paths=videos).updated(survey=self.options.survey)

@@ -1,6 +1,5 @@
 """Sets up the propagator for a run or a dive, and says in the store what it was given."""
 
-from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from streamvos.config.run_options import RunOptions
@@ -9,6 +8,7 @@ from streamvos.core.classes import describe_coral
 from streamvos.core.types import Array
 from streamvos.formats.masks.user_masks import UserMasks
 from streamvos.models.card import METHODS
+from streamvos.store.provenance import Provenance, StageProvenance
 from streamvos.store.schema import ModelDescription, Source, StoreAttributes
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def load_propagator(options: RunOptions, settings: Settings, masks: UserMasks, ignored: Array | None) -> "Propagator":
+    """Loads the model into a propagator whose classes are the user's, or else the model's. The caller closes it."""
     from streamvos.models.model import Model
     from streamvos.segmentation.propagator import Propagator
 
@@ -26,27 +27,38 @@ def load_propagator(options: RunOptions, settings: Settings, masks: UserMasks, i
 
 def _coral_means(masks: UserMasks, propagator: "Propagator") -> str:
     card = propagator.model.card
-    if not any(c.coral for c in propagator.classes):
+    if not any(mask_class.coral for mask_class in propagator.classes):
         return describe_coral(propagator.classes)
     if masks.named and masks.classes == card.classes:
-        return card.coral_means + (", as corrected by the user's masks" if masks else "")
+        return f"{card.coral_means}, as corrected by the user's masks" if masks else card.coral_means
     if masks.named and len(masks.classes) > 1:
         return describe_coral(masks.classes)
     return "whatever the user's masks mark, in any class" if masks.mark_anything else card.coral_means
 
 
 def describe_run(
-    options: RunOptions, settings: Settings, masks: UserMasks, propagator: "Propagator", source: Source
+    options: RunOptions,
+    settings: Settings,
+    masks: UserMasks,
+    propagator: "Propagator",
+    source: Source,
+    provenance: StageProvenance,
 ) -> StoreAttributes:
+    """Makes the attributes of a new store."""
     card = propagator.model.card
-    means = _coral_means(masks, propagator)
+    model = ModelDescription(
+        name=card.name,
+        method=METHODS[card.kind],
+        coral_means=_coral_means(masks, propagator),
+        credit=card.credit,
+        user_masks=masks.path,
+    )
     return StoreAttributes(
-        streamvos_version=version("streamvos"),
+        streamvos_version=provenance.release,
         classes=list(propagator.classes),
         settings=settings.model_dump(mode="json"),
         survey=options.survey,
-        model=ModelDescription(
-            name=card.name, coral_means=means, credit=card.credit, user_masks=masks.path, method=METHODS[card.kind]
-        ),
+        model=model,
         source=source,
+        provenance=Provenance(masks=provenance),
     )

@@ -1,55 +1,91 @@
-"""The 3D stage: hands the video and its stored masks to recon."""
+"""The 3D stage: makes a model from the stored masks, or finds out why there can be none."""
 
+import importlib
+import re
 import time
+from dataclasses import dataclass
 
 from recon.errors import NoModelError
 from recon.workspace import Workspace
-from streamvos.config.recon_settings import ReconSettings
+from streamvos.config.settings import Settings
 from streamvos.core.atomic_files import require_free_space
 from streamvos.core.progress import Progress
 from streamvos.pipeline.build_model import build_model
-from streamvos.pipeline.navigation import navigation_of
+from streamvos.pipeline.navigation import load_navigation
+from streamvos.store.provenance import model_provenance
 from streamvos.store.reader import MaskStore
 from streamvos.store.results_folder import ResultsFolder
+from streamvos.store.schema import StoreAttributes
 from streamvos.video.recording import Recording
 
+_LIBRARIES = ("open3d", "pycolmap")
+# torch, Open3D and OpenCV each raise a general error of their own, and say so only in its text.
+_OUT_OF_MEMORY = re.compile(
+    r"out of memory|insufficient memory|bad_alloc|(can't|cannot|failed to) allocate", re.IGNORECASE
+)
 
-def make_model(
-    folder: ResultsFolder,
-    store: MaskStore,
-    recording: Recording,
-    settings: ReconSettings,
-    progress: Progress,
-    device: str = "auto",
-) -> None:
-    """Or notes in the store why there is none. If it is interrupted, the same call goes on from there.
 
-    The earlier model and report stay whole until the new model is.
+@dataclass(frozen=True)
+class ModelOutcome:
+    """How the stage ended."""
+
+    attributes: StoreAttributes
+    """The store's, with the model's provenance or the reason that there is none."""
+    computer_failed: bool = False
+    """The footage may be fine: a library or memory was lacking. The steps that were done are kept for another try."""
+
+
+def _missing_library() -> str | None:
+    for name in _LIBRARIES:
+        try:
+            importlib.import_module(name)
+        except (ImportError, OSError) as error:
+            return f"a 3D library did not load ({error}); `streamvos doctor` says what it needs"
+    return None
+
+
+def reconstruct_model(
+    store: MaskStore, recording: Recording, staging: ResultsFolder, device: str, progress: Progress
+) -> ModelOutcome:
+    """Builds the 3D model in the staging folder. If it is interrupted, the same call goes on from there.
+
+    Any error but poor footage, a missing library or a lack of memory is raised.
     """
     from streamvos.core.devices import choose_device
 
-    start, attributes, built, chosen = time.perf_counter(), store.attributes, None, choose_device(device)
-    given = attributes.inputs, [path.stat().st_mtime_ns for path in attributes.survey.nav]
-    work = Workspace(
-        folder.model / "work", f"{attributes.streamvos_version} {settings!r} {attributes.survey!r} {given}"
+    started = time.perf_counter()
+    attributes = store.attributes
+    settings = Settings.model_validate(attributes.settings).recon
+    provenance = model_provenance(settings)
+    torch_device = choose_device(device)
+
+    def outcome(reason: str | None, computer_failed: bool = False) -> ModelOutcome:
+        timings_s = attributes.timings_s | {"reconstruct": time.perf_counter() - started}
+        changed = attributes.updated(no_model_reason=reason, timings_s=timings_s)
+        return ModelOutcome(changed.with_provenance(model=None if reason else provenance), computer_failed)
+
+    if reason := _missing_library():
+        return outcome(reason, computer_failed=True)
+    navigation = load_navigation(store)
+    fingerprint = (
+        f"{provenance!r} {attributes.provenance.masks!r} {attributes.survey.updated(nav=[])!r} {attributes.inputs}"
     )
+    workspace = Workspace(ResultsFolder(store.path.parent).workspace, fingerprint)
     try:
-        built, attributes.no_model_reason = (
-            build_model(work, store, recording, attributes.survey, navigation_of(store), settings, chosen, progress),
-            None,
+        built = build_model(
+            workspace, store, recording, attributes.survey, navigation, settings, torch_device, progress
         )
     except NoModelError as error:
-        attributes.no_model_reason = str(error)
-    except ImportError as error:
-        attributes.no_model_reason = f"a 3D library did not load ({error}); `streamvos doctor` says what it needs"
-    except (RuntimeError, ValueError, IndexError) as error:
-        # How COLMAP, Open3D and linear algebra give up on degenerate geometry. The cover is still worth reporting.
-        require_free_space(folder.model)
-        attributes.no_model_reason = f"the 3D stage failed ({type(error).__name__}: {error})"
-    folder.clear_derived()
-    folder.clear_model(keep="work")
-    attributes.timings_s["reconstruct"] = time.perf_counter() - start
-    store.save_attributes()
-    if built:
-        folder.take_model(built)
-    work.remove()
+        require_free_space(workspace.path)
+        workspace.remove()
+        return outcome(str(error))
+    except Exception as error:
+        require_free_space(workspace.path)
+        if not (isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error))):
+            error.add_note("The masks are stored. `streamvos report` gives the cover without a new 3D model.")
+            raise
+        return outcome(
+            "the computer ran out of memory; try a smaller depth_pixels or voxels_per_range", computer_failed=True
+        )
+    built.rename(staging.model)
+    return outcome(None)

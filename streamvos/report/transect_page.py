@@ -82,7 +82,7 @@ def _draw_model(
     )
 
 
-def write_page(out: Path, store: MaskStore, figures: Measurements, model_folder: Path, thumbnails: Path) -> None:
+def write_page(out: Path, store: MaskStore, figures: Measurements, model_folder: Path | None, thumbnails: Path) -> None:
     """Writes report.html, and each of its plots as a file of its own."""
     classes = store.attributes.classes
     model = figures.model
@@ -101,6 +101,6 @@ def write_page(out: Path, store: MaskStore, figures: Measurements, model_folder:
         curve=save_and_embed_svg(curve, out / "coverage.svg"),
         examples=list(zip(examples, map(embed_jpeg, pictures), strict=True)),
         info=model.info if model else None,
-        model=_draw_model(out, model_folder, figures, model, classes) if model else None,
+        model=_draw_model(out, model_folder, figures, model, classes) if model and model_folder else None,
     )
     write_text(out / "report.html", page)

@@ -1,31 +1,35 @@
 """Reads masks.zarr."""
 
-import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import zarr
-from pydantic import ValidationError
 from zarr.errors import BaseZarrError
 
 from streamvos.core.classes import NOT_SEABED
 from streamvos.core.errors import InputError
 from streamvos.core.types import Array, Size
+from streamvos.store.results_folder import ResultsFolder
 from streamvos.store.schema import FORMAT_VERSION, FrameSeries, StoreAttributes
+from streamvos.store.upgrade import implied_series, upgrade_attributes
 from streamvos.trajectory.odometry import Odometry, integrate_motion
 
 
 @dataclass(frozen=True)
 class MaskStore:
+    """A run's masks and per-frame figures, as far as they had been written when it was opened."""
+
     path: Path
     attributes: StoreAttributes
     _group: zarr.Group
 
     @classmethod
     def open(cls, path: Path) -> Self:
+        """Opens a store of any released format."""
+        ResultsFolder(path.parent).recover()
         try:
             group = zarr.open_group(path, mode="r")
         except (FileNotFoundError, NotADirectoryError, BaseZarrError, ValueError) as error:
@@ -36,14 +40,23 @@ class MaskStore:
                 f"{path}: has format {version}, and this release reads {FORMAT_VERSION}. Upgrade streamvos."
             )
         try:
-            return cls(path, StoreAttributes.model_validate(dict(group.attrs)), group)
-        except ValidationError as error:
+            attributes = StoreAttributes.model_validate(upgrade_attributes(dict(group.attrs)))
+        except (ValueError, LookupError, TypeError) as error:
             raise InputError(f"{path}: was not written by streamvos, or is damaged. Run the video again.") from error
+        return cls(path, attributes, group)
 
-    def save_attributes(self) -> None:
-        zarr.open_group(self.path, mode="r+").attrs.update(self.attributes.model_dump(mode="json"))
+    def with_attributes(self, attributes: StoreAttributes) -> Self:
+        """Returns the same masks under other attributes, which are not saved."""
+        return replace(self, attributes=attributes)
+
+    @property
+    def model_folder(self) -> Path | None:
+        """The folder of the 3D model that was made from these masks, if there is one."""
+        folder = ResultsFolder(self.path.parent)
+        return folder.model if self.attributes.provenance.model and folder.has_model else None
 
     def require_complete(self) -> None:
+        """Refuses a store whose run stopped early."""
         if not self.attributes.complete:
             raise InputError(
                 f"{self.path.parent}: the run stopped after {self.attributes.frames_done} frames. "
@@ -56,46 +69,58 @@ class MaskStore:
         return array
 
     @cached_property
+    def implied_series(self) -> dict[str, Array]:
+        """The per-frame arrays that the upgrade from an earlier format added, and which are not on disk."""
+        return implied_series(self._group, self.attributes.frames_done)
+
+    def _read_series(self, name: str) -> Array:
+        if name in self.implied_series:
+            return self.implied_series[name]
+        return np.asarray(self._array(name)[: self.attributes.frames_done])
+
+    @cached_property
     def masks(self) -> zarr.Array[Any]:
+        """uint8 (rows, height, width): 0, or a class id."""
         return self._array("masks")
 
     @cached_property
     def seabed(self) -> zarr.Array[Any]:
+        """bool (rows, height, width)."""
         return self._array("seabed")
 
     @property
     def size(self) -> Size:
+        """The masks' width and height."""
         return self.masks.shape[2], self.masks.shape[1]
 
     @cached_property
     def frames(self) -> Array:
-        """The source's number for each row. Format 1 held every frame."""
-        done = self.attributes.frames_done
-        return np.arange(done) if self.attributes.format_version == 1 else np.asarray(self._array("frame")[:done])
+        """Each row's frame number in the source."""
+        return self._read_series("frame")
 
     def __contains__(self, frame: int) -> bool:
         row = self.row(frame)
         return row < len(self.frames) and self.frames[row] == frame
 
     def row(self, frame: int) -> int:
+        """Finds the row that holds a frame."""
         return int(np.searchsorted(self.frames, frame))
 
     def mask(self, frame: int) -> Array:
+        """Reads a frame's class ids."""
         return np.asarray(self.masks[self.row(frame)])
 
     def labels(self, frame: int) -> Array:
-        """The mask, with UNKNOWN on what is not seabed."""
-        return np.where(np.asarray(self.seabed[self.row(frame)]), self.mask(frame), np.uint8(NOT_SEABED))
+        """Reads a frame's class ids, with NOT_SEABED on what is not seabed."""
+        seabed = np.asarray(self.seabed[self.row(frame)])
+        return np.where(seabed, self.mask(frame), np.uint8(NOT_SEABED))
 
     @cached_property
     def series(self) -> FrameSeries:
-        done, names = len(self.frames), [field.name for field in dataclasses.fields(FrameSeries)[1:-1]]
-        damaged = np.asarray(self._array("damaged")[:done]) if "damaged" in self._group else np.zeros(done, bool)
-        return FrameSeries(
-            self.frames, damaged=damaged, **{name: np.asarray(self._array(name)[:done]) for name in names}
-        )
+        """All the per-frame arrays, in memory."""
+        return FrameSeries(**{field.name: self._read_series(field.name) for field in fields(FrameSeries)})
 
     @cached_property
     def odometry(self) -> Odometry:
-        """Integrates the stored frame-to-frame motion."""
+        """The camera's path, integrated from the stored frame-to-frame motion."""
         return integrate_motion(self.series.motion, self.size, self.series.seabed_px > 0, self.frames)

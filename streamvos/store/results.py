@@ -18,6 +18,8 @@ from streamvos.store.results_folder import ResultsFolder
 
 @dataclass(frozen=True)
 class Results:
+    """The masks, tables and summary of one survey."""
+
     path: Path
     _store: MaskStore
 
@@ -26,7 +28,7 @@ class Results:
 
     @property
     def complete(self) -> bool:
-        """False if the run stopped at any stage."""
+        """Whether the run finished every stage."""
         return self._store.attributes.complete and ResultsFolder(self.path).summary.exists()
 
     @property
@@ -41,6 +43,7 @@ class Results:
 
     @property
     def seabed(self) -> zarr.Array[Any]:
+        """bool (frames, height, width): what counts as seabed."""
         return self._store.seabed
 
     def _file(self, name: str) -> Path:
@@ -51,16 +54,20 @@ class Results:
 
     @cached_property
     def coverage(self) -> pd.DataFrame:
+        """coverage.csv: a row a frame."""
         return pd.read_csv(self._file("coverage.csv"))
 
     @cached_property
     def transect(self) -> pd.DataFrame:
+        """transect.csv: a row a step along the transect."""
         return pd.read_csv(self._file("transect.csv"))
 
     @cached_property
     def summary(self) -> dict[str, Any]:
+        """summary.json: the survey's figures."""
         return dict(json.loads(self._file("summary.json").read_bytes()))
 
 
 def open(path: str | PathLike[str]) -> Results:
+    """Opens a results folder of any release, finished or not."""
     return Results(Path(path), MaskStore.open(ResultsFolder(Path(path)).store))

@@ -2,24 +2,28 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, JsonValue
 
 from streamvos.config.survey import Survey
 from streamvos.config.trim import Trim
 from streamvos.core.classes import MaskClass
+from streamvos.core.paths import PortablePath
 from streamvos.core.types import Array
-from streamvos.models.card import METHODS
+from streamvos.store.provenance import Provenance
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Source(BaseModel):
-    paths: list[Path]
-    relative_paths: list[Path]
-    """From the results folder, which finds the video again when both have moved together."""
+    """The recording that the masks are of."""
+
+    model_config = ConfigDict(frozen=True)
+
+    paths: list[PortablePath]
+    """Where its parts were last seen."""
     sizes_bytes: list[int]
     frame_rate: float | None
     filmed: datetime | None = None
@@ -33,22 +37,32 @@ class Source(BaseModel):
 
     @property
     def name(self) -> str:
+        """The first video's stem, or the folder's name."""
         return self.paths[0].name if self.frame_names else self.paths[0].stem
 
 
 class ModelDescription(BaseModel):
+    """The recogniser, in the words that the report uses."""
+
+    model_config = ConfigDict(frozen=True)
+
     name: str
+    method: str
     coral_means: str
     credit: str
-    user_masks: Path | None = None
-    method: str = METHODS["decoder"]
+    user_masks: PortablePath | None = None
 
 
 class StoreAttributes(BaseModel):
-    model_config = ConfigDict(extra="allow")
+    """The zarr group's attributes. Keys that users add are kept."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
 
     format_version: int = FORMAT_VERSION
     streamvos_version: str
+    """Of the release that made the masks."""
+    kind: Literal["run", "live"] = "run"
+    """A live store holds only the frames that the analysis kept up with. It never becomes complete."""
     frames_done: int = 0
     complete: bool = False
     classes: list[MaskClass]
@@ -56,12 +70,25 @@ class StoreAttributes(BaseModel):
     survey: Survey
     model: ModelDescription
     source: Source
+    provenance: Provenance
     inputs: dict[str, str] = {}
     """A digest of each thing that the results depend on, so that a later run can tell whether it is the same one."""
     live: dict[str, int | None] | None = None
     """How the analysis kept up, if this was a live dive."""
     no_model_reason: str | None = None
-    timings_s: dict[str, float] = Field(default_factory=dict)
+    timings_s: dict[str, float] = {}
+
+    def updated(self, **changes: Any) -> Self:
+        """Returns a copy with these fields changed."""
+        return self.model_copy(update=changes)
+
+    def with_source(self, **changes: Any) -> Self:
+        """Returns a copy with these fields of `source` changed."""
+        return self.updated(source=self.source.model_copy(update=changes))
+
+    def with_provenance(self, **stages: Any) -> Self:
+        """Returns a copy with the provenance of these stages changed."""
+        return self.updated(provenance=self.provenance.model_copy(update=stages))
 
 
 @dataclass(frozen=True)
@@ -83,9 +110,9 @@ class FrameSeries:
     keyframe: Array
     labelled: Array
     damaged: Array
-    """See `FrameMask.damaged`."""
+    """The mask rests on a picture that lost data."""
 
     @property
     def intact(self) -> Array:
-        """The frames whose masks count."""
+        """The frames whose masks count: undamaged, and with seabed in view."""
         return np.asarray((self.seabed_px > 0) & ~self.damaged)

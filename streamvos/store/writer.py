@@ -1,6 +1,7 @@
 """Writes masks.zarr as a run goes, and takes up one that was cut short."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Protocol, Self
@@ -13,147 +14,203 @@ from streamvos.core.atomic_files import atomic_write
 from streamvos.core.classes import NOT_WRITTEN
 from streamvos.core.images import label_histogram
 from streamvos.core.types import Array, Size
-from streamvos.segmentation.frame_mask import Checkpoint
+from streamvos.store.file_groups import MASKS, STORE_ARRAYS
+from streamvos.store.reader import MaskStore
 from streamvos.store.results_folder import ResultsFolder
 from streamvos.store.schema import StoreAttributes
 
 # A shard is buffered whole, since rewriting one for each frame costs ten times as much. Longer ones mean fewer files;
 # shorter ones mean less memory, and less to redo after a crash.
-_SHARD_FRAMES = 50
+_MIN_SHARD_FRAMES, _MAX_SHARD_FRAMES = 4, 50
 _SHARD_BYTES = 110_000_000
 _SERIES_CHUNK_FRAMES = 8192
-_COPIED = ("frame", "motion", "confidence", "novelty", "keyframe", "labelled", "damaged")
+_SERIES: dict[str, tuple[str, float]] = {
+    "frame": ("int64", -1),
+    "time_s": ("float64", np.nan),
+    "class_px": ("int32", -1),
+    "seabed_px": ("int32", -1),
+    "motion": ("float32", np.nan),
+    "confidence": ("float32", np.nan),
+    "novelty": ("float32", np.nan),
+    "keyframe": ("bool", False),
+    "labelled": ("bool", False),
+    "damaged": ("bool", False),
+}
+"""Each per-frame array's type and fill value."""
+_COPIED_SERIES = ("frame", "motion", "confidence", "novelty", "keyframe", "labelled", "damaged")
 
 
-class Masked(Protocol):
-    """A frame's result. It also has an attribute for each of `_COPIED`."""
+class StorableMask(Protocol):
+    """A frame's result. It also has an attribute for each of `_COPIED_SERIES`."""
 
     @property
-    def frame(self) -> int: ...
+    def frame(self) -> int:
+        """Its number in the source."""
 
     @property
-    def checkpoint(self) -> Checkpoint | None: ...
+    def checkpoint(self) -> Any:
+        """A dataclass of arrays and numbers from which a run can go on after this frame, or None."""
 
     def draw(self) -> tuple[Array, Array]:
-        """Its mask and its seabed."""
-        ...
+        """Renders its class ids and its seabed at full size."""
 
 
-def _create(path: Path, size: Size, attributes: StoreAttributes) -> None:
-    group, (width, height) = zarr.create_group(path, attributes=attributes.model_dump(mode="json")), size
-    for name, dtype, fill in (("masks", "uint8", NOT_WRITTEN), ("seabed", "bool", False)):
+@dataclass(frozen=True)
+class TimedMask:
+    """A frame's result, with its time in the recording."""
+
+    time_s: float
+    mask: StorableMask
+
+
+def _create_series(group: zarr.Group, name: str, rows: int = 0, **axes: int) -> zarr.Array[Any]:
+    dtype, fill_value = _SERIES[name]
+    return group.create_array(
+        name,
+        shape=(rows, *axes.values()),
+        dtype=dtype,
+        chunks=(_SERIES_CHUNK_FRAMES, *axes.values()),
+        fill_value=fill_value,
+        dimension_names=("frame", *axes),
+    )
+
+
+def _create_store(path: Path, size: Size, attributes: StoreAttributes) -> None:
+    group = zarr.create_group(path, attributes=attributes.model_dump(mode="json"))
+    width, height = size
+    shard_frames = int(np.clip(_SHARD_BYTES // (width * height), _MIN_SHARD_FRAMES, _MAX_SHARD_FRAMES))
+    for name, dtype, fill_value in (("masks", "uint8", NOT_WRITTEN), ("seabed", "bool", False)):
         group.create_array(
             name,
             shape=(0, height, width),
             dtype=dtype,
             chunks=(1, height, width),
-            shards=(int(np.clip(_SHARD_BYTES // (width * height), 4, _SHARD_FRAMES)), height, width),
+            shards=(shard_frames, height, width),
             compressors=BloscCodec(cname="zstd", clevel=1, shuffle="bitshuffle" if name == "masks" else "noshuffle"),
-            fill_value=fill,
+            fill_value=fill_value,
             dimension_names=("frame", "y", "x"),
         )
-    series: list[tuple[str, str, float, dict[str, int]]] = [
-        ("frame", "int64", -1, {}),
-        ("time_s", "float64", np.nan, {}),
-        ("class_px", "int32", -1, {"mask_value": 1 + len(attributes.classes)}),
-        ("seabed_px", "int32", -1, {}),
-        ("motion", "float32", np.nan, {"component": 3}),
-        ("confidence", "float32", np.nan, {}),
-        ("novelty", "float32", np.nan, {}),
-        ("keyframe", "bool", False, {}),
-        ("labelled", "bool", False, {}),
-        ("damaged", "bool", False, {}),
-    ]
-    for name, dtype, fill_value, axes in series:
-        group.create_array(
-            name,
-            shape=(0, *axes.values()),
-            dtype=dtype,
-            chunks=(_SERIES_CHUNK_FRAMES, *axes.values()),
-            fill_value=fill_value,
-            dimension_names=("frame", *axes),
-        )
+    axes = {"class_px": {"mask_value": 1 + len(attributes.classes)}, "motion": {"component": 3}}
+    for name in _SERIES:
+        _create_series(group, name, **axes.get(name, {}))
 
 
-def read_checkpoint(folder: ResultsFolder) -> Checkpoint | None:
+def stage_attributes(store: MaskStore, staging: ResultsFolder) -> None:
+    """Writes the store's attributes for publishing, with any arrays that its upgrade to the current format added."""
+    group = zarr.create_group(staging.store, attributes=store.attributes.model_dump(mode="json"))
+    for name, values in store.implied_series.items():
+        _create_series(group, name, len(values))[:] = values
+
+
+def save_attributes(store: MaskStore) -> None:
+    """Saves the store's attributes, and nothing else. The caller holds the folder's lock."""
+    folder = ResultsFolder(store.path.parent)
+    with folder.staging("store") as staging:
+        stage_attributes(store, ResultsFolder(staging))
+        folder.publish(staging, [], updating=[MASKS])
+
+
+def read_checkpoint(folder: ResultsFolder) -> dict[str, Any] | None:
+    """Reads the fields of the last checkpoint that was stored, if there is one."""
     if not folder.checkpoint.exists():
         return None
     with np.load(folder.checkpoint) as saved:
-        return Checkpoint(**{name: array if array.ndim else array.item() for name, array in saved.items()})
+        return {name: array if array.ndim else array.item() for name, array in saved.items()}
 
 
 class MaskWriter:
-    """Frames are appended in order. `frames_done` only ever counts frames that are wholly on disk."""
+    """Appends frames in order, and writes them a shard at a time on a thread of its own.
+
+    `frames_done` only ever counts frames that are wholly on disk. A clean exit marks a run's store as complete.
+    """
 
     def __init__(self, folder: ResultsFolder, size: Size, attributes: StoreAttributes) -> None:
         """If the folder has a store, `attributes` are that store's, and frames follow on from its last."""
-        self.attributes, self._folder = attributes, folder
-        if not folder.store.exists():
-            with atomic_write(folder.store) as partial:
-                _create(partial, size, attributes)
-        for leftover in list(folder.store.rglob("*.partial")):
-            leftover.unlink()
+        self.attributes = attributes
+        """The caller may replace them. The writing thread only ever gets a snapshot."""
+        self._folder = folder
+        if not folder.has_store:
+            with folder.staging("store") as staging:
+                _create_store(ResultsFolder(staging).store, size, attributes)
+                folder.publish(staging, [MASKS])
+        for name in MASKS.existing(folder.path):
+            if name.endswith(".partial"):
+                (folder.path / name).unlink()
         self._group = zarr.open_group(folder.store, mode="r+")
-        self._arrays = {name: a.with_config({"write_empty_chunks": True}) for name, a in self._group.arrays()}
-        self._shard_frames = (self._arrays["masks"].shards or [_SHARD_FRAMES])[0]
-        self._count = done = attributes.frames_done
-        self.last_frame = int(np.asarray(self._arrays["frame"][done - 1])) if done else -1
-        self._buffer: list[tuple[float, Masked]] = []
+        self._arrays = {
+            name: zarr.open_array(folder.store / name, mode="r+").with_config({"write_empty_chunks": True})
+            for name in STORE_ARRAYS
+        }
+        self._shard_frames = (self._arrays["masks"].shards or [_MAX_SHARD_FRAMES])[0]
+        self._rows = attributes.frames_done
+        self._rows_on_disk = attributes.frames_done
+        self._last_stored_frame = int(np.asarray(self._arrays["frame"][self._rows - 1])) if self._rows else -1
+        self._buffer: list[TimedMask] = []
         self._worker = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
-        self.completes = True
-        """Whether a clean exit marks the store as whole."""
 
-    def append(self, time_s: float, frame: Masked) -> None:
-        """Frames that are stored already are passed over."""
-        if frame.frame <= self.last_frame:
+    def append(self, time_s: float, mask: StorableMask) -> None:
+        """Adds a frame, unless it is stored already."""
+        if mask.frame <= self._last_stored_frame:
             return
-        self._buffer.append((time_s, frame))
-        self._count += 1
-        if self._count % self._shard_frames == 0:
-            self._flush()
+        self._buffer.append(TimedMask(time_s, mask))
+        self._rows += 1
+        if self._rows % self._shard_frames == 0:
+            self._submit()
 
-    def _save_attributes(self) -> None:
-        self._group.update_attributes(self.attributes.model_dump(mode="json"))
+    def flush(self) -> None:
+        """Waits until every frame so far is on disk."""
+        self._submit()
+        self._wait()
 
-    def _flush(self) -> None:
+    def _wait(self) -> None:
         if self._writing:
             self._writing.result()
-        self._writing = self._worker.submit(self._write, self._buffer) if self._buffer else None
-        self._buffer = []
 
-    def _write(self, batch: list[tuple[float, Masked]]) -> None:
-        frames, shape = [frame for _, frame in batch], (len(batch), *self._arrays["masks"].shape[1:])
-        masks, seabed = np.empty(shape, np.uint8), np.empty(shape, bool)
+    def _submit(self) -> None:
+        self._wait()
+        if self._buffer:
+            batch, self._buffer = self._buffer, []
+            self._writing = self._worker.submit(self._write, batch, self.attributes)
+
+    def _write(self, batch: list[TimedMask], attributes: StoreAttributes) -> None:
+        frames = [timed.mask for timed in batch]
+        shape = (len(batch), *self._arrays["masks"].shape[1:])
+        masks = np.empty(shape, np.uint8)
+        seabed = np.empty(shape, bool)
         for row, frame in enumerate(frames):
             masks[row], seabed[row] = frame.draw()
         columns: dict[str, Any] = {
             "seabed": seabed,
-            "time_s": [time_s for time_s, _ in batch],
-            "class_px": [label_histogram(mask, 1 + len(self.attributes.classes)) for mask in masks],
+            "time_s": [timed.time_s for timed in batch],
+            "class_px": [label_histogram(mask, 1 + len(attributes.classes)) for mask in masks],
             "seabed_px": [np.count_nonzero(layer) for layer in seabed],
-            **{name: [getattr(frame, name) for frame in frames] for name in _COPIED},
+            **{name: [getattr(frame, name) for frame in frames] for name in _COPIED_SERIES},
             "masks": masks,  # last, so that a written mask implies the rest
         }
-        start, end = self.attributes.frames_done, self.attributes.frames_done + len(batch)
-        for array in self._arrays.values():
-            array.resize((end, *array.shape[1:]))
-        for name in filter(self._arrays.__contains__, columns):
-            self._arrays[name][start:end] = np.asarray(columns[name], self._arrays[name].dtype)
-        self.attributes.frames_done = end
-        self._save_attributes()
-        if checkpoints := [frame.checkpoint for frame in frames if frame.checkpoint]:
+        start = self._rows_on_disk
+        end = start + len(batch)
+        for name in columns:
+            self._arrays[name].resize((end, *self._arrays[name].shape[1:]))
+        for name, values in columns.items():
+            self._arrays[name][start:end] = np.asarray(values, self._arrays[name].dtype)
+        self._rows_on_disk = end
+        self._save(attributes)
+        checkpoints = [frame.checkpoint for frame in frames if frame.checkpoint]
+        if checkpoints:
             with atomic_write(self._folder.checkpoint) as partial:
                 np.savez(partial, **vars(checkpoints[-1]))
+
+    def _save(self, attributes: StoreAttributes) -> None:
+        self._group.update_attributes(attributes.updated(frames_done=self._rows_on_disk).model_dump(mode="json"))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         with self._worker:
-            self._flush()
-            self._flush()
-        self.attributes.complete = kind is None and self.completes
-        self._save_attributes()
-        if self.attributes.complete:
+            self.flush()
+        complete = kind is None and self.attributes.kind == "run"
+        self._save(self.attributes.updated(complete=complete))
+        if complete:
             self._folder.checkpoint.unlink(missing_ok=True)

@@ -11,9 +11,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from streamvos.core.atomic_files import atomic_write
+from streamvos.core.digests import sha256
 from streamvos.core.errors import describe_error
 from streamvos.models.weight_files import DINO, FOLDER_VARIABLE, MOBILENET, SAM, HubModel, locate_model
+from streamvos.store.file_groups import FileGroup
+from streamvos.store.output_folder import OutputFolder
 
 if TYPE_CHECKING:
     from streamvos.core.types import Array
@@ -101,15 +103,20 @@ def _check_disk(folder: Path) -> _Outcome:
     return "FAILED", text
 
 
-def _weights(source: HubModel, copy_to: Path | None) -> tuple[Verdict, str]:
+def _check_weights(source: HubModel, copy_to: Path | None) -> _Outcome:
     folder = source.folder()
-    if copy_to and (target := copy_to / source.repository).resolve() != folder.resolve():
-        target.mkdir(parents=True, exist_ok=True)
-        for name in (name for name in (*source.optional, *source.files) if (folder / name).exists()):
-            with atomic_write(target / name) as partial_file:
-                shutil.copyfile(folder / name, partial_file)
-        return "ok", f"copied to {target}. Set {FOLDER_VARIABLE}={copy_to.absolute()} to use it"
-    return "ok", "on this computer"
+    if copy_to is None or (copy_to / source.repository).resolve() == folder.resolve():
+        return "ok", "on this computer"
+    target = copy_to / source.repository
+    names = [name for name in (*source.optional, *source.files) if (folder / name).exists()]
+    different = [
+        name for name in names if not (target / name).is_file() or sha256(target / name) != sha256(folder / name)
+    ]
+    if different:
+        with OutputFolder(target).replacing(FileGroup.of_names("weights", names), overwrite=True) as staging:
+            for name in names:
+                shutil.copyfile(folder / name, staging / name)
+    return "ok", f"copied to {target}. Set {FOLDER_VARIABLE}={copy_to.absolute()} to use it"
 
 
 def _check_model(name: str) -> _Outcome:
@@ -165,7 +172,7 @@ def examine(models: Sequence[str], device: str, folder: Path, copy_to: Path | No
     checks["device"] = partial(_check_device, device)
     checks["disk"] = partial(_check_disk, folder)
     for source in (DINO, MOBILENET, SAM, *hub_models):
-        checks[source.repository] = partial(_weights, source, copy_to)
+        checks[source.repository] = partial(_check_weights, source, copy_to)
     for name in ("coral", "benthic", *models):
         checks[f"model {name}"] = partial(_check_model, name)
     checks["speed"] = partial(_check_speed, device)

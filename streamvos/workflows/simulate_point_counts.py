@@ -1,29 +1,28 @@
-"""What point counts would have given, beside the dense figure."""
+"""`streamvos points`: what point counts would have given, beside the dense figure."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from streamvos.ecology.point_counts import intact_odometry, require_coral
+import pandas as pd
+
+from streamvos.ecology.point_counts import answer_shares, intact_odometry, point_count_table, require_coral
 from streamvos.formats.tables import write_table
+from streamvos.report.embedding import save_figure
+from streamvos.report.plots import point_spread
+from streamvos.store.file_groups import POINT_COUNTS
 from streamvos.store.reader import MaskStore
 from streamvos.store.results_folder import ResultsFolder
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-
-def compare_point_counts(path: Path, repeats: int = 1000) -> "pd.DataFrame":
-    """Also writes points.csv, points.png and points.svg."""
-    from streamvos.ecology.point_counts import answer_shares, point_count_table
-    from streamvos.report.embedding import save_figure
-    from streamvos.report.plots import point_spread
-
-    store = MaskStore.open(ResultsFolder(path).store)
-    way = intact_odometry(store)
+def compare_point_counts(path: Path, repeats: int = 1000) -> pd.DataFrame:
+    """Simulates random point counts on the stored masks, and writes points.csv, points.png and points.svg."""
+    folder = ResultsFolder(path)
+    store = MaskStore.open(folder.store)
+    frame_weights = intact_odometry(store).frame_weights
     require_coral(store)
-    table = point_count_table(answer_shares(store.series, store.attributes.classes), way.frame_weights, repeats)
-    write_table(table, path / "points.csv")
-    figure = point_spread(table)
-    for name in ("points.png", "points.svg"):
-        save_figure(figure, path / name)
+    with folder.replacing(POINT_COUNTS, overwrite=True) as staging:
+        table = point_count_table(answer_shares(store.series, store.attributes.classes), frame_weights, repeats)
+        write_table(table, staging / "points.csv")
+        figure = point_spread(table)
+        for name in ("points.png", "points.svg"):
+            save_figure(figure, staging / name)
     return table

@@ -33,7 +33,7 @@ def test_frames_to_count_are_spaced_by_distance_and_unlabelled_unless_asked(cli,
     )
     assert list(pd.read_csv(tmp_path / "a" / "points.csv")) == ["Name", "Row", "Column"]
     np.testing.assert_allclose(np.diff(pd.read_csv(tmp_path / "a" / "frames.csv")["distance_m"]), 0.52, atol=0.04)
-    assert "someone's counts" in cli("export", results.path, "coralnet", "--out", tmp_path / "a", "--overwrite").stderr
+    assert "--overwrite" in cli("export", results.path, "coralnet", "--out", tmp_path / "a").stderr
     for kind in ("coralnet", "cpce"):
         assert (
             cli("export", results.path, kind, "--out", tmp_path / kind, "--frames", 3, "--with-labels").exit_code == 0

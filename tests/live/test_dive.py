@@ -145,7 +145,7 @@ def test_the_pilot_marks_a_transect_and_corrects_a_frame(page, clip, quick, tmp_
             expect(page.locator("#editor-status")).to_contain_text("proposal")
             page.keyboard.press("b")
             page.locator("#ink").drag_to(page.locator("#ink"), target_position={"x": 200, "y": 100})
-            expect(page.locator("#editor-status")).to_contain_text("saved.")
+            expect(page.locator("#editor-status")).to_contain_text("your label, saved.")
             page.shoot("live-frozen")
             page.click("#freeze")
             page.click("#end")

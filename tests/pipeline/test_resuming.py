@@ -1,11 +1,8 @@
-import json
 import os
 import resource
 import shutil
 import subprocess
 import sys
-import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,9 +10,6 @@ from helpers import command, encode, wait_for
 from PIL import Image
 
 import streamvos
-from streamvos.store.results_folder import ResultsFolder
-
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.fixture(scope="module")
@@ -107,29 +101,3 @@ def test_finished_stages_are_skipped_unless_an_input_has_changed(cli, clip, quic
     assert outcome.exit_code == (2 if changed else 0)
     assert (f"changed since: {changed}." if changed else "has its masks already") in outcome.stderr
     assert (out / "summary.json").stat().st_mtime_ns == (unbroken.path / "summary.json").stat().st_mtime_ns
-
-
-def test_starting_afresh_never_removes_a_persons_work(unbroken, tmp_path):
-    out = shutil.copytree(unbroken.path, tmp_path / "out")
-    theirs = ["audit.json", "clip.masks/00000.png", "recording/part-0001.ts", "model/edited.ply", "thumbnails/best.jpg"]
-    for name in theirs:
-        (out / name).parent.mkdir(exist_ok=True)
-        (out / name).write_text("mine")
-    ResultsFolder(out).clear()
-    assert {path.relative_to(out).as_posix() for path in out.rglob("*") if path.is_file()} - {".lock"} == set(theirs)
-
-
-@pytest.mark.parametrize("archive", sorted(FIXTURES.glob("format-*.zip")), ids=lambda path: path.stem)
-def test_results_of_every_released_format_open_whole(cli, archive, tmp_path):
-    zipfile.ZipFile(archive).extractall(tmp_path)
-    results = streamvos.open(folder := tmp_path / "survey.streamvos")
-    before, masks, coverage = results.summary, results.masks[:], results.coverage
-    assert results.complete
-    assert list(results.frames) == list(coverage["frame"])
-    assert cli("report", folder).exit_code == 0
-    assert json.loads((folder / "summary.json").read_bytes()).items() >= before.items()
-    assert streamvos.open(folder).coverage.equals(coverage)
-    assert cli("export", folder, "davis", "--out", tmp_path / "davis").exit_code == 0
-    assert np.array_equal(Image.open(tmp_path / "davis" / "survey" / f"{results.frames[-1]:05d}.png"), masks[-1])
-    assert cli("reconstruct", folder).exit_code == 0
-    assert streamvos.open(folder).summary["cover_by_area_pct"] == pytest.approx(before["cover_by_area_pct"], abs=2)

@@ -222,7 +222,10 @@ def test_examples(short_video, tmp_path):
     ("modules", "unwanted"),
     [
         ("streamvos.cli.main", {"torch", "numpy"}),
-        ("streamvos.evaluation.videos, streamvos.workflows.export.exports", {"torch", "open3d", "pycolmap"}),
+        (
+            "streamvos.evaluation.videos, streamvos.pipeline.survey_run, streamvos.workflows.export.photogrammetry",
+            {"torch", "open3d", "pycolmap"},
+        ),
         ("streamvos.pipeline.survey_run, streamvos.report.transect_page", {"open3d", "pycolmap"}),
     ],
 )

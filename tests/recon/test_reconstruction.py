@@ -179,7 +179,7 @@ def test_an_interrupted_reconstruction_resumes_with_known_intrinsics(metre, tmp_
     assert stages[0] == "Measuring depth"
     assert results.summary["cover_by_area_pct"] == pytest.approx(true_cover_pct(dive), abs=1)
     assert json.loads((out / "model" / "model.json").read_bytes())["segments"][0]["lens"]["params"][0] == 576
-    assert not (out / "model" / "work").exists()
+    assert not list(out.rglob("fingerprint.txt"))
 
 
 def spliced(tmp_path, sources):

@@ -14,6 +14,7 @@ from streamvos.core.classes import MaskClass
 from streamvos.core.digests import files_digest
 from streamvos.store.reader import MaskStore
 from streamvos.store.results_folder import ResultsFolder
+from streamvos.store.schema import FORMAT_VERSION
 from streamvos.store.writer import MaskWriter
 from streamvos.video.recording import Recording
 
@@ -22,7 +23,7 @@ LABELS = np.random.default_rng(0).choice(np.array([0, 1, 2, 255], np.uint8), (12
 
 @pytest.fixture
 def writer(tmp_path, short_video):
-    attributes = attributes_for(Recording([short_video]), tmp_path, [MaskClass(1, "a"), MaskClass(2, "b")])
+    attributes = attributes_for(Recording([short_video]), [MaskClass(1, "a"), MaskClass(2, "b")])
     return MaskWriter(ResultsFolder(tmp_path), (32, 18), attributes)
 
 
@@ -53,7 +54,7 @@ def test_frames_that_were_never_written_do_not_read_as_no_coral(writer, tmp_path
 
 
 def test_a_newer_format_is_refused(writer, tmp_path):
-    zarr.open_group(tmp_path / "masks.zarr").attrs["format_version"] = 3
+    zarr.open_group(tmp_path / "masks.zarr").attrs["format_version"] = FORMAT_VERSION + 1
     with pytest.raises(streamvos.InputError, match="Upgrade"):
         streamvos.open(tmp_path)
 
@@ -77,9 +78,7 @@ def test_the_store_gives_back_what_it_was_given_in_any_number_of_sittings(short_
     )
     with tempfile.TemporaryDirectory() as path:
         folder = ResultsFolder(Path(path))
-        attributes = attributes_for(
-            Recording([short_video]), folder.path, [MaskClass(1, "a"), MaskClass(2, "b", False)]
-        )
+        attributes = attributes_for(Recording([short_video]), [MaskClass(1, "a"), MaskClass(2, "b", False)])
         for end in np.cumsum(sittings):
             with MaskWriter(folder, shape[::-1], attributes) as writer:
                 for frame, each in zip(frames[:end].tolist(), labels, strict=False):

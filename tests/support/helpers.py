@@ -1,8 +1,10 @@
+import json
 import os
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import av
 import numpy as np
@@ -15,22 +17,24 @@ from streamvos.core.classes import CORAL, NOT_SEABED
 from streamvos.segmentation.flow_tracker import FlowTracker, estimate_seabed_motion
 from streamvos.segmentation.frame_mask import FrameMask
 from streamvos.segmentation.label_map import pack_classes
+from streamvos.store.input_files import describe_source
+from streamvos.store.provenance import Provenance, masks_provenance
 from streamvos.store.results_folder import ResultsFolder
 from streamvos.store.schema import ModelDescription, StoreAttributes
-from streamvos.store.source import describe_source
 from streamvos.store.writer import MaskWriter
 from streamvos.trajectory.odometry import integrate_motion
 from streamvos.video.recording import Recording
 
 
-def attributes_for(recording, folder, classes=CORAL):
+def attributes_for(recording, classes=CORAL):
     return StoreAttributes(
         streamvos_version="test",
         classes=list(classes),
         settings=load_settings().model_dump(mode="json"),
         survey=Survey(),
-        model=ModelDescription(name="truth", coral_means="rendered colonies", credit=""),
-        source=describe_source(recording, folder),
+        model=ModelDescription(name="truth", method="the renderer", coral_means="rendered colonies", credit=""),
+        source=describe_source(recording),
+        provenance=Provenance(masks=masks_provenance({}, load_settings().segment)),
     )
 
 
@@ -54,7 +58,7 @@ def store_true_masks(video, labels_of, folder, classes=CORAL):
     """A results folder as if the recogniser were perfect, so that later stages can be tested for exact answers."""
     recording, tracker = Recording([video]), FlowTracker((320, 184), load_settings().segment)
     folder.mkdir(parents=True)
-    with MaskWriter(ResultsFolder(folder), recording.size, attributes_for(recording, folder, classes)) as writer:
+    with MaskWriter(ResultsFolder(folder), recording.size, attributes_for(recording, classes)) as writer:
         for frame in recording.frames():
             view = tracker.track(frame.index, frame.picture.rgb((320, 184)))
             motion = estimate_seabed_motion(view, np.ones((184, 320), bool))
@@ -128,3 +132,27 @@ def odometry_for(down):
 
 
 on_x86 = pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="needs AVX2")
+
+
+RUN = ("run", "day 1/survey.mp4", "--config", "quick.toml", "--nav", "logs/dive.csv")
+"""The command that made the results of the `trip` fixture, but for --out and --no-3d."""
+
+
+def snapshot(folder):
+    """The content of each file that a user sees."""
+    names = (path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file())
+    return {name.as_posix(): (folder / name).read_bytes() for name in names if not name.parts[0].startswith(".")}
+
+
+def write_file(path, text="mine"):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)
+    return Path(path)
+
+
+def edit_attributes(folder, edit):
+    """Changes a store's attributes as they lie on disk."""
+    path = Path(folder) / "masks.zarr" / "zarr.json"
+    stored = json.loads(path.read_bytes())
+    edit(stored["attributes"])
+    path.write_text(json.dumps(stored))

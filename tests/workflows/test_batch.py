@@ -14,7 +14,7 @@ NAME = "=cmd|<i>Île $x^$"
 
 
 @pytest.fixture(scope="module")
-def trip(frames, tmp_path_factory):
+def manifest(frames, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trip")
     for name, start in (("a", 0), ("b", 30), ("c", 45), ("d", 80)):
         encode(folder / f"{name}.mp4", [rgb[::2, ::2] for rgb in frames[start:][: 55 if name == "c" else 20]])
@@ -32,9 +32,9 @@ def trip(frames, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def local(cli, trip, quick, tmp_path_factory):
+def local(cli, manifest, quick, tmp_path_factory):
     out = tmp_path_factory.mktemp("batch") / "out"
-    assert cli("batch", trip, "--out", out, "--no-3d", "--config", quick).exit_code == 3
+    assert cli("batch", manifest, "--out", out, "--no-3d", "--config", quick).exit_code == 3
     return out
 
 
@@ -60,24 +60,24 @@ def test_the_report_keeps_names_as_text_and_links_to_each_transect(local, page):
     assert "a.mp4" in page.inner_text("h1")
 
 
-def test_the_same_command_skips_what_is_done_and_a_crash_costs_one_transect(trip, local, quick, tmp_path):
+def test_the_same_command_skips_what_is_done_and_a_crash_costs_one_transect(manifest, local, quick, tmp_path):
     out = shutil.copytree(local, tmp_path / "out")
     folders = [out / name for name in pd.read_csv(out / "transects.csv")["results"].dropna()]
     written = (folders[0] / "summary.json").stat().st_mtime_ns
     shutil.rmtree(folders[2])
-    with command("batch", trip, "--out", out, "--no-3d", "--config", quick) as process:
-        wait_for((folders[2] / ".lock").exists)
+    with command("batch", manifest, "--out", out, "--no-3d", "--config", quick) as process:
+        wait_for((folders[2] / ".streamvos-files").exists)
         next(p for p in psutil.Process(process.pid).children() if "spawn_main" in " ".join(p.cmdline())).kill()
         assert process.wait(60) == 3
     assert list(pd.read_csv(out / "transects.csv")["status"]) == ["done", "done", "failed", "failed", "done"]
     assert (folders[0] / "summary.json").stat().st_mtime_ns == written
 
 
-def test_ray_gives_the_same_table_though_a_worker_is_killed(trip, local, quick, tmp_path):
+def test_ray_gives_the_same_table_though_a_worker_is_killed(manifest, local, quick, tmp_path):
     options = ("--out", tmp_path, "--no-3d", "--config", quick)
     with Cluster() as cluster:
         worker = cluster.add_worker()
-        with command("batch", trip, *options, "--ray", cluster.address, env=cluster.environment) as process:
+        with command("batch", manifest, *options, "--ray", cluster.address, env=cluster.environment) as process:
             half_done = wait_for(lambda: list(tmp_path.glob("*T1_2025*/masks.zarr")), 120)
             kill_tree(worker)
             assert not streamvos.open(half_done[0].parent).complete

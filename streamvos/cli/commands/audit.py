@@ -6,6 +6,7 @@ from typer import Option
 
 from streamvos.cli.options import (
     Host,
+    MovedVideo,
     Port,
     ResultsDir,
     Token,
@@ -16,6 +17,7 @@ from streamvos.cli.terminal import plain_errors, serve_until_interrupted, show_o
 def audit(
     folder: ResultsDir,
     points: Annotated[int, Option(min=30, max=5000, help="How many to label.")] = 300,
+    video: MovedVideo = None,
     host: Host = "127.0.0.1",
     port: Port = None,
     token: Token = None,
@@ -23,10 +25,13 @@ def audit(
     """Label random points in the browser, for a cover figure whose interval includes model error."""
     from streamvos.labelling.audit_routes import add_audit_page
     from streamvos.labelling.audit_session import AuditSession
+    from streamvos.pipeline import survey_run
     from streamvos.web.server import PageServer
 
     with plain_errors():
+        survey_run.point_to_video(folder, video)
         session = AuditSession(folder, points)
-        add_audit_page((site := PageServer(host, port, token)).app, session)
-        serve_until_interrupted(site)
+        server = PageServer(host, port, token)
+        add_audit_page(server.app, session)
+        serve_until_interrupted(server)
         show_outcome(session.conclude(), wanted_model=False)

@@ -25,9 +25,9 @@ def batch(
     from streamvos.workflows.batch.expedition import batch
 
     with plain_errors(), progress_bar() as progress:
-        made = batch(source, out, ray=ray, gpu_share=gpu_share, overwrite=overwrite, progress=progress, **options)
-    for warning in made.warnings:
+        expedition = batch(source, out, ray=ray, gpu_share=gpu_share, overwrite=overwrite, progress=progress, **options)
+    for warning in expedition.warnings:
         typer.echo(f"Warning: {warning}", err=True)
-    counts = ", ".join(f"{count} {status}" for status, count in made.transects["status"].value_counts().items())
-    typer.echo(f"Transects: {counts}. Cover is by {made.basis}.\nReport: {made.report}")
-    raise typer.Exit(0 if made.all_done else PARTLY_DONE)
+    counts = ", ".join(f"{count} {status}" for status, count in expedition.transects["status"].value_counts().items())
+    typer.echo(f"Transects: {counts}. Cover is by {expedition.basis}.\nReport: {expedition.report}")
+    raise typer.Exit(0 if expedition.all_done else PARTLY_DONE)

@@ -21,6 +21,7 @@ def classify(
     from streamvos.workflows.classify import classify
 
     with plain_errors(), progress_bar() as progress:
-        made = classify(images, out, overwrite=overwrite, progress=progress, **options)
-    typer.echo(f"Classified {len(made.table) - made.failed} of {len(made.table)} photos. Table: {out / 'cover.csv'}")
-    raise typer.Exit(PARTLY_DONE if made.failed else 0)
+        classified = classify(images, out, overwrite=overwrite, progress=progress, **options)
+    total = len(classified.table)
+    typer.echo(f"Classified {total - classified.failed} of {total} photos. Table: {out / 'cover.csv'}")
+    raise typer.Exit(PARTLY_DONE if classified.failed else 0)

@@ -15,6 +15,6 @@ def demo(
     from streamvos.workflows.demo.survey import run_demo
 
     with plain_errors(), progress_bar() as progress:
-        results, true_cover_pct = run_demo(out, preset, device, overwrite, progress)
-    typer.echo(f"True cover of the rendered seabed: {true_cover_pct:.1f}%")
-    show_outcome(results, wanted_model=True)
+        outcome = run_demo(out, preset, device, overwrite, progress)
+    typer.echo(f"True cover of the rendered seabed: {outcome.true_cover_pct:.1f}%")
+    show_outcome(outcome.results, wanted_model=True)

@@ -7,13 +7,15 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from streamvos.cli.options import Overwrite, ResultsDir
+from streamvos.cli.options import MovedVideo, Overwrite, ResultsDir
 from streamvos.cli.terminal import plain_errors, progress_bar
 
 _POINTS = "For coralnet and cpce"
 
 
 class Export(StrEnum):
+    """The kinds of export."""
+
     OVERLAY = "overlay"
     DAVIS = "davis"
     COLMAP = "colmap"
@@ -28,6 +30,7 @@ def export(
     out: Annotated[Path, Option(help="A video file for overlay; otherwise a folder.")],
     coral_only: Annotated[bool, Option("--coral-only", help="For the 3D tools, mask out bare seabed too.")] = False,
     overwrite: Overwrite = False,
+    video: MovedVideo = None,
     frames: Annotated[int, Option(min=1, help="How many, at even distances.", rich_help_panel=_POINTS)] = 30,
     spacing: Annotated[
         float | None, Option(metavar="METRES", min=0.01, help="In place of --frames.", rich_help_panel=_POINTS)
@@ -39,10 +42,26 @@ def export(
     seed: Annotated[int, Option(min=0, help="For where the points fall.", rich_help_panel=_POINTS)] = 0,
 ) -> None:
     """Write results in a form that other tools read."""
-    from streamvos.workflows.export.exports import export
-    from streamvos.workflows.export.point_frames import Sampling
+    from streamvos.pipeline.survey_run import point_to_video
+    from streamvos.store.reader import MaskStore
+    from streamvos.store.results_folder import ResultsFolder
+    from streamvos.workflows.export.davis_masks import export_davis
+    from streamvos.workflows.export.overlay_video import export_overlay
+    from streamvos.workflows.export.photogrammetry import export_keyframes
+    from streamvos.workflows.export.point_frames import Sampling, export_points
 
-    sampling = Sampling(frames, spacing, points, with_labels, seed)
     with plain_errors(), progress_bar() as progress:
-        written = export(folder, kind, out, coral_only, overwrite, sampling, progress)
+        point_to_video(folder, video)
+        store = MaskStore.open(ResultsFolder(folder).store)
+        store.require_complete()
+        match kind:
+            case Export.OVERLAY:
+                written = export_overlay(store, out, overwrite, progress)
+            case Export.DAVIS:
+                written = export_davis(store, out, overwrite, progress)
+            case Export.COLMAP | Export.METASHAPE:
+                written = export_keyframes(store, out, kind, coral_only, overwrite, progress)
+            case Export.CORALNET | Export.CPCE:
+                sampling = Sampling(frames, spacing, points, with_labels, seed)
+                written = export_points(store, out, kind, sampling, overwrite, progress)
     typer.echo(f"Wrote {written}")

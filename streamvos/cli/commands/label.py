@@ -37,6 +37,7 @@ def label(
     from streamvos.web.server import PageServer
 
     with plain_errors(), notes(), closing(LabelSession(videos, out, classes, **options)) as session:
-        add_label_page((site := PageServer(host, port, token)).app, session)
-        serve_until_interrupted(site)
+        server = PageServer(host, port, token)
+        add_label_page(server.app, session)
+        serve_until_interrupted(server)
     typer.echo(f"{len(session.folder.frames)} labelled frames are in {session.folder.path}")

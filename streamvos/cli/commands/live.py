@@ -59,13 +59,14 @@ def live(
     from streamvos.web.server import PageServer
 
     with plain_errors(), notes(), ExitStack() as page:
-        session, site = LiveSession(url, out, mavlink, overwrite, **options), PageServer(host, port, token)
+        session = LiveSession(url, out, mavlink, overwrite, **options)
+        server = PageServer(host, port, token)
 
         def serve(analysis: "LiveAnalysis") -> None:
             from streamvos.live.pilot_routes import add_live_page
 
-            add_live_page(site.app, session, analysis)
-            announce(page.enter_context(site), "Ctrl-C ends the dive and finishes the results.")
+            add_live_page(server.app, session, analysis)
+            announce(page.enter_context(server), "Ctrl-C ends the dive and finishes the results.")
 
         with _two_interrupts(session.stop, out) as end_dive, session:
             typer.echo(f"Recording {session.address} to {session.folder.recording}", err=True)

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,17 +13,20 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from streamvos.core.errors import InputError, describe_error
+from streamvos.core.errors import EXPECTED_ERRORS, InputError, describe_error
 from streamvos.core.progress import Progress, no_progress
+from streamvos.ecology.summary import Summary
 
 _LOCK_WAIT_S = 20
 """A worker that was given up for dead may take a moment to let go of its folder."""
 _RETRIES = 3
-_CORES_A_TASK = 2
+_CORES_PER_TASK = 2
 
 
 @dataclass(frozen=True)
 class Task:
+    """One transect's run."""
+
     videos: Sequence[Path]
     out: Path
     options: dict[str, Any]
@@ -31,54 +35,81 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
-    summary: dict[str, Any] | None = None
+    """A task's summary, or why it has none."""
+
+    summary: Summary | None = None
     error: str = ""
+    traceback: str = ""
+    """Of an error that is a fault in the program."""
+
+
+@dataclass(frozen=True)
+class _ProgressMessage:
+    stage: str
+    done: int
+    total: int | None
 
 
 def run_task(task: Task, progress: Progress = no_progress) -> Outcome:
+    """Runs one transect in this process. Whatever goes wrong belongs in its row, so nothing is raised."""
     from streamvos.config.run_options import RunOptions
     from streamvos.pipeline.inputs import RunInputs
-    from streamvos.pipeline.survey_run import carry_out
+    from streamvos.pipeline.stages import run_stages
+    from streamvos.store.reader import MaskStore
     from streamvos.store.results_folder import ResultsFolder
 
     folder = ResultsFolder(task.out)
     try:
-        job = RunInputs.prepare(task.videos, RunOptions.of(**task.options))
-        with folder.locked(_LOCK_WAIT_S):
-            return Outcome(carry_out(job, folder, task.overwrite, progress).summary)
-    except Exception as error:  # whatever it is, it belongs in this transect's row
+        inputs = RunInputs.prepare(task.videos, RunOptions.of(**task.options))
+        with folder.locked(wait_s=_LOCK_WAIT_S):
+            summary = run_stages(inputs, folder, task.overwrite, progress).summary
+            provenance = MaskStore.open(folder.store).attributes.provenance  # an earlier release's summary has none
+        return Outcome(Summary.model_validate(summary | {"provenance": provenance}))
+    except EXPECTED_ERRORS as error:
         return Outcome(error=describe_error(error))
+    except Exception as error:
+        return Outcome(error=describe_error(error), traceback=traceback.format_exc())
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
 
 
 def _serve(parent: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logging.getLogger("streamvos").addHandler(logging.NullHandler())
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
 
-    def die_with_parent() -> None:
-        process = multiprocessing.parent_process()
-        assert process
-        process.join()
-        os._exit(1)
+    def send_progress(stage: str, done: int, total: int | None) -> None:
+        parent.send(_ProgressMessage(stage, done, total))
 
-    threading.Thread(target=die_with_parent, daemon=True).start()
     with suppress(EOFError):
         while True:
-            parent.send(run_task(parent.recv(), lambda stage, done, total: parent.send((stage, done, total))))
+            task = parent.recv()
+            parent.send(run_task(task, send_progress))
 
 
 def run_here(tasks: Sequence[Task], progress: Progress) -> Iterator[tuple[int, Outcome]]:
-    """One at a time, since one already uses every core. The process is kept, so start-up is paid once."""
-    context, process = multiprocessing.get_context("spawn"), None
+    """Runs the tasks in a child process, and yields each one's index and outcome.
+
+    They go one at a time, since one already uses every core. The process is kept, so start-up is paid once.
+    """
+    context = multiprocessing.get_context("spawn")
+    process = None
     try:
         for index, task in enumerate(tasks):
             if process is None:
-                pipe, theirs = context.Pipe()
-                (process := context.Process(target=_serve, args=(theirs,), daemon=True)).start()
-                theirs.close()
+                pipe, child_end = context.Pipe()
+                process = context.Process(target=_serve, args=(child_end,), daemon=True)
+                process.start()
+                child_end.close()
             try:
                 pipe.send(task)
-                while not isinstance(message := pipe.recv(), Outcome):
-                    progress(f"{index + 1}/{len(tasks)} {message[0]}", *message[1:])
+                while isinstance(message := pipe.recv(), _ProgressMessage):
+                    progress(f"{index + 1}/{len(tasks)} {message.stage}", message.done, message.total)
             except (EOFError, ConnectionError):
                 process.join()
                 message = Outcome(error=f"It crashed (exit code {process.exitcode}), perhaps for lack of memory.")
@@ -90,10 +121,7 @@ def run_here(tasks: Sequence[Task], progress: Progress) -> Iterator[tuple[int, O
             process.join()
 
 
-def run_on_ray(
-    tasks: Sequence[Task], address: str, gpu_share: float | None, progress: Progress
-) -> Iterator[tuple[int, Outcome]]:
-    """Ray gives the task of a worker that dies to another, which goes on from what is stored."""
+def _join_cluster(address: str) -> Any:
     try:
         import ray
     except ImportError as error:
@@ -104,6 +132,17 @@ def run_on_ray(
         raise InputError(
             f"{address}: cannot join a Ray cluster there ({describe_error(error):.120}). Check the address and token."
         ) from error
+    return ray
+
+
+def run_on_ray(
+    tasks: Sequence[Task], address: str, gpu_share: float | None, progress: Progress
+) -> Iterator[tuple[int, Outcome]]:
+    """Runs the tasks on a Ray cluster, and yields each one's index and outcome as it ends.
+
+    Ray gives the task of a worker that dies to another, which goes on from what is stored.
+    """
+    ray = _join_cluster(address)
     try:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         has_gpus = any(node.get("GPU") for node in nodes)
@@ -111,19 +150,19 @@ def run_on_ray(
             raise InputError(
                 f"{address}: the cluster has no GPU, so its tasks would wait for ever. Leave out --gpu-share."
             )
-        remote = ray.remote(run_task).options(
-            num_cpus=min(_CORES_A_TASK, max(node.get("CPU", 0) for node in nodes) or 1),
-            num_gpus=float(has_gpus) if gpu_share is None else gpu_share,
-            max_retries=_RETRIES,
-        )
+        if gpu_share is None:
+            gpu_share = 1.0 if has_gpus else 0.0
+        cores = min(_CORES_PER_TASK, max(node.get("CPU", 0) for node in nodes) or 1)
+        remote = ray.remote(run_task).options(num_cpus=cores, num_gpus=gpu_share, max_retries=_RETRIES)
         waiting = {remote.remote(task): index for index, task in enumerate(tasks)}
         while waiting:
             progress("Transects", len(tasks) - len(waiting), len(tasks))
-            for done in ray.wait(list(waiting), timeout=1)[0]:
+            finished, _ = ray.wait(list(waiting), timeout=1)
+            for reference in finished:
                 try:
-                    outcome = ray.get(done)
+                    outcome = ray.get(reference)
                 except ray.exceptions.RayError as error:
                     outcome = Outcome(error=f"{describe_error(error):.300}")
-                yield waiting.pop(done), outcome
+                yield waiting.pop(reference), outcome
     finally:
         ray.shutdown()

@@ -5,21 +5,29 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 from streamvos.core.classes import NOT_SEABED
 from streamvos.core.errors import InputError
 from streamvos.core.progress import Progress
 from streamvos.core.types import Array
-from streamvos.ecology.point_counts import intact_odometry
+from streamvos.ecology.point_counts import intact_odometry, random_points, spaced_rows
 from streamvos.formats.annotations.point_counts import write_cpc
 from streamvos.formats.tables import write_table
+from streamvos.store.file_groups import FileGroup
+from streamvos.store.input_files import reopen_source
+from streamvos.store.output_folder import OutputFolder
 from streamvos.store.reader import MaskStore
-from streamvos.store.source import reopen_source
+from streamvos.store.results import open as open_results
+
+_NOT_SEABED_CODES = {"coralnet": "Off", "cpce": "TWS"}
 
 
 @dataclass(frozen=True)
 class Sampling:
+    """How many frames and points to count."""
+
     frames: int = 30
     spacing_m: float | None = None
     """In place of `frames`."""
@@ -28,54 +36,65 @@ class Sampling:
     seed: int = 0
 
 
-def _spaced_frames(store: MaskStore, sampling: Sampling) -> tuple[Array, Array]:
-    """Frames at even distances, and those distances in metres if they are known."""
-    from streamvos.ecology.point_counts import spaced_rows
-    from streamvos.store.results import open as open_results
-
-    way = intact_odometry(store)
+def _spaced_frames(store: MaskStore, sampling: Sampling) -> pd.DataFrame:
+    """Chooses frames at even distances, and lists them as frames.csv does."""
+    odometry = intact_odometry(store)
     distance_m = np.asarray(open_results(store.path.parent).coverage["distance_m"])
-    onward = way.onward_views * (way.frame_weights > 0)
-    onward = onward if onward.any() else way.frame_weights
     if np.isfinite(distance_m).any():
-        onward = np.diff(np.maximum.accumulate(np.nan_to_num(distance_m)), prepend=0) * (way.frame_weights > 0)
+        farthest_m = np.maximum.accumulate(np.nan_to_num(distance_m))
+        advance = np.where(odometry.frame_weights > 0, np.diff(farthest_m, prepend=0), 0)
     elif sampling.spacing_m:
         raise InputError(
             f"{store.path.parent}: has no scale, so --spacing means nothing. Use --frames, or give a scale."
         )
-    count = max(1, round(onward.sum() / sampling.spacing_m)) if sampling.spacing_m else sampling.frames
-    rows = np.unique(spaced_rows(onward, min(count, len(onward))))
-    return store.frames[rows], distance_m[rows]
-
-
-def export_points(store: MaskStore, out: Path, kind: str, sampling: Sampling, progress: Progress) -> None:
-    """Counts are typed into these very files, so a folder that holds anything is never written to."""
-    import pandas as pd
-
-    from streamvos.ecology.point_counts import random_points
-
-    if out.is_file() or (out.exists() and any(out.iterdir())):
-        raise InputError(f"{out}: is not empty, and may hold someone's counts. Choose another --out.")
-    frames, distance_m = _spaced_frames(store, sampling)
-    recording, rng, rows = reopen_source(store), np.random.default_rng(sampling.seed), []
-    names = {0: "other", NOT_SEABED: "Off" if kind == "coralnet" else "TWS"} | {
-        c.id: c.name for c in store.attributes.classes
-    }
+    else:
+        advance = np.where(odometry.frame_weights > 0, odometry.onward_views, 0)
+        if not advance.any():
+            advance = odometry.frame_weights
+    count = max(1, round(advance.sum() / sampling.spacing_m)) if sampling.spacing_m else sampling.frames
+    rows = np.unique(spaced_rows(advance, min(count, len(advance))))
     prefix = re.sub(r"[^\w.-]|^-", "_", store.attributes.source.name)
-    out.mkdir(parents=True, exist_ok=True)
-    for done, frame in enumerate(recording.frames_at(frames.tolist()), 1):
-        photo, places = out / f"{prefix}_{frame.index:06d}.jpg", random_points(store.size, sampling.points, rng)
-        Image.fromarray(frame.picture.rgb(store.size)).save(photo, quality=95)
-        labels = [
-            names[i] if sampling.with_labels else "" for i in store.labels(frame.index)[places[:, 1], places[:, 0]]
-        ]
-        if kind == "cpce":
-            write_cpc(photo.with_suffix(".cpc"), photo, store.size, places, labels)
-        rows += [(photo.name, y, x, label) for (x, y), label in zip(places.tolist(), labels, strict=True)]
-        progress("Writing frames", done, len(frames))
-    table = pd.DataFrame(rows, columns=["Name", "Row", "Column", "Label code"])
-    if kind == "coralnet":
-        write_table(table if sampling.with_labels else table.drop(columns="Label code"), out / "points.csv")
-    times_s = store.series.time_s[np.searchsorted(store.frames, frames)]
-    listed = {"image": table["Name"].unique(), "frame": frames, "time_s": times_s, "distance_m": distance_m}
-    write_table(pd.DataFrame(listed), out / "frames.csv")
+    return pd.DataFrame(
+        {
+            "image": [f"{prefix}_{frame:06d}.jpg" for frame in store.frames[rows]],
+            "frame": store.frames[rows],
+            "time_s": store.series.time_s[rows],
+            "distance_m": distance_m[rows],
+        }
+    )
+
+
+def _model_labels(store: MaskStore, frame: int, points_px: Array, tool: str) -> list[str]:
+    names = {0: "other", NOT_SEABED: _NOT_SEABED_CODES[tool]}
+    names |= {mask_class.id: mask_class.name for mask_class in store.attributes.classes}
+    return [names[label] for label in store.labels(frame)[points_px[:, 1], points_px[:, 0]]]
+
+
+def export_points(
+    store: MaskStore, out: Path, tool: str, sampling: Sampling, overwrite: bool, progress: Progress
+) -> Path:
+    """Writes the photos, frames.csv, and the points as the tool reads them. Returns `out`."""
+    frames = _spaced_frames(store, sampling)
+    recording = reopen_source(store)
+    photos = dict(zip(frames["frame"].tolist(), map(Path, frames["image"]), strict=True))
+    point_files = ["points.csv"] if tool == "coralnet" else [f"{photo.stem}.cpc" for photo in photos.values()]
+    group = FileGroup.of_names("frames to count", ["frames.csv", *frames["image"], *point_files])
+    rng = np.random.default_rng(sampling.seed)
+    rows = []
+    with OutputFolder(out).replacing(group, overwrite) as staging:
+        for done, frame in enumerate(recording.frames_at(list(photos)), 1):
+            photo = photos[frame.index]
+            Image.fromarray(frame.picture.rgb(store.size)).save(staging / photo, quality=95)
+            points_px = random_points(store.size, sampling.points, rng)
+            labels = (
+                _model_labels(store, frame.index, points_px, tool) if sampling.with_labels else [""] * len(points_px)
+            )
+            if tool == "cpce":
+                write_cpc(staging / photo.with_suffix(".cpc"), out / photo, store.size, points_px, labels)
+            rows += [(photo.name, y, x, label) for (x, y), label in zip(points_px.tolist(), labels, strict=True)]
+            progress("Writing frames", done, len(photos))
+        if tool == "coralnet":
+            table = pd.DataFrame(rows, columns=["Name", "Row", "Column", "Label code"])
+            write_table(table if sampling.with_labels else table.drop(columns="Label code"), staging / "points.csv")
+        write_table(frames, staging / "frames.csv")
+    return out

@@ -1,0 +1,33 @@
+"""Every frame's mask as a palette PNG, laid out as DAVIS results are."""
+
+from contextlib import closing
+from pathlib import Path
+
+from streamvos.core.classes import CORAL
+from streamvos.core.progress import Progress
+from streamvos.core.threads import parallel_map
+from streamvos.formats.class_list import CLASS_LIST_NAME, write_class_list
+from streamvos.formats.masks.mask_image import write_mask
+from streamvos.store.file_groups import FileGroup
+from streamvos.store.output_folder import OutputFolder
+from streamvos.store.reader import MaskStore
+
+
+def export_davis(store: MaskStore, out: Path, overwrite: bool, progress: Progress) -> Path:
+    """Writes `out`/VIDEO/00000.png and so on. Returns the video's folder."""
+    source = store.attributes.source
+    stems = source.frame_names or [f"{frame:05d}" for frame in store.frames]
+    names = [f"{source.name}/{stem}.png" for stem in stems]
+    group = FileGroup.of_names(f"davis {source.name}", [*names, f"{source.name}/{CLASS_LIST_NAME}"])
+    with OutputFolder(out).replacing(group, overwrite) as staging:
+        (staging / source.name).mkdir()
+        if store.attributes.classes != list(CORAL):  # or whatever reads these would take every class for coral
+            write_class_list(staging / source.name, store.attributes.classes)
+
+        def write_row(row: int) -> None:
+            write_mask(staging / names[row], store.mask(store.frames[row]))
+
+        with closing(parallel_map(write_row, range(len(names)))) as written:
+            for done, _ in enumerate(written, 1):
+                progress("Writing masks", done, len(names))
+    return out / source.name

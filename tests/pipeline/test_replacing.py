@@ -1,0 +1,106 @@
+"""An earlier model, report or summary is replaced only by a finished one."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import RUN, snapshot
+
+import streamvos
+
+RECONSTRUCT = ("reconstruct", "results/full", "--belt-width", 0.3)
+RUN_AGAIN = (*RUN, "--out", "results/full", "--overwrite", "--end", 1.2)
+
+
+def fail(monkeypatch, target, error):
+    def raise_it(*_, **__):
+        raise error
+
+    monkeypatch.setattr(target, raise_it)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause", "named"),
+    [
+        (RECONSTRUCT, ImportError(), "did not load"),
+        (RECONSTRUCT, MemoryError(), "out of memory"),
+        (RECONSTRUCT, RuntimeError("DefaultCPUAllocator: can't allocate memory"), "out of memory"),
+        (RUN_AGAIN, MemoryError(), "out of memory"),
+    ],
+)
+def test_a_computer_that_cannot_make_a_model_keeps_the_earlier_one(cli, trip, monkeypatch, arguments, cause, named):
+    before = snapshot(trip / "results/full")
+    if isinstance(cause, ImportError):
+        monkeypatch.setitem(sys.modules, "open3d", None)
+    fail(monkeypatch, "pycolmap.incremental_mapping", cause)
+    outcome = cli(*arguments)
+    assert (outcome.exit_code, named in outcome.stderr, "are kept" in outcome.stderr) == (3, True, True)
+    assert snapshot(trip / "results/full") == before
+
+
+def test_settings_that_give_no_model_keep_the_earlier_one(cli, trip, monkeypatch):
+    before = snapshot(trip / "results/full")
+    monkeypatch.setattr("pycolmap.incremental_mapping", lambda *_, **__: {})
+    assert cli(*RECONSTRUCT).exit_code == 3
+    assert snapshot(trip / "results/full") == before
+
+
+def test_without_an_earlier_model_the_cover_is_still_reported(cli, trip, monkeypatch):
+    fail(monkeypatch, "pycolmap.incremental_mapping", MemoryError())
+    assert cli("reconstruct", "results/flat").exit_code == 3
+    summary = streamvos.open("results/flat").summary
+    assert "out of memory" in summary["no_model_reason"]
+    assert summary["cover_pct"] > 0
+
+
+@pytest.mark.parametrize("error", [IndexError("a slip"), ValueError("a slip"), ImportError("a slip")])
+def test_a_programming_error_is_not_taken_for_poor_footage(cli, trip, monkeypatch, error):
+    before = snapshot(trip / "results")
+    fail(monkeypatch, "pycolmap.Camera.create_from_model_name", error)
+    with pytest.raises(type(error), match="a slip"):
+        cli("reconstruct", "results/flat")
+    assert {name: content for name, content in snapshot(trip / "results").items() if "/." not in name} == {
+        name: content for name, content in before.items() if "/." not in name
+    }
+
+
+@pytest.mark.parametrize("arguments", [("report", "results/full", "--belt-width", 0.3), RECONSTRUCT, RUN_AGAIN])
+def test_an_interrupt_while_the_report_is_drawn_changes_nothing(cli, trip, monkeypatch, arguments):
+    before = snapshot(trip / "results/full")
+    with monkeypatch.context() as patched:
+        fail(patched, "matplotlib.figure.Figure.savefig", KeyboardInterrupt())
+        assert cli(*arguments).exit_code == 130
+    assert snapshot(trip / "results/full") == before
+    again = cli(*arguments)
+    assert (again.exit_code, "Segmenting" in again.stderr) == (0, False)
+    assert snapshot(trip / "results/full")["summary.json"] != before["summary.json"]
+
+
+KILLED_WHILE_MOVING = """
+import os, shutil, sys
+from streamvos.cli.main import main
+moves, move = iter(range(int(sys.argv.pop(1)))), shutil.move
+shutil.move = lambda *paths: os._exit(9) if next(moves, None) is None else move(*paths)
+main()
+"""
+
+
+def test_a_kill_while_the_files_are_moved_in_is_made_good_by_the_next_reader(cli, trip):
+    shutil.copytree("results/full", "results/unbroken")
+    assert cli("report", "results/unbroken", "--belt-width", 0.3).exit_code == 0
+    killed = subprocess.run(
+        [sys.executable, "-c", KILLED_WHILE_MOVING, "4", "report", "results/full", "--belt-width", "0.3"]
+    )
+    assert killed.returncode == 9
+    assert {"summary.json", "report.html"} <= set(snapshot(trip / "results/full"))
+    assert streamvos.open("results/full").summary["belt_width_m"] == 0.3
+    assert snapshot(trip / "results/full") == snapshot(trip / "results/unbroken")
+
+
+def test_a_new_dive_moves_the_earlier_results_aside_whole(cli, trip):
+    before = snapshot(trip / "results/full")
+    live = ("live", "day 1/survey.mp4", "--config", "quick.toml", "--no-3d", "--port", 0)
+    assert cli(*live, "--out", "results/full", "--overwrite").exit_code == 0
+    assert snapshot(trip / "results/full/recording-1") == before
+    assert streamvos.open("results/full").summary["segments"] is None
