@@ -6,7 +6,7 @@ from scipy.ndimage import binary_dilation
 
 import streamvos
 from streamvos.ecology.audit import Audit, answers_of, draw_points
-from streamvos.ecology.point_counts import answer_shares, counted_covers, random_points
+from streamvos.ecology.point_counts import answer_shares, random_points, simulate_counts
 from streamvos.store.reader import MaskStore
 
 REPEATS, POINTS, EVERY = 1000, 300, 4
@@ -19,7 +19,7 @@ def single_frame(store, rng):
         thrown = [100 * mask[tuple(random_points(store.size, count, rng).T[::-1])].mean() for _ in range(4000)]
         show(f"{count} points on one frame: SD by the binomial formula", formula)
         show("  by throwing points at the mask", np.std(thrown))
-        spread = counted_covers(shares, np.ones(1), 1, count, 4000, rng).std()
+        spread = simulate_counts(shares, np.ones(1), 1, count, 4000, rng).std()
         show("  from `points`, relative difference from the formula", abs(spread / formula - 1), "<=", 0.05)
 
 

@@ -23,7 +23,7 @@ from streamvos.pipeline.build_model import masked_frames
 from streamvos.store.input_files import reopen_source
 from streamvos.store.reader import MaskStore
 from streamvos.trajectory.route import Route
-from streamvos.workflows.demo.dive import FRAME_RATE, RenderedDive
+from streamvos.workflows.demo.rendered_dive import FRAME_RATE, RenderedDive
 
 FRAMES_PER_M = 20
 
@@ -34,7 +34,7 @@ def rendered(length_m):
     if not (folder / "centres.npy").exists():
         dive = RenderedDive.steady(length_m, FRAMES_PER_M * length_m, seed=length_m, size=(640, 360))
         dive.write(folder)
-        np.save(folder / "cover.npy", 100 * (dive.reef.forms[dive.seen()] > 0).mean())
+        np.save(folder / "cover.npy", 100 * (dive.reef.forms[dive.visible_cells()] > 0).mean())
         np.save(folder / "centres.npy", dive.centres_m)
     return folder, np.load(folder / "centres.npy")
 
@@ -72,7 +72,9 @@ def without_good_navigation(out, truth):
         navigation = read_navigation(Survey(nav=[out.parent / "poor.csv"]), None, len(truth) / FRAME_RATE)
         segment = SubModel(copy.deepcopy(model.model))
         placement = georeference([segment], ScaleHints(navigation=navigation), store.series.time_s, work.keyframes)
-        errors.append(abs(Route.of(segment.centres, segment.usual_range()).length - 100) if segment.scaled else np.inf)
+        errors.append(
+            abs(Route.from_positions(segment.centres, segment.usual_range()).length - 100) if segment.scaled else np.inf
+        )
         stated.append(placement.uncertainty_pct or np.inf)
     show("100 m: length error from 10 poor logs, median %", np.median(errors), "<=", 5)
     show("100 m: length error from 10 poor logs, worst %", max(errors), "<=", 5)

@@ -21,8 +21,8 @@ import streamvos as api
 from streamvos.core.images import resize_labels
 from streamvos.formats.masks.mask_image import write_mask
 from streamvos.video.recording import Recording
-from streamvos.workflows.demo.dive import RenderedDive
-from streamvos.workflows.demo.reef import make_reef
+from streamvos.workflows.demo.rendered_dive import RenderedDive
+from streamvos.workflows.demo.synthetic_reef import make_reef
 
 OUT, LONG = WORK / "timings", WORK / "ten-minutes"
 HD = (1280, 720)

@@ -11,7 +11,12 @@ import numpy as np
 import open3d as o3d
 import torch
 
-from recon.dense.stages import Legend, depth_views, fuse, seabed_held, write_rasters, write_surfaces
+from recon.dense.completeness import surface_completeness
+from recon.dense.depth_maps import measure_depth_maps
+from recon.dense.fusion import fuse_tiles
+from recon.dense.geotiffs import write_rasters
+from recon.dense.surface import Legend
+from recon.dense.surface_files import write_surfaces
 from recon.model_info import ModelInfo
 from recon.sparse.georeferencing import georeference
 from recon.sparse.keyframe_selection import MaskedFrame, select_keyframes
@@ -24,7 +29,7 @@ from recon.sparse.sub_model_files import (
     write_colmap_models,
     write_sparse_folder,
 )
-from recon.sparse.track_graph import FeatureGraph, build_graph
+from recon.sparse.track_graph import TrackGraph, build_track_graph
 from recon.workspace import Workspace
 from streamvos.config.recon_settings import ReconSettings
 from streamvos.core.images import size_within
@@ -77,10 +82,10 @@ def reconstruct(
     with _timed("depth", timings_s):
         views = []
         for number, sub_model in enumerate(sub_models):
-            views += depth_views(sub_model, number, workspace, settings, device, progress)
+            views += measure_depth_maps(sub_model, number, workspace, settings, device, progress)
 
     with _timed("fusion", timings_s):
-        tiles = fuse(views, voxel, inputs.legend, workspace, progress)
+        tiles = fuse_tiles(views, voxel, inputs.legend, workspace, progress)
 
     with _timed("writing", timings_s), ThreadPoolExecutor(1) as background:
         progress("Writing the model", 0, None)
@@ -94,7 +99,7 @@ def reconstruct(
         segments=[describe_sub_model(sub_model) for sub_model in sub_models],
         voxel=voxel,
         usual_range=usual_range,
-        seabed_held=seabed_held(tiles, views),
+        seabed_held=surface_completeness(tiles, views),
         scale_source=reference.scale_source,
         scale_uncertainty_pct=reference.scale_uncertainty_pct,
         origin=reference.origin,
@@ -120,14 +125,14 @@ def structure_from_motion(
 
     def write_tracks(path: Path) -> None:
         with closing(prefetch(select_keyframes(frames, tracking_size, settings.keyframe_shift), 2)) as keyframes:
-            build_graph(keyframes, workspace.keyframes, tracking_size, settings.masking).save(path)
+            build_track_graph(keyframes, workspace.keyframes, tracking_size, settings.masking).save(path)
 
     def write_poses(folder: Path) -> None:
-        graph = FeatureGraph.load(workspace.made("tracks.npz", write_tracks))
+        graph = TrackGraph.load(workspace.cached("tracks.npz", write_tracks))
         progress("Solving camera poses", 0, None)
         write_colmap_models(folder, solve_poses(graph, settings.intrinsics))
 
-    return [SubModel(model) for model in read_colmap_models(workspace.made("poses", write_poses))]
+    return [SubModel(model) for model in read_colmap_models(workspace.cached("poses", write_poses))]
 
 
 def _median_over_keyframes(values: Sequence[float], sub_models: Sequence[SubModel]) -> float:

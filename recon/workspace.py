@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from recon.sparse.keyframe_selection import KeyframeFolder
+from recon.sparse.keyframe_folder import KeyframeFolder
 from streamvos.core.atomic_files import atomic_write, remove
 
 
@@ -20,7 +20,7 @@ class Workspace:
             self._fingerprint_path.write_text(fingerprint, "utf-8")
         self.keyframes = KeyframeFolder(path / "keyframes")
 
-    def made(self, name: str, make: Callable[[Path], object]) -> Path:
+    def cached(self, name: str, make: Callable[[Path], object]) -> Path:
         """Returns the cached file or folder of this name. If it is missing, `make` first writes it, atomically."""
         path = self.path / name
         if not path.exists():

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import streamvos
 from streamvos.cli.main import app
-from streamvos.workflows.demo.dive import RenderedDive
+from streamvos.workflows.demo.rendered_dive import RenderedDive
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 QUICK = "[segment]\nmeaning_pixels = 30000\ndetail_pixels = 120000\nmotion_pixels = 20000\n"

@@ -1,6 +1,9 @@
 """Fuses the depth maps of one tile into a surface, by a truncated signed distance field (TSDF) and marching cubes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import open3d as o3d
@@ -10,10 +13,13 @@ from scipy.sparse.csgraph import connected_components
 
 from recon.dense.label_projection import project_labels
 from recon.dense.posed_views import DepthView
-from recon.dense.surface import Surface
-from recon.dense.tiles import MARGIN_VOXELS, TILE_VOXELS, Tile
+from recon.dense.surface import Legend, Surface
+from recon.dense.tiles import MARGIN_VOXELS, TILE_VOXELS, Tile, views_by_tile
+from recon.errors import NoModelError
+from recon.workspace import Workspace
 from streamvos.config.tuning.reconstruction import RECONSTRUCTION
 from streamvos.core.images import size_of
+from streamvos.core.progress import Progress
 from streamvos.core.types import Array
 
 _TUNING = RECONSTRUCTION.fusion
@@ -92,3 +98,48 @@ def _remove_small_components(surface: Surface) -> Surface:
     adjacency = coo_array((np.ones(len(edge_starts), bool), (edge_starts, edge_ends)), (vertex_count, vertex_count))
     _, component = connected_components(adjacency, directed=False)
     return surface.select(np.bincount(component)[component] >= _TUNING.min_component_vertices)
+
+
+_NO_SURFACE_REASON = "the views differ too little, or are too murky, for depth to be measured"
+
+
+@dataclass(frozen=True)
+class FusedTiles:
+    """The fused surface, as tiles on disk. Iterating loads them one at a time."""
+
+    voxel: float
+    """The side of a voxel, in the model's units."""
+    paths: dict[Tile, Path]
+    views: dict[Tile, list[DepthView]]
+    vertex_count: int
+    bounds: Array
+    """(2, 2): the lowest and highest x and y."""
+
+    def __iter__(self) -> Iterator[tuple[Tile, Surface]]:
+        return ((tile, Surface.load(path)) for tile, path in self.paths.items())
+
+
+def fuse_tiles(
+    views: Sequence[DepthView], voxel: float, legend: Legend, work: Workspace, progress: Progress
+) -> FusedTiles:
+    """Fuses the depth maps tile by tile, into the workspace. Raises NoModelError if they give no surface."""
+    tile_views = views_by_tile(views, voxel)
+
+    def save_tile(tile: Tile, path: Path) -> None:
+        fuse_tile(tile, tile_views[tile], voxel, legend.class_count).save(path)
+
+    paths = {}
+    vertex_count = 0
+    extremes = []
+    for done, tile in enumerate(tile_views, 1):
+        path = work.cached(f"tile{tile[0]:+d}{tile[1]:+d}.npz", partial(save_tile, tile))
+        surface = Surface.load(path)
+        if len(surface.triangles):
+            paths[tile] = path
+            vertex_count += len(surface.vertices)
+            extremes += [surface.vertices[:, :2].min(0), surface.vertices[:, :2].max(0)]
+        progress("Fusing the surface", done, len(tile_views))
+    if not paths:
+        raise NoModelError(_NO_SURFACE_REASON)
+    bounds = np.array([np.min(extremes, 0), np.max(extremes, 0)])
+    return FusedTiles(voxel, paths, tile_views, vertex_count, bounds)

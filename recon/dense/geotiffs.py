@@ -11,7 +11,9 @@ import rasterio
 from rasterio.io import DatasetWriter
 from rasterio.windows import Window
 
-from recon.dense.orthomosaic import Raster
+from recon.dense.fusion import FusedTiles
+from recon.dense.orthomosaic import Raster, rasterise
+from recon.dense.surface import Legend
 from recon.dense.tiles import MARGIN_VOXELS, TILE_VOXELS, Tile
 from streamvos.core.classes import NOT_SEABED
 from streamvos.core.types import Array
@@ -91,3 +93,12 @@ def open_geotiffs(
     ):
         classes.write_colormap(1, dict(enumerate(palette)))
         yield GeoTiffWriter(ortho, classes, height, left, top)
+
+
+def write_rasters(
+    tiles: FusedTiles, folder: Path, legend: Legend, origin: tuple[float, float], epsg: int | None
+) -> None:
+    """Writes the orthomosaic, class map and height model. `origin` is where the model's x and y are 0, in `epsg`."""
+    with open_geotiffs(folder, tiles.bounds, tiles.voxel, origin, epsg, legend.colours) as writer:
+        for tile, surface in tiles:
+            writer.write(tile, rasterise(tile, surface, tiles.views[tile], tiles.voxel, legend.class_count))

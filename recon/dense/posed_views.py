@@ -8,7 +8,7 @@ import numpy as np
 import pycolmap
 
 from recon.errors import NoModelError
-from recon.sparse.keyframe_selection import KeyframeFolder
+from recon.sparse.keyframe_folder import KeyframeFolder
 from recon.sparse.sub_model import SubModel, frame_of
 from streamvos.config.tuning.reconstruction import RECONSTRUCTION
 from streamvos.core.classes import NOT_SEABED

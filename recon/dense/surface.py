@@ -1,5 +1,6 @@
 """A triangle mesh whose vertices have colours and classes."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -37,3 +38,17 @@ class Surface:
         new_index = np.cumsum(mask, dtype=np.int32) - 1
         triangles = new_index[self.triangles[mask[self.triangles].all(1)]]
         return Surface(self.vertices[mask], triangles, self.colours[mask], self.classes[mask])
+
+
+@dataclass(frozen=True)
+class Legend:
+    """What the model's files need to know of the classes."""
+
+    colours: Sequence[tuple[int, int, int]]
+    """Of each label, from 0."""
+    coral: Collection[int]
+
+    @property
+    def class_count(self) -> int:
+        """The number of classes, without bare seabed."""
+        return len(self.colours) - 1

@@ -6,7 +6,11 @@ import numpy as np
 import open3d as o3d
 from open3d.core import Tensor
 
-from recon.dense.surface import Surface
+from recon.dense.fusion import _NO_SURFACE_REASON, FusedTiles
+from recon.dense.surface import Legend, Surface
+from recon.dense.vertex_clustering import cell_voxels_for, merge_tiles
+from recon.errors import NoModelError
+from streamvos.config.recon_settings import ReconSettings
 
 _GAMMA = 2.2
 _EMPTY_PLY = """\
@@ -47,3 +51,34 @@ def write_mesh(path: Path, surface: Surface) -> None:
 def _require_written(written: bool, path: Path) -> None:
     if not written:  # Open3D reports failure only this way
         raise OSError(f"{path} could not be written")
+
+
+_PREVIEW_POINTS = 250_000
+_TRIANGLES_PER_VERTEX = 2
+
+
+def write_surfaces(tiles: FusedTiles, folder: Path, legend: Legend, settings: ReconSettings) -> None:
+    """Writes the point clouds and meshes of the reef and of its coral, and the report's preview."""
+
+    def coral_of(surface: Surface) -> Surface:
+        return surface.select(np.isin(surface.classes, list(legend.coral)))
+
+    cloud_cell_voxels = cell_voxels_for(tiles.vertex_count, settings.max_points)
+    cloud = merge_tiles(tiles, tiles.voxel, cloud_cell_voxels, with_triangles=False)
+    if not len(cloud.vertices):  # every scrap lay in the margin of its tile
+        raise NoModelError(_NO_SURFACE_REASON)
+    write_cloud(folder / "reef.ply", cloud)
+    write_cloud(folder / "coral.ply", coral_of(cloud))
+
+    mesh_cell_voxels = cell_voxels_for(_TRIANGLES_PER_VERTEX * tiles.vertex_count, settings.max_triangles)
+    mesh = merge_tiles(tiles, tiles.voxel, mesh_cell_voxels, with_triangles=True)
+    if not len(mesh.triangles):
+        raise NoModelError(_NO_SURFACE_REASON)
+    write_mesh(folder / "reef.glb", mesh)
+    coral_mesh = coral_of(mesh)
+    if len(coral_mesh.triangles):
+        write_mesh(folder / "coral.glb", coral_mesh)
+
+    point_count = len(cloud.vertices)
+    in_preview = np.random.default_rng(0).random(point_count) < _PREVIEW_POINTS / point_count
+    cloud.select(in_preview).save(folder / "preview.npz")

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pycolmap
 
-from recon.sparse.keyframe_selection import KeyframeFolder
-from recon.sparse.track_graph import FeatureGraph
+from recon.sparse.keyframe_folder import KeyframeFolder
+from recon.sparse.track_graph import TrackGraph
 from streamvos.config.tuning.reconstruction import RECONSTRUCTION
 from streamvos.core.types import Array
 
@@ -17,7 +17,7 @@ CAMERA_ID = 1
 """Of the one camera that all keyframes share."""
 
 
-def write_database(path: Path, graph: FeatureGraph, camera: pycolmap.Camera) -> None:
+def write_database(path: Path, graph: TrackGraph, camera: pycolmap.Camera) -> None:
     """Writes the keyframes as images, their observations as keypoints, and shared tracks as verified matches."""
     graph = _keep_longest_tracks(graph)
     with pycolmap.Database.open(path) as database, pycolmap.DatabaseTransaction(database):
@@ -35,7 +35,7 @@ def write_database(path: Path, graph: FeatureGraph, camera: pycolmap.Camera) -> 
             database.write_two_view_geometry(image_ids[first], image_ids[second], geometry)
 
 
-def _keep_longest_tracks(graph: FeatureGraph) -> FeatureGraph:
+def _keep_longest_tracks(graph: TrackGraph) -> TrackGraph:
     """Thins the tracks to a quota for each keyframe, which bounds the memory of bundle adjustment."""
     track_lengths = np.bincount(np.concatenate([seen.track_ids for seen in graph.observations.values()]))
     quota = max(_TUNING.max_observations // len(graph.observations), _TUNING.min_observations_per_keyframe)
@@ -46,10 +46,10 @@ def _keep_longest_tracks(graph: FeatureGraph) -> FeatureGraph:
         kept[seen.track_ids[ranking[:quota]]] = True
     kept &= track_lengths > 1
     thinned = {frame: seen.select(kept[seen.track_ids]) for frame, seen in graph.observations.items()}
-    return FeatureGraph(graph.size, thinned, graph.loop_closures)
+    return TrackGraph(graph.size, thinned, graph.loop_closures)
 
 
-def _pairwise_matches(graph: FeatureGraph) -> Iterator[tuple[int, int, Array]]:
+def _pairwise_matches(graph: TrackGraph) -> Iterator[tuple[int, int, Array]]:
     """Yields pairs of frames, each with the indices (n, 2) of the observations that they share."""
     frames = list(graph.observations)
     sequential_pairs = {pair for gap in _TUNING.pair_gaps for pair in zip(frames, frames[gap:], strict=False)}

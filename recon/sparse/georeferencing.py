@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from recon.sparse.keyframe_selection import KeyframeFolder
+from recon.sparse.keyframe_folder import KeyframeFolder
 from recon.sparse.laser_dots import measure_laser_spacings
 from recon.sparse.sub_model import SubModel
 from streamvos.config.tuning.trajectory import TRAJECTORY

@@ -6,11 +6,9 @@ A stretch is a run of frames that optical flow follows without a break.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from streamvos.config.tuning.reconstruction import RECONSTRUCTION
 from streamvos.core.classes import NOT_SEABED
@@ -46,7 +44,7 @@ class MaskedFrame:
 class Keyframe:
     """A frame chosen for the reconstruction."""
 
-    shot: MaskedFrame
+    source: MaskedFrame
     labels: Array
     to_previous: Array | None
     """Rough homography to the keyframe before, in `flow_size` pixels. None after a break."""
@@ -190,42 +188,9 @@ class _KeyframeSelector:
         yield Keyframe(chosen.source, labels, homography)
 
 
-def select_keyframes(shots: Iterable[MaskedFrame], size: Size, shift: float) -> Iterator[Keyframe]:
+def select_keyframes(frames: Iterable[MaskedFrame], size: Size, shift: float) -> Iterator[Keyframe]:
     """Yields sharp frames between which the seabed moves by about `shift` short sides of the picture."""
     selector = _KeyframeSelector(size, shift)
-    for frame in shots:
+    for frame in frames:
         yield from selector.push(frame)
     yield from selector.end_stretch()
-
-
-@dataclass(frozen=True)
-class KeyframeFolder:
-    """Keeps keyframes on disk for the later stages, so that memory does not grow with the transect."""
-
-    path: Path
-
-    @staticmethod
-    def name(frame: int) -> str:
-        """Returns the file name of a keyframe's picture, which is also its name in COLMAP's model."""
-        return f"{frame:06d}.jpg"
-
-    def save(self, frame: int, rgb: Array, labels: Array) -> None:
-        """Writes a keyframe's picture and labels."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(rgb).save(self.path / self.name(frame), quality=_TUNING.jpeg_quality)
-        Image.fromarray(labels).save(self.path / self._labels_name(frame), compress_level=1)
-
-    def rgb(self, frame: int) -> Array:
-        """Reads a keyframe's picture."""
-        return self._read(self.name(frame), cv2.IMREAD_COLOR_RGB)
-
-    def labels(self, frame: int) -> Array:
-        """Reads a keyframe's classes, with NOT_SEABED on the rest."""
-        return self._read(self._labels_name(frame), cv2.IMREAD_GRAYSCALE)
-
-    @staticmethod
-    def _labels_name(frame: int) -> str:
-        return f"{frame:06d}.png"
-
-    def _read(self, name: str, mode: int) -> Array:
-        return np.asarray(cv2.imdecode(np.fromfile(self.path / name, np.uint8), mode))

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from recon.sparse.keyframe_selection import KeyframeFolder
+from recon.sparse.keyframe_folder import KeyframeFolder
 from recon.sparse.sub_model import SubModel, frame_of
 from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.types import Array

@@ -10,7 +10,7 @@ from recon.errors import NoModelError
 from recon.sparse.bundle_adjustment import COLMAP_CHECK_ERRORS, refine_model
 from recon.sparse.colmap_database import CAMERA_ID, write_database
 from recon.sparse.parallax import has_parallax
-from recon.sparse.track_graph import FeatureGraph
+from recon.sparse.track_graph import TrackGraph
 from streamvos.config.intrinsics import Intrinsics
 from streamvos.config.tuning.reconstruction import RECONSTRUCTION
 from streamvos.core.types import Size
@@ -18,7 +18,7 @@ from streamvos.core.types import Size
 _TUNING = RECONSTRUCTION.mapping
 
 
-def solve_poses(graph: FeatureGraph, intrinsics: Intrinsics | None) -> list[pycolmap.Reconstruction]:
+def solve_poses(graph: TrackGraph, intrinsics: Intrinsics | None) -> list[pycolmap.Reconstruction]:
     """Reconstructs each sub-model that the tracks hold together, in order of time, or raises NoModelError."""
     if not graph.observations:
         raise NoModelError("no undamaged frame shows enough seabed")
@@ -48,7 +48,7 @@ def _guessed_camera(size: Size) -> pycolmap.Camera:
     return pycolmap.Camera.create_from_model_name(CAMERA_ID, "RADIAL", focal_px, *size)
 
 
-def _self_calibrate(graph: FeatureGraph) -> pycolmap.Camera | None:
+def _self_calibrate(graph: TrackGraph) -> pycolmap.Camera | None:
     """Returns the median lens of short windows of keyframes, or None if the transect is short or none gives a lens.
 
     On a long transect the solver cannot undo the bend of a wrong lens, so the lens has to be found first.
@@ -63,7 +63,7 @@ def _self_calibrate(graph: FeatureGraph) -> pycolmap.Camera | None:
     for start in np.linspace(0, len(frames) - length, window_count).astype(int):
         observations = {frame: graph.observations[frame] for frame in frames[start : start + length]}
         try:
-            models = _reconstruct(FeatureGraph(graph.size, observations), camera, refine_lens=True)
+            models = _reconstruct(TrackGraph(graph.size, observations), camera, refine_lens=True)
         except NoModelError:  # the other windows may still give the lens
             continue
         estimates += [model.camera(CAMERA_ID).params.copy() for model in models if model.num_reg_images() > length // 2]
@@ -74,7 +74,7 @@ def _self_calibrate(graph: FeatureGraph) -> pycolmap.Camera | None:
     return camera
 
 
-def _reconstruct(graph: FeatureGraph, camera: pycolmap.Camera, refine_lens: bool) -> list[pycolmap.Reconstruction]:
+def _reconstruct(graph: TrackGraph, camera: pycolmap.Camera, refine_lens: bool) -> list[pycolmap.Reconstruction]:
     """Maps and bundle-adjusts, and returns the sub-models that are large enough.
 
     The mapper holds a lens with a prior focal length fixed. `refine_lens` frees it in the final bundle adjustment.

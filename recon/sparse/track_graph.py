@@ -7,7 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from recon.sparse.keyframe_selection import Keyframe, KeyframeFolder, flow_size
+from recon.sparse.keyframe_folder import KeyframeFolder
+from recon.sparse.keyframe_selection import Keyframe, flow_size
 from recon.sparse.loop_closure import close_loops
 from recon.sparse.tracks import Observations, TrackingImage, detect_corners, detect_sift, sift_homography, track
 from streamvos.config.recon_settings import Masking
@@ -28,7 +29,7 @@ def usable_pixels(labels: Array, masking: Masking) -> Array:
 
 
 @dataclass
-class FeatureGraph:
+class TrackGraph:
     """The keyframes, and the tracks that each of them sees."""
 
     size: Size
@@ -88,8 +89,8 @@ class _GraphBuilder:
 
     def add(self, keyframe: Keyframe) -> None:
         """Saves the next keyframe, continues the tracks into it, and starts new ones."""
-        frame = keyframe.shot.frame
-        rgb = keyframe.shot.picture.rgb(self._size)
+        frame = keyframe.source.frame
+        rgb = keyframe.source.picture.rgb(self._size)
         labels = resize_labels(keyframe.labels, self._size)
         self._folder.save(frame, rgb, labels)
         image = TrackingImage.from_rgb(rgb, usable_pixels(labels, self._masking))
@@ -103,10 +104,10 @@ class _GraphBuilder:
         self._observations[frame] = tracked.union(new)
         self._previous = (frame, image)
 
-    def finish(self) -> FeatureGraph:
+    def finish(self) -> TrackGraph:
         """Closes the loops, and returns the graph."""
         loop_closures = close_loops(self._observations, self._sift, self._poses, self._load_image, self._size)
-        return FeatureGraph(self._size, self._observations, loop_closures)
+        return TrackGraph(self._size, self._observations, loop_closures)
 
     def _track_from_previous(self, keyframe: Keyframe, image: TrackingImage) -> Observations:
         tracked = Observations.empty()
@@ -122,7 +123,7 @@ class _GraphBuilder:
 
         # Few survivors mean that the rough motion was wrong, as it can be when the vehicle is fast.
         previous_sift = self._ensure_sift(previous_frame, previous_image)
-        sift = self._ensure_sift(keyframe.shot.frame, image)
+        sift = self._ensure_sift(keyframe.source.frame, image)
         homography = sift_homography(previous_sift, sift, self._size)
         if homography is None:
             return tracked
@@ -146,7 +147,9 @@ class _GraphBuilder:
         return TrackingImage.from_rgb(self._folder.rgb(frame), usable)
 
 
-def build_graph(keyframes: Iterable[Keyframe], folder: KeyframeFolder, size: Size, masking: Masking) -> FeatureGraph:
+def build_track_graph(
+    keyframes: Iterable[Keyframe], folder: KeyframeFolder, size: Size, masking: Masking
+) -> TrackGraph:
     """Tracks corners through the keyframes and closes loops. The keyframes are saved in `folder`, at `size`."""
     builder = _GraphBuilder(folder, size, masking)
     for keyframe in keyframes:

@@ -106,7 +106,7 @@ def detect_corners(image: TrackingImage, existing: Observations, first_track_id:
 
 def detect_sift(image: TrackingImage) -> SiftFeatures:
     """Finds SIFT features on the guide, and gives them full-size positions."""
-    on_guide = SiftFeatures.of(image.guide, image.usable)
+    on_guide = SiftFeatures.detect(image.guide, image.usable)
     return SiftFeatures(image.from_guide(on_guide.points_px), on_guide.descriptors)
 
 

@@ -43,7 +43,7 @@ def _metric_cell(value: float | None) -> str:
     return text.rjust(12)
 
 
-def show_still_scores(scores: dict[str, Any]) -> None:
+def show_photo_scores(scores: dict[str, Any]) -> None:
     """Prints each class's IoU and average precision on photos, their means, and the scores of live coral."""
     means = {metric: scores[f"m{metric}"] for metric in _PHOTO_METRICS}
     rows = scores["classes"] | {"(mean)": means}

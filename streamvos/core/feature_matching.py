@@ -23,7 +23,7 @@ class SiftFeatures:
     """uint8 (n, 128)."""
 
     @classmethod
-    def of(cls, grey: Array, usable: Array | None = None) -> Self:
+    def detect(cls, grey: Array, usable: Array | None = None) -> Self:
         """Detects and describes the features of a grey picture, where the uint8 mask `usable` is not 0."""
         sift = cv2.SIFT.create(
             nfeatures=_TUNING.max_features,

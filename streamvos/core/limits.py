@@ -13,12 +13,12 @@ MAX_TABLE_ROWS = 2_000_000
 MAX_TABLE_BYTES = 1_000_000_000
 
 
-def check_pixel_count(name: Path | str, size: Size, most_pixels: int) -> None:
-    """Refuses a picture of more than `most_pixels`."""
+def check_pixel_count(name: Path | str, size: Size, max_pixels: int) -> None:
+    """Refuses a picture of more than `max_pixels`."""
     width, height = size
-    if width * height > most_pixels:
+    if width * height > max_pixels:
         raise InputError(
-            f"{name}: is {width}x{height}, and the limit is {most_pixels / 1e6:.0f} megapixels. Scale it down."
+            f"{name}: is {width}x{height}, and the limit is {max_pixels / 1e6:.0f} megapixels. Scale it down."
         )
 
 

@@ -41,5 +41,5 @@ class Navigation:
     """Easting and northing, in metres."""
     epsg: int | None = None
     """The map projection that `origin` is in. None for a local grid."""
-    axes_unsure: bool = False
+    axes_ambiguous: bool = False
     """The log called its axes x and y, which may be north and east or the other way round."""

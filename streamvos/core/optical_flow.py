@@ -104,15 +104,15 @@ def subsample(image: Array) -> Array:
 
 
 def fit_homography(
-    source: Array, target: Array, tolerance_px: float, least: int = MATCHING.fit.min_inliers
+    source: Array, target: Array, tolerance_px: float, min_inliers: int = MATCHING.fit.min_inliers
 ) -> Array | None:
-    """Fits a homography to pairs of points (n, 2) by RANSAC (USAC). None if it has fewer than `least` inliers."""
-    if len(source) < least:
+    """Fits a homography to pairs of points (n, 2) by RANSAC (USAC). None if it has fewer than `min_inliers` inliers."""
+    if len(source) < min_inliers:
         return None
     homography, inliers = cv2.findHomography(
         source, target, cv2.USAC_FAST, tolerance_px, maxIters=MATCHING.fit.max_ransac_iterations
     )
-    if homography is None or inliers.sum() < least:
+    if homography is None or inliers.sum() < min_inliers:
         return None
     return homography
 

@@ -31,7 +31,7 @@ class AuditFile(BaseModel):
 
     format_version: Literal[1] = 1
     survey: str
-    """The `survey_name` of the frames that the points are on."""
+    """The `survey_digest` of the frames that the points are on."""
     points: list[AuditPoint] = Field(default_factory=list)
 
     @classmethod
@@ -40,7 +40,7 @@ class AuditFile(BaseModel):
         return read_record(cls, path, "Restore it, or move it away.")
 
 
-def survey_name(store: MaskStore) -> str:
+def survey_digest(store: MaskStore) -> str:
     """Computes a digest that tells these frames from those of another video or trim."""
     source = store.attributes.source
     return text_digest(f"{source.sizes_bytes} {store.size} {len(store.frames)} {source.trim.model_dump_json()}")

@@ -10,7 +10,7 @@ from scipy.special import betaincinv
 from streamvos.config.tuning.ecology import ECOLOGY
 from streamvos.core.classes import NOT_SEABED, coral_ids
 from streamvos.core.types import Array
-from streamvos.ecology.audit import MIN_POINTS, AuditFile, AuditPoint, survey_name
+from streamvos.ecology.audit import MIN_POINTS, AuditFile, AuditPoint, survey_digest
 from streamvos.ecology.cover import point_cover_pct
 from streamvos.ecology.point_counts import ANSWERS, answer_shares
 from streamvos.ecology.summary import AuditSummary, Interval
@@ -119,7 +119,7 @@ def estimate_from_audit(store: MaskStore, audit_file: Path) -> AuditOutcome:
     answered = [point for point in audit.points if point.answer]
     if not answered or not coral_ids(classes) or not frame_weights.any():
         return AuditOutcome()
-    if audit.survey != survey_name(store):
+    if audit.survey != survey_digest(store):
         return AuditOutcome(warnings=[f"{audit_file.name} is an audit of another video or trim, so it is not used."])
     if len(answered) < MIN_POINTS:
         too_few = f"The audit has {len(answered)} answers and needs {MIN_POINTS}, so it is not used yet."

@@ -17,7 +17,7 @@ def _distance_to_nearest(positions: Array, anchors: Array) -> Array:
 
 def frames_to_label(odometry: Odometry, labelled: Array) -> list[int]:
     """Picks frames by farthest-point sampling over the seabed. This beats choosing those of least confidence."""
-    position_views = np.cumsum(odometry.onward_views)
+    position_views = np.cumsum(odometry.new_views)
     eligible = odometry.frame_weights > 0
     # Each end is as good as a label a little beyond it, or the last frame would always be chosen.
     ends = [-_TUNING.end_margin_views, position_views[-1] + _TUNING.end_margin_views]

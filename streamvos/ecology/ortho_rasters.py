@@ -100,7 +100,7 @@ class OrthoRasters:
         distances = np.zeros(len(points))
         for index, (section, route) in enumerate(zip(self._sections, self._extended_routes, strict=True)):
             in_section = nearest == index
-            from_start = route.locate(points[in_section]) - self._reach - section.lead
+            from_start = route.locate(points[in_section]) - self._reach - section.view_offset
             distances[in_section] = section.start + from_start.clip(0, section.route.length)
         return TrackPositions(distances, nearest)
 

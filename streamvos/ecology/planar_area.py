@@ -82,12 +82,12 @@ def measure_model(
         return None
     metric = info.scale_source is not None
     resolves_relief = metric and info.voxel <= ECOLOGY.rugosity.max_cell_m
-    rasters = OrthoRasters(folder, info, track.legs, belt_width=survey.belt_width_m if metric else None)
+    rasters = OrthoRasters(folder, info, track.sections, belt_width=survey.belt_width_m if metric else None)
     edges = step_edges(track)
 
     cell_counts = np.zeros((len(edges) - 1, 1 + len(classes)), int)
     patch_finder = PatchFinder()
-    rugosity_meter = RugosityMeter(rasters.cell_size, edges, sections=len(track.legs))
+    rugosity_meter = RugosityMeter(rasters.cell_size, edges, sections=len(track.sections))
     for block in rasters.blocks():
         cell_counts += _count_cells(block, edges, cell_counts.shape)
         patch_finder.add(block)

@@ -39,7 +39,7 @@ def odometry_over_seabed(store: MaskStore) -> Odometry:
     return store.odometry
 
 
-def intact_odometry(store: MaskStore) -> Odometry:
+def undamaged_odometry(store: MaskStore) -> Odometry:
     """Returns `odometry_over_seabed` with no weight on damaged frames, as for the cover."""
     undamaged = without_damaged_frames(odometry_over_seabed(store), store.series)
     if not undamaged.frame_weights.any():
@@ -54,7 +54,7 @@ def answer_shares(series: FrameSeries, classes: Sequence[MaskClass]) -> Array:
     return np.stack([coral_px, series.seabed_px - coral_px, frame_px - series.seabed_px], 1) / frame_px[:, None]
 
 
-def spaced_rows(weights: Array, count: int, offsets: Array | float = 0.5) -> Array:
+def systematic_sample(weights: Array, count: int, offsets: Array | float = 0.5) -> Array:
     """Samples rows systematically, at equal steps of the summed weights: `count` for each offset, of 0 to 1 step."""
     cumulative = np.cumsum(weights)
     return np.searchsorted(cumulative, np.add.outer(offsets, np.arange(count)) / count * cumulative[-1], "right")
@@ -65,7 +65,7 @@ def random_points(size: Size, count: int, rng: Generator) -> Array:
     return rng.integers(size, size=(count, 2))
 
 
-def counted_covers(
+def simulate_counts(
     shares: Array, frame_weights: Array, frames: int, points: int, repeats: int, rng: Generator
 ) -> Array:
     """Simulates counts of `points` on each of `frames` frames, and returns the cover in percent from each count.
@@ -73,7 +73,7 @@ def counted_covers(
     Points that miss the seabed are left out, as on a tape or a fish, and so is a count in which all do. A random pixel
     has each answer with the frame's share of it, so the masks themselves need not be read.
     """
-    rows = spaced_rows(frame_weights, frames, offsets=rng.random(repeats))
+    rows = systematic_sample(frame_weights, frames, offsets=rng.random(repeats))
     answers = rng.multinomial(points, shares[rows]).sum(1)
     coral, other_seabed, _ = answers.T
     return point_cover_pct(answers[coral + other_seabed > 0])
@@ -87,7 +87,7 @@ def point_count_table(shares: Array, frame_weights: Array, repeats: int, seed: i
     dense_pct = float(point_cover_pct(frame_weights @ shares))
     rows = []
     for frames, points in product(FRAME_COUNTS, POINT_COUNTS):
-        covers_pct = counted_covers(shares, frame_weights, frames, points, repeats, rng)
+        covers_pct = simulate_counts(shares, frame_weights, frames, points, repeats, rng)
         low_pct, high_pct = np.percentile(covers_pct, (2.5, 97.5))
         rows.append(
             {

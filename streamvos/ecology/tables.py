@@ -18,7 +18,7 @@ from streamvos.ecology.cover import (
 from streamvos.ecology.patches import patch_centroids
 from streamvos.ecology.planar_area import ModelMeasures
 from streamvos.ecology.steps import step_edges
-from streamvos.formats.navigation.reader import to_degrees
+from streamvos.formats.navigation.utm import to_degrees
 from streamvos.store.schema import FrameSeries
 from streamvos.trajectory.along_track import AlongTrack
 
@@ -34,7 +34,7 @@ def _position_columns(points: Array, distances: Array, track: AlongTrack) -> dic
     if not track.epsg:
         return columns
     degrees = to_degrees(points[:, :2] + track.origin, track.epsg)
-    for section in track.legs:
+    for section in track.sections:
         if not section.located:  # it was only laid beside the rest, so it is nowhere on the globe
             degrees[(distances >= section.start) & (distances <= section.start + section.route.length)] = np.nan
     longitude, latitude = degrees.T
@@ -43,7 +43,7 @@ def _position_columns(points: Array, distances: Array, track: AlongTrack) -> dic
 
 def _camera_positions(distances: Array, track: AlongTrack) -> Array:
     positions = np.zeros((len(distances), 3))
-    for section in track.legs:
+    for section in track.sections:
         from_here_on = distances >= section.start
         positions[from_here_on] = section.route.at(distances[from_here_on] - section.start)
     return positions
@@ -82,7 +82,7 @@ def transect_table(cover: TransectCover, track: AlongTrack, model: ModelMeasures
     edges = step_edges(track)
     midpoints = (edges[:-1] + edges[1:]) / 2
     columns = {"start": edges[:-1], "end": edges[1:], "unit": _length_unit(track), "cover_pct": cover.step_cover_pct}
-    if track.legs:
+    if track.sections:
         columns |= _position_columns(_camera_positions(midpoints, track), midpoints, track)
     columns |= _depth_column(midpoints, track)
     if model and model.metric and model.track is track:

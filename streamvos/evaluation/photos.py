@@ -14,9 +14,10 @@ from streamvos.core.images import resize_labels, same_aspect, size_of, size_with
 from streamvos.core.types import Array, Size
 from streamvos.evaluation.iou_and_map import PhotoScores
 from streamvos.formats.annotations import imageclef
+from streamvos.formats.annotations.coco import COCO_NAME
 from streamvos.formats.annotations.connected_regions import connected_regions
 from streamvos.formats.annotations.json_files import read_annotations
-from streamvos.formats.annotations.outlines import COCO_NAME, Annotation, Region
+from streamvos.formats.annotations.outlines import Annotation, Region
 from streamvos.formats.class_list import BUILT_IN_LISTS, ClassList
 from streamvos.formats.datasets import coralscapes
 from streamvos.formats.datasets.file_search import visible_files
@@ -91,7 +92,7 @@ def _image_stem(name: str) -> str:
 
 def _choose_class_list(predicted: Path, predictions: list[Annotation], truths: Collection[Annotation]) -> ClassList:
     """Takes the classes that `classify` listed, or else those that the files name."""
-    own = ClassList.beside(predicted) if predicted.is_dir() else infer_class_list([*predictions, *truths], predicted)
+    own = ClassList.find_in(predicted) if predicted.is_dir() else infer_class_list([*predictions, *truths], predicted)
     if own is None:
         raise InputError(f"{predicted}: is not finished. Run `streamvos classify` again, with --overwrite.")
     # A built-in list of the same classes also knows which labels they gather.
@@ -111,7 +112,7 @@ def _open_true_masks(truth: Path, class_list: ClassList) -> dict[str, _ReadMask]
     paths = list_images(folder)
     if coralscapes.is_coralscapes(truth):
         return {path.stem: partial(coralscapes.read_labels, truth, path.stem, class_list.id_of) for path in paths}
-    true_list = ClassList.beside(folder, truth)
+    true_list = ClassList.find_in(folder, truth)
     mask_set = MaskSet(paths, truth, true_list or class_list)
     lookup = np.arange(256, dtype=np.uint8)
     if true_list:

@@ -12,7 +12,7 @@ from streamvos.formats.class_list import ClassList
 from streamvos.formats.datasets.mask_layouts import masks_root
 from streamvos.formats.masks.mask_image import read_mask_image
 from streamvos.formats.masks.mask_set import source_path
-from streamvos.formats.masks.user_masks import MASK_FOLDER, frame_number_in, index_by_frame
+from streamvos.formats.masks.user_masks import MASK_FOLDER_SUFFIX, frame_number_in, index_by_frame
 from streamvos.store.reader import MaskStore
 from streamvos.store.results_folder import ResultsFolder
 from streamvos.video.photos import list_images
@@ -61,10 +61,10 @@ def _is_results(folder: Path) -> bool:
 
 
 def _open_mask_folder(folder: Path) -> VideoMasks:
-    class_list = ClassList.beside(folder)
+    class_list = ClassList.find_in(folder)
     sources = index_by_frame(list_images(folder))
     return VideoMasks(
-        name=folder.resolve().name.removesuffix(MASK_FOLDER),
+        name=folder.resolve().name.removesuffix(MASK_FOLDER_SUFFIX),
         path=folder,
         readers={frame: partial(_read_mask_file, source_path(source)) for frame, source in sources.items()},
         classes=class_list.classes if class_list else None,

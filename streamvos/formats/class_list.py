@@ -54,7 +54,7 @@ class ClassList:
     _ids_by_label_key: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, given: Any, source: Path | str, unclear_is_coral: bool = True) -> Self:
+    def from_entries(cls, given: Any, source: Path | str, unclear_is_coral: bool = True) -> Self:
         """Validates a list of names or of entries, and numbers them in that order. Errors name `source`."""
         try:
             entries = _ENTRIES.validate_python(given)
@@ -84,7 +84,7 @@ class ClassList:
         for label in sorted(labels):
             if label_kind(label) not in left_out:
                 names.setdefault(label_key(label), label)
-        return cls.of([names[key] for key in sorted(names)] or ["coral"], source, unclear_is_coral)
+        return cls.from_entries([names[key] for key in sorted(names)] or ["coral"], source, unclear_is_coral)
 
     @classmethod
     def load(cls, name_or_path: str | Path) -> Self:
@@ -99,10 +99,10 @@ class ClassList:
             ) from error
         except ValueError as error:
             raise InputError(f"{source}: is not valid JSON ({error}). Correct it.") from error
-        return cls.of(document.get("classes") if isinstance(document, dict) else document, str(source))
+        return cls.from_entries(document.get("classes") if isinstance(document, dict) else document, str(source))
 
     @classmethod
-    def beside(cls, *folders: Path) -> Self | None:
+    def find_in(cls, *folders: Path) -> Self | None:
         """Reads the classes.json of the first of these folders that has one."""
         for folder in folders:
             if (folder / CLASS_LIST_NAME).is_file():

@@ -12,7 +12,7 @@ from streamvos.core.errors import InputError
 from streamvos.core.images import Picture, encode_jpeg, resize, size_of, size_within
 from streamvos.core.json_records import write_record
 from streamvos.core.types import Array
-from streamvos.ecology.audit import MIN_POINTS, AuditFile, AuditPoint, draw_points, survey_name
+from streamvos.ecology.audit import MIN_POINTS, AuditFile, AuditPoint, draw_points, survey_digest
 from streamvos.ecology.point_counts import odometry_over_seabed, require_coral
 from streamvos.pipeline import survey_run
 from streamvos.pipeline.measure_and_report import check_report_inputs
@@ -61,8 +61,8 @@ class AuditSession:
         threading.Thread(target=self._render_all, daemon=True).start()
 
     def _read_answers(self, store: MaskStore) -> AuditFile:
-        file = AuditFile.read(self._folder.audit) or AuditFile(survey=survey_name(store))
-        if file.survey != survey_name(store):
+        file = AuditFile.read(self._folder.audit) or AuditFile(survey=survey_digest(store))
+        if file.survey != survey_digest(store):
             raise InputError(f"{self._folder.audit}: is an audit of another video or trim. Move it away to start anew.")
         return file
 

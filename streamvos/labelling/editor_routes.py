@@ -144,7 +144,7 @@ def add_editor(app: Flask, session: EditorSession) -> None:
 
     @app.post("/editor/classes")
     def set_classes() -> dict[str, Any]:
-        classes = ClassList.of(json_body(_ClassesRequest).classes, "The class list").classes
+        classes = ClassList.from_entries(json_body(_ClassesRequest).classes, "The class list").classes
         with edit_lock:
             if len(classes) < len(session.classes):
                 raise InputError("A class cannot be removed, since masks may use it. Rename it instead.")

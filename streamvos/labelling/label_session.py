@@ -87,7 +87,7 @@ class LabelSession:
         if labels is not None:
             return np.where(labels == NOT_SEABED, np.uint8(0), labels)
         mask, _, _ = next(self._segmenter.segment([(picture, None)]))
-        return remap_classes(mask.result.labels(self.recording.size), mask.classes, self.classes)
+        return remap_classes(mask.frame_mask.labels(self.recording.size), mask.classes, self.classes)
 
     def _new_canvas(self, frame: int, picture: Picture) -> Canvas:
         saved_labels = self.folder.labels(frame)

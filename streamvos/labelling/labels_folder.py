@@ -13,7 +13,7 @@ from streamvos.core.images import resize_labels
 from streamvos.core.types import Array
 from streamvos.formats.class_list import CLASS_LIST_NAME, write_class_list
 from streamvos.formats.masks.mask_image import read_mask_image, write_mask
-from streamvos.formats.masks.user_masks import MASK_FOLDER, UserMasks, find_sidecar_masks, mask_files
+from streamvos.formats.masks.user_masks import MASK_FOLDER_SUFFIX, UserMasks, find_sidecar_masks, mask_files
 from streamvos.store.file_groups import LABELS
 from streamvos.store.output_folder import OutputFolder
 from streamvos.video.photos import list_images
@@ -43,7 +43,7 @@ class LabelsFolder:
     ) -> None:
         """Nothing is written until the first edit. Earlier masks keep their classes, unless others are required."""
         video = recording.paths[0].absolute()
-        self.path = path or video.with_name(video.stem + MASK_FOLDER)
+        self.path = path or video.with_name(video.stem + MASK_FOLDER_SUFFIX)
         if self.path.is_file() or self.path.resolve() == video.resolve():
             raise InputError(f"{self.path}: cannot hold the masks. Pass a folder of their own to --out.")
         self._recording = recording
@@ -66,10 +66,10 @@ class LabelsFolder:
             raise InputError(f"{min(others)}: is not a mask, and lies where the masks go. Move the pictures out.")
 
     def _choose_classes(self, default: tuple[MaskClass, ...], required: bool) -> tuple[MaskClass, ...]:
-        earlier = tuple(self._masks.classes) if self._masks.mark_anything or self._masks.named else default
+        earlier = tuple(self._masks.classes) if self._masks.marks_anything or self._masks.has_class_names else default
         if not required:
             return earlier
-        named = [mask_class.name for mask_class in earlier] if self._masks.named else []
+        named = [mask_class.name for mask_class in earlier] if self._masks.has_class_names else []
         if len(default) < len(earlier) or [mask_class.name for mask_class in default[: len(named)]] != named:
             raise InputError(
                 f"{self._masks.path}: was labelled with other classes. Leave out --classes, or choose a new --out."

@@ -14,8 +14,8 @@ from streamvos.formats.datasets.coralscapes import CREDIT, CREVICE, read_labels
 from streamvos.formats.datasets.dataset import LabelledImage
 from streamvos.learn.augmentation import LabelGroups, pretraining_view, unaugmented_view
 from streamvos.learn.decoder_training import fit_decoder, new_decoder
+from streamvos.learn.encoded_views import Sample, View, encode_views, is_augmented
 from streamvos.learn.prototypes import fit_prototypes
-from streamvos.learn.samples import Sample, View, encode_views, is_augmented
 from streamvos.models.card import ModelCard, Role
 from streamvos.models.encoder import Encoder
 from streamvos.models.model import Model

@@ -12,7 +12,7 @@ from streamvos.config.tuning.training import TRAINING, Recipe
 from streamvos.core.classes import UNLABELLED
 from streamvos.core.devices import autocast
 from streamvos.core.progress import Progress, no_progress
-from streamvos.learn.samples import Sample
+from streamvos.learn.encoded_views import Sample
 from streamvos.models.card import Role
 from streamvos.models.decoder import Decoder
 from streamvos.models.encoder import Encoder

@@ -12,10 +12,10 @@ from streamvos.core.progress import Progress
 from streamvos.formats.datasets.dataset import Dataset, ImageGroup
 from streamvos.learn.augmentation import fine_tuning_view, unaugmented_view
 from streamvos.learn.decoder_training import fit_decoder, new_decoder
+from streamvos.learn.encoded_views import Sample, View, encode_views, is_augmented
 from streamvos.learn.leakage import perceptual_hash
 from streamvos.learn.learner import NO_LABELS_MESSAGE
 from streamvos.learn.prototypes import fit_prototypes
-from streamvos.learn.samples import Sample, View, encode_views, is_augmented
 from streamvos.learn.sampling import apportion, effective_size, read_evenly
 from streamvos.models.card import ModelCard
 from streamvos.models.decoder import Decoder

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from streamvos.config.tuning.training import TRAINING
-from streamvos.learn.samples import Sample
+from streamvos.learn.encoded_views import Sample
 from streamvos.models.encoder import TOKEN_WIDTH
 
 _TUNING = TRAINING.prototypes

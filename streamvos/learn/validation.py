@@ -46,7 +46,7 @@ def score_pictures(
             unlabelled = labels == UNLABELLED
             not_seabed = (labels > len(dataset.classes)) & ~unlabelled
             truth = np.where(not_seabed, np.uint8(0), labels)
-            scores.add_masks(predicted.result.mask, truth)
+            scores.add_masks(predicted.frame_mask.mask, truth)
             if dataset.kind != "points":
                 scores.add_regions(predicted.regions(), scores.true_regions(truth), unlabelled, size_of(truth))
             progress("Validating", done, total)
@@ -69,7 +69,7 @@ def can_propagate(groups: Sequence[ImageGroup]) -> bool:
 def _write_first_mask(frames: Path, true_masks: Path, classes: Sequence[MaskClass], folder: Path) -> None:
     """Makes a folder of masks as a user would give it, with a video's first mask in the data set's classes."""
     recording = Recording([frames])
-    masks = UserMasks(true_masks, recording.size, recording.frame_names, recording.square_size, most=1)
+    masks = UserMasks(true_masks, recording.size, recording.frame_names, recording.square_size, max_files=1)
     frame, labels = next(iter(masks.items()))
     labels = np.where(labels == UNLABELLED, labels, labels.clip(0, len(classes)))
     stem = recording.frame_names[frame] if recording.photos else frame

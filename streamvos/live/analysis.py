@@ -77,7 +77,7 @@ class LiveAnalysis:
 
     def _open_writer(self, first: LiveFrame) -> MaskWriter:
         size = first.picture.size
-        self.masks.fit(size)
+        self.masks.set_video_size(size)
         read_ignore_mask(self._options.ignore, size)
         return MaskWriter(self._folder, size, self._attributes)
 
@@ -92,13 +92,13 @@ class LiveAnalysis:
         cover = self._cover_pct(mask)
         now_s = time.perf_counter()
         # A frame that was passed over waits for the next mask that is shown.
-        for arrived_s in (*self._unshown_arrivals_s, frame.arrived):
+        for arrived_s in (*self._unshown_arrivals_s, frame.arrived_s):
             self._delays_ms[min(round(1000 * (now_s - arrived_s)), _MAX_DELAY_MS)] += 1
         self._unshown_arrivals_s = []
         with self.changed:
             if not self.curve or frame.time_s >= self.curve[-1][0] + _CURVE_STEP_S:
                 self.curve.append((frame.time_s, cover))
-            self.shown = LiveView(frame, mask, cover, now_s - frame.arrived)
+            self.shown = LiveView(frame, mask, cover, now_s - frame.arrived_s)
             self.changed.notify_all()
         self.on_shown(self.shown)
 
@@ -117,7 +117,7 @@ class LiveAnalysis:
 
     def _step(self, frame: LiveFrame, writer: MaskWriter) -> None:
         self._learn_corrections()
-        waited_s = 0 if self._feed.frames.empty() else time.perf_counter() - frame.arrived
+        waited_s = 0 if self._feed.frames.empty() else time.perf_counter() - frame.arrived_s
         labels = self.masks.get(frame.index)
         if labels is None and self.shown and (self.propagator.busy or waited_s > 2 * _LATE_S):
             self.left_for_later += 1
@@ -131,7 +131,7 @@ class LiveAnalysis:
         if mask:
             self._show(frame, mask)
         else:
-            self._unshown_arrivals_s.append(frame.arrived)
+            self._unshown_arrivals_s.append(frame.arrived_s)
 
     def run(self) -> None:
         """Masks frames until the feed ends, then closes the propagator."""

@@ -34,7 +34,7 @@ _MEGABITS_PER_BYTE = 8e-6
 class LiveFrame(Frame):
     """A frame of a live stream."""
 
-    arrived: float
+    arrived_s: float
     """When the packet that completed it arrived, in seconds by `time.perf_counter`."""
 
 
@@ -53,11 +53,11 @@ class LiveFeed:
     """Runs the recorder's process, starts it again if it dies, and decodes what it forwards into `frames`."""
 
     def __init__(self, address: Address, folder: Path) -> None:
-        """Returns once the recorder is listening. It writes nothing until `record`."""
+        """Returns once the recorder is listening. It writes nothing until `start_recording`."""
         self.address = address
         self.frames: queue.Queue[LiveFrame | None] = queue.Queue(_QUEUE_FRAMES)
         """None comes last."""
-        self.packets = 0
+        self.frames_received = 0
         """Compressed frames that the recorder has received, whether or not they were decoded."""
         self.lost_packets = 0
         """Network packets that never arrived."""
@@ -81,11 +81,11 @@ class LiveFeed:
             self.stop()
             raise InputError(status.problem)
 
-    def record(self) -> None:
+    def start_recording(self) -> None:
         """Lets the recorder start writing to the folder."""
         self._pipe.send(Command.RECORD)
 
-    def start(self) -> None:
+    def start_decoding(self) -> None:
         """Starts decoding into `frames`."""
         self._pipe.send(Command.ANALYSE)
         self._thread.start()
@@ -124,7 +124,7 @@ class LiveFeed:
             "link": link,
             "link_problem": self._link_problem,
             "disk_problem": self._disk_problem,
-            "frames_received": self.packets,
+            "frames_received": self.frames_received,
             "lost_packets": self.lost_packets,
             "frames_per_s": frames_per_s,
             "megabits_per_s": megabits_per_s,
@@ -148,7 +148,7 @@ class LiveFeed:
                     break
                 log.warning("The recorder stopped, and is being started again.")
                 self._start_recorder()
-                self.record()
+                self.start_recording()
                 continue
             if isinstance(message, ForwardedPacket):
                 self._handle_packet(message)
@@ -175,7 +175,7 @@ class LiveFeed:
         packet = forwarded.packet
         delay_s = time.perf_counter() - packet.arrived_s
         self._recent.append(_Arrival(packet.arrived_s, len(packet.data), delay_s))
-        self.packets += 1 + forwarded.dropped_before
+        self.frames_received += 1 + forwarded.dropped_before
         self.lost_packets += packet.lost
         self._link_problem = ""
         self.time_s = max(self.time_s, packet.pts_s - CLOCK_START_S)

@@ -13,8 +13,8 @@ from streamvos.formats.masks.mask_image import read_mask_image, write_mask
 from streamvos.formats.masks.user_masks import UserMasks
 from streamvos.formats.navigation.reader import read_log
 from streamvos.live.dive_log import CORRECTIONS, TELEMETRY, DiveLog, correction_path
+from streamvos.live.mask_reuse import LiveMasks
 from streamvos.live.recording_parts import parts_in, started_at
-from streamvos.live.reuse import LiveMasks
 from streamvos.pipeline.inputs import RunInputs
 from streamvos.pipeline.mask_source import PROPAGATE_ALL
 from streamvos.pipeline.stages import run_stages
@@ -83,12 +83,12 @@ def _gather_masks(folder: ResultsFolder, recording: Recording, options: RunOptio
     unmatched = set(list_images(corrections) if corrections.exists() else ())
     if not given and not unmatched:
         return options
-    class_list = ClassList.beside(corrections)
+    class_list = ClassList.find_in(corrections)
     last_given = max(given, default=0)
     with folder.replacing(DIVE_MASKS, overwrite=True) as staging, closing(recording.frames()) as frames:
         gathered = staging / _GATHERED_MASKS
         gathered.mkdir(parents=True)
-        if class_list or given.named or len(given.classes) > 1:
+        if class_list or given.has_class_names or len(given.classes) > 1:
             write_class_list(gathered, class_list.classes if class_list else given.classes)
         for frame in frames:
             path = gathered / f"{frame.index:05d}.png"

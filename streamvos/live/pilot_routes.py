@@ -34,7 +34,7 @@ def _wait_for_view(analysis: LiveAnalysis, last_frame: int) -> LiveView | None:
         return analysis.changed.wait_for(new_view, _LONG_POLL_S)
 
 
-def add_live_page(app: Flask, session: LiveSession, analysis: LiveAnalysis) -> None:
+def add_pilot_page(app: Flask, session: LiveSession, analysis: LiveAnalysis) -> None:
     """Makes the app serve the pilot's page."""
     add_page_files(app, "live")
     corrections = Corrections(analysis, session.folder)

@@ -113,7 +113,7 @@ class LiveSession:
             self.feed = LiveFeed(self.address, self.folder.recording)
             stack.callback(self.feed.stop)
             self._begin_dive()
-            self.feed.record()
+            self.feed.start_recording()
             _warn_of_pilots_ports(self.address, self._mavlink)
             self._stack = stack.pop_all()
         return self
@@ -165,7 +165,7 @@ class LiveSession:
 
         choose_device(self.options.device)
         analysis = self._load_analysis(when_ready)
-        self.feed.start()
+        self.feed.start_decoding()
         worker = threading.Thread(target=self._run_analysis, args=(analysis,), daemon=True)
         worker.start()
         while not self._stopping.wait(0.2):  # on Windows, a wait with no limit does not let Ctrl-C in

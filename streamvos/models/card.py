@@ -12,7 +12,7 @@ FORMAT_VERSION: Final = 2
 """Raising it takes a new step in `streamvos.models.upgrade`."""
 
 Kind = Literal["decoder", "forest", "hub"]
-METHODS: dict[Kind, str] = {
+METHOD_DESCRIPTIONS: dict[Kind, str] = {
     "decoder": "a decoder on DINOv2-S and MobileNetV4 features",
     "forest": "a random forest on four features of grey level and hue",
     "hub": "a Hugging Face semantic-segmentation model",

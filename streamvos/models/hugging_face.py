@@ -108,4 +108,4 @@ def load_hub_model(folder: Path, name: str) -> tuple[ModelCard, nn.Module]:
     labels = [str(network.config.id2label[index]) for index in sorted(network.config.id2label)]
     if len(labels) < 2:
         raise InputError(f"{name}: has one output. Pass a model with an output for each class and for the rest.")
-    return _card_from_labels(labels, ClassList.beside(folder), name), wrapped.eval().requires_grad_(False)
+    return _card_from_labels(labels, ClassList.find_in(folder), name), wrapped.eval().requires_grad_(False)

@@ -43,7 +43,7 @@ def build_model(
     progress: Progress,
 ) -> Path:
     """Reconstructs the survey into a folder inside the workspace, and returns that folder. Raises NoModelError."""
-    from recon.dense.stages import Legend
+    from recon.dense.surface import Legend
     from recon.reconstruction import ReconstructionInputs, reconstruct
     from streamvos.trajectory.scale import ScaleSources
 

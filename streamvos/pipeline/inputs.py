@@ -19,7 +19,7 @@ from streamvos.core.errors import InputError
 from streamvos.core.images import resize_labels, same_aspect, size_of
 from streamvos.core.types import Array, Size
 from streamvos.formats.masks.mask_image import read_mask_image
-from streamvos.formats.masks.user_masks import FIRST_MASK, UserMasks, find_sidecar_masks
+from streamvos.formats.masks.user_masks import MASK_FILE_SUFFIX, UserMasks, find_sidecar_masks
 from streamvos.models.weight_files import BUILT_IN, HubModel, locate_model, weight_digests
 from streamvos.pipeline.navigation import check_navigation
 from streamvos.store.input_files import recording_digest
@@ -45,9 +45,9 @@ def read_ignore_mask(path: Path | None, *sizes: Size) -> Array | None:
 
 def _single_mask_frame(mask: Path | None, recording: Recording) -> int:
     """Finds the frame that a single mask is for. The one beside the video is for frame 0, trimmed or not."""
-    if mask is None or mask.is_dir() or not recording.trim.cuts or mask.name.endswith(FIRST_MASK):
+    if mask is None or mask.is_dir() or not recording.trim.cuts or mask.name.endswith(MASK_FILE_SUFFIX):
         return 0
-    return int(mask.stem) if mask.stem.isdecimal() else recording.first_kept()
+    return int(mask.stem) if mask.stem.isdecimal() else recording.first_kept_index()
 
 
 def _model_digest(name: str) -> str:

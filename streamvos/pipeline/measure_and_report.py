@@ -36,12 +36,12 @@ def write_report(store: MaskStore, model_folder: Path | None, audit_file: Path, 
     """Measures the masks and any model, and writes all the files of the report into `out`."""
     from streamvos.ecology.measurements import measure_survey
     from streamvos.report.tables import write_summary, write_tables
-    from streamvos.report.transect_page import write_page
+    from streamvos.report.transect_page import write_transect_page
 
     progress("Writing the report", 0, None)
     if model_folder:
         _check_model_files(model_folder)
     measurements = measure_survey(store, model_folder, audit_file, partial(load_navigation, store))
     write_tables(out, measurements)
-    write_page(out, store, measurements, model_folder, ResultsFolder(store.path.parent).thumbnails)
+    write_transect_page(out, store, measurements, model_folder, ResultsFolder(store.path.parent).thumbnails)
     write_summary(out, measurements)

@@ -7,7 +7,7 @@ from streamvos.config.settings import Settings
 from streamvos.core.classes import describe_coral
 from streamvos.core.types import Array
 from streamvos.formats.masks.user_masks import UserMasks
-from streamvos.models.card import METHODS
+from streamvos.models.card import METHOD_DESCRIPTIONS
 from streamvos.store.provenance import Provenance, StageProvenance
 from streamvos.store.schema import ModelDescription, Source, StoreAttributes
 
@@ -21,7 +21,7 @@ def load_propagator(options: RunOptions, settings: Settings, masks: UserMasks, i
     from streamvos.segmentation.propagator import Propagator
 
     model = Model.load(options.model)
-    classes = masks.classes if masks or masks.named else model.card.classes
+    classes = masks.classes if masks or masks.has_class_names else model.card.classes
     return Propagator(model, settings.segment, options.device, classes, ignored)
 
 
@@ -29,11 +29,11 @@ def _coral_means(masks: UserMasks, propagator: "Propagator") -> str:
     card = propagator.model.card
     if not any(mask_class.coral for mask_class in propagator.classes):
         return describe_coral(propagator.classes)
-    if masks.named and masks.classes == card.classes:
+    if masks.has_class_names and masks.classes == card.classes:
         return f"{card.coral_means}, as corrected by the user's masks" if masks else card.coral_means
-    if masks.named and len(masks.classes) > 1:
+    if masks.has_class_names and len(masks.classes) > 1:
         return describe_coral(masks.classes)
-    return "whatever the user's masks mark, in any class" if masks.mark_anything else card.coral_means
+    return "whatever the user's masks mark, in any class" if masks.marks_anything else card.coral_means
 
 
 def describe_run(
@@ -48,7 +48,7 @@ def describe_run(
     card = propagator.model.card
     model = ModelDescription(
         name=card.name,
-        method=METHODS[card.kind],
+        method=METHOD_DESCRIPTIONS[card.kind],
         coral_means=_coral_means(masks, propagator),
         credit=card.credit,
         user_masks=masks.path,

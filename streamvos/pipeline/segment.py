@@ -68,12 +68,12 @@ def _prepare(inputs: RunInputs, propagator: "Propagator", stored: MaskStore | No
     propagator.size = recording.size
     _announce(inputs, propagator)
     if propagator.device.type == "cuda" and not recording.photos:
-        recording.hardware = faster_decoder(recording.paths[0], "cuda")
+        recording.hardware_decoder = faster_decoder(recording.paths[0], "cuda")
     if stored:
-        recording.number_as(stored.frames, stored.series.time_s)
+        recording.keep_frame_numbers(stored.frames, stored.series.time_s)
     propagator.add_support(_support_frames(inputs))
     if recording.trim.cuts:
-        recording.first_kept()
+        recording.first_kept_index()
 
 
 def _new_attributes(inputs: RunInputs, propagator: "Propagator", source: MaskSource) -> StoreAttributes:
@@ -117,7 +117,7 @@ def _with_progress(
     thumbnails = ThumbnailWriter(folder.thumbnails, 1 if recording.photos else _THUMBNAIL_STRIDE)
     for count, frame in enumerate(frames, done + 1):
         thumbnails.offer(frame)
-        progress("Segmenting", count, recording.expected_kept)
+        progress("Segmenting", count, recording.expected_kept_frames)
         yield frame
 
 

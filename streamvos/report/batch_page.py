@@ -18,7 +18,7 @@ def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def write_expedition_page(
+def write_batch_page(
     out: Path, transects: pd.DataFrame, sites: pd.DataFrame, changes: pd.DataFrame, basis: str, warnings: list[str]
 ) -> None:
     """Writes report.html, and sites.svg if any site has a cover."""
@@ -27,7 +27,7 @@ def write_expedition_page(
         comparable = transects[transects["status"] != NOT_COMPARABLE]
         figure_url = save_and_embed_svg(site_covers(comparable, sites), out / "sites.svg")
     page = render(
-        "expedition.html",
+        "batch.html",
         transects=_records(transects),
         sites=_records(sites),
         changes=_records(changes),

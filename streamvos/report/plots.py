@@ -138,20 +138,20 @@ def patch_map(mosaic: Mosaic, track: AlongTrack, classes: Sequence[MaskClass]) -
     figure = Figure((9, np.clip(8.2 * aspect + 1, 2.2, 8)), layout="constrained")
     axes = figure.add_subplot()
     axes.imshow(_class_image(mosaic), extent=mosaic.extent, interpolation="antialiased")
-    for index, section in enumerate(track.legs):
+    for index, section in enumerate(track.sections):
         x, y, _ = section.route.vertices.T
         axes.plot(x, y, color=_INK, lw=1, label="Camera" if index == 0 else None)
         axes.plot(x[0], y[0], "o", color=_INK, ms=5, label="Start" if index == 0 else None)
     for mask_class in classes:  # empty shapes, for the legend
         axes.fill([], [], color=css_colour(mask_class.id), label=_escape_label(mask_class.name))
     unit = "m" if track.scale_source else "relative units"
-    x_name, y_name = ("East", "North") if any(section.located for section in track.legs) else ("x", "y")
+    x_name, y_name = ("East", "North") if any(section.located for section in track.sections) else ("x", "y")
     axes.set(xlabel=f"{x_name} ({unit})", ylabel=f"{y_name} ({unit})")
     figure.legend(loc="outside upper center", ncols=6, frameon=False, fontsize=9)
     return figure
 
 
-def point_spread(table: pd.DataFrame) -> Figure:
+def point_count_spread(table: pd.DataFrame) -> Figure:
     """Plots the mean and the middle 95% of simulated point counts for each effort, from `point_count_table`."""
     figure, axes = _new_axes(9, 4)
     frame_counts = sorted(set(table["frames"]))

@@ -12,7 +12,7 @@ from streamvos.core.atomic_files import write_text
 from streamvos.core.types import Array
 from streamvos.ecology.measurements import Measurements
 from streamvos.ecology.planar_area import ModelMeasures
-from streamvos.formats.navigation.reader import to_degrees
+from streamvos.formats.navigation.utm import to_degrees
 from streamvos.formats.tables import write_table
 
 

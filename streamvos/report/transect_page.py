@@ -82,7 +82,9 @@ def _draw_model(
     )
 
 
-def write_page(out: Path, store: MaskStore, figures: Measurements, model_folder: Path | None, thumbnails: Path) -> None:
+def write_transect_page(
+    out: Path, store: MaskStore, figures: Measurements, model_folder: Path | None, thumbnails: Path
+) -> None:
     """Writes report.html, and each of its plots as a file of its own."""
     classes = store.attributes.classes
     model = figures.model

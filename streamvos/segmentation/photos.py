@@ -33,17 +33,17 @@ _TUNING = SEGMENTATION.photos
 class PhotoMask:
     """One photo's result."""
 
-    result: FrameMask
+    frame_mask: FrameMask
     classes: tuple[MaskClass, ...]
     _confidence: Array
     """On a small grid: the model's probability of the class that it gave."""
 
     def regions(self) -> list[Region]:
         """Outlines the mask's connected components, each with its class and confidence."""
-        size = size_within(self.result.size, _TUNING.region_pixels)
-        labels = self.result.labels(size)
+        size = size_within(self.frame_mask.size, _TUNING.region_pixels)
+        labels = self.frame_mask.labels(size)
         mask = np.where(labels == NOT_SEABED, np.uint8(0), labels)
-        return connected_regions(mask, self.classes, self.result.size, resize(self._confidence, size))
+        return connected_regions(mask, self.classes, self.frame_mask.size, resize(self._confidence, size))
 
 
 class PhotoSegmenter:

@@ -26,7 +26,7 @@ class _Reference:
 def _seabed_features(view: FlowFrame, scores: ScoreMaps) -> SiftFeatures:
     """SIFT features of the seabed alone, since text and the vehicle's frame would match in any two pictures."""
     seabed = ((scores.seabed > 0) & ~view.fixed).view(np.uint8)
-    return SiftFeatures.of(view.normalised_grey, cv2.erode(seabed, np.ones((_TUNING.reference_erosion_px,) * 2)))
+    return SiftFeatures.detect(view.normalised_grey, cv2.erode(seabed, np.ones((_TUNING.reference_erosion_px,) * 2)))
 
 
 class ReferenceFrames:

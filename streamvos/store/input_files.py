@@ -37,7 +37,7 @@ def describe_source(recording: Recording) -> Source:
         frame_rate=recording.frame_rate,
         filmed=recording.filmed,
         frame_names=recording.frame_names,
-        expected_frames=recording.expected_kept,
+        expected_frames=recording.expected_kept_frames,
         trim=recording.trim,
         one_clock=recording.one_clock,
     )
@@ -129,5 +129,5 @@ def reopen_source(store: MaskStore) -> Recording:
     """Opens the store's recording, with its trim and its frame numbers."""
     source = store.attributes.source
     recording = Recording(find_videos(store), source.trim, source.one_clock)
-    recording.number_as(store.frames, store.series.time_s)
+    recording.keep_frame_numbers(store.frames, store.series.time_s)
     return recording

@@ -15,9 +15,6 @@ from streamvos.trajectory.route import Route
 
 _TUNING = TRAJECTORY.along_track
 
-WHOLE = TRAJECTORY.scale.min_model_share
-"""The share of a survey that counts as nearly all of it."""
-
 
 @dataclass(frozen=True)
 class TrackSection:
@@ -26,7 +23,7 @@ class TrackSection:
     route: Route
     start: float
     """Its distance along the transect."""
-    lead: float = 0.0
+    view_offset: float = 0.0
     """How far ahead of the camera the middle of its view lies."""
     located: bool = False
     """It lies where the navigation puts it, with x east and y north."""
@@ -44,7 +41,7 @@ class AlongTrack:
     scale_source: str | None = None
     uncertainty_pct: float | None = None
     """Of the scale, at 95%."""
-    legs: Sequence[TrackSection] = ()
+    sections: Sequence[TrackSection] = ()
     """In order along the transect. Empty if its shape is not known."""
     origin: tuple[float, float] = (0.0, 0.0)
     """Add to x and y to get the coordinates of the navigation."""
@@ -68,7 +65,7 @@ def track_from_model(paths: CameraPaths, odometry: Odometry) -> AlongTrack:
         centres = np.concatenate([sub_model.centres for sub_model in group])[order]
         looks_at = np.concatenate([sub_model.looks_at for sub_model in group])[order]
 
-        route = Route.of(centres, paths.usual_range)
+        route = Route.from_positions(centres, paths.usual_range)
         keyframe_distances = route.locate(centres)
         keyframe_rows = odometry.rows(keyframes)
         rows = np.flatnonzero(odometry.covered_by(keyframes))
@@ -90,7 +87,7 @@ def track_from_model(paths: CameraPaths, odometry: Odometry) -> AlongTrack:
         view_length=length / max(views, _TUNING.min_views),
         scale_source=paths.scale_source,
         uncertainty_pct=paths.scale_uncertainty_pct,
-        legs=sections,
+        sections=sections,
         origin=paths.origin,
         epsg=paths.epsg,
         depth_m=-heights if paths.z_from_surface else None,
@@ -108,14 +105,14 @@ def _group_by_coordinate_frame(sub_models: Sequence[SubModelInfo]) -> list[list[
 def track_from_navigation(aligned: AlignedOdometry, time_s: Array, navigation: Navigation) -> AlongTrack:
     """Measures distances in metres, on the level, along odometry that is aligned with the navigation."""
     positions_m = np.stack([aligned.path_m.real, aligned.path_m.imag, np.zeros(len(aligned.path_m))], 1)
-    route = Route.of(positions_m[aligned.sample_rows], _TUNING.assumed_range_sides * aligned.side_m)
+    route = Route.from_positions(positions_m[aligned.sample_rows], _TUNING.assumed_range_sides * aligned.side_m)
     return AlongTrack(
         distance=route.locate(positions_m),
         length=route.length,
-        view_length=route.length / max(aligned.odometry.onward_views.sum(), _TUNING.min_views),
+        view_length=route.length / max(aligned.odometry.new_views.sum(), _TUNING.min_views),
         scale_source="navigation",
         uncertainty_pct=aligned.fit.uncertainty_pct,
-        legs=[TrackSection(route, start=0.0, located=True)],
+        sections=[TrackSection(route, start=0.0, located=True)],
         origin=navigation.origin,
         epsg=navigation.epsg,
         depth_m=navigation.depth_m.at(time_s),
@@ -124,7 +121,7 @@ def track_from_navigation(aligned: AlignedOdometry, time_s: Array, navigation: N
 
 def track_from_odometry(odometry: Odometry, length_m: float | None = None) -> AlongTrack:
     """Measures distances in views of new seabed, stretched to `length_m` if given. It assumes a steady altitude."""
-    views = np.cumsum(odometry.onward_views)
+    views = np.cumsum(odometry.new_views)
     if length_m and views[-1] > 0:
         view_length_m = length_m / views[-1]
         return AlongTrack(views * view_length_m, length_m, view_length_m, scale_source="length")

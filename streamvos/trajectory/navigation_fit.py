@@ -62,7 +62,7 @@ def fit_similarity(path: Array, fixes_m: Array) -> SimilarityFit | None:
 def fixes_along(path: Array, time_s: Array, navigation: Navigation) -> Array:
     """Returns the log's positions at the path's times, with x and y swapped if only that makes them turn as it does."""
     fixes_m = navigation.position_m.at(time_s)
-    if not navigation.axes_unsure:
+    if not navigation.axes_ambiguous:
         return fixes_m
     swapped_m = np.asarray(1j * fixes_m.conj())
     fit = fit_similarity(path, fixes_m)

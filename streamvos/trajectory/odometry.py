@@ -17,7 +17,7 @@ _NO_ROW = -1
 class Odometry:
     """The camera's travel, with one row for each frame. A "view" is one picture's area of seabed."""
 
-    onward_views: Array
+    new_views: Array
     """New seabed that comes into view. Hovering and going back bring none."""
     frame_weights: Array
     """The seabed that a frame stands for: that, plus a share of what was already in view when its stretch began."""
@@ -74,15 +74,15 @@ def integrate_motion(motion: Array, size: Size, has_seabed: Array, frames: Array
     half_size = complex(*size) / min(size) / 2
     stretches = zip(np.split(position, breaks), np.split(heading_rad, breaks), strict=True)
     views_by_stretch = [_count_new_views(positions, headings, half_size) for positions, headings in stretches]
-    onward_views = np.concatenate(views_by_stretch)
+    new_views = np.concatenate(views_by_stretch)
     first_views = np.concatenate([_share_out_first_view(views) for views in views_by_stretch])
-    frame_weights = np.where(has_seabed, onward_views + first_views, 0.0)
+    frame_weights = np.where(has_seabed, new_views + first_views, 0.0)
     # A run of photos goes on by a view each, though nothing could be tracked.
-    onward_views[breaks[has_seabed[breaks] & has_seabed[breaks - 1]]] += 1
+    new_views[breaks[has_seabed[breaks] & has_seabed[breaks - 1]]] += 1
 
     step_lengths = np.where(lost, 1.0, abs(np.diff(position, prepend=0)))
     return Odometry(
-        onward_views=onward_views,
+        new_views=new_views,
         frame_weights=frame_weights,
         path=position.conj(),  # y is down in the picture, and up on a map
         path_length=np.cumsum(step_lengths + 1e-9),

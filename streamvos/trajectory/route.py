@@ -20,7 +20,7 @@ class Route:
     """Seen from above, with each vertex's height as z."""
 
     @classmethod
-    def of(cls, positions: Array, usual_range: float) -> Self:
+    def from_positions(cls, positions: Array, usual_range: float) -> Self:
         """Builds the route of positions (n, 3) in order of time, by radial thinning and then Douglas-Peucker."""
         vertices = _thin(positions, _TUNING.vertex_spacing_ranges * usual_range)
         tolerance = _TUNING.sway_tolerance_ranges * usual_range

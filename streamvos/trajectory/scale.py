@@ -185,7 +185,7 @@ def _track_without_model(
 def _scale_by_length(measured: SubModelMeasurements, length_m: float | None) -> ScaleEstimate | None:
     if not length_m:
         return None
-    return ScaleEstimate("length", length_m / Route.of(measured.centres, usual_range=1).length)
+    return ScaleEstimate("length", length_m / Route.from_positions(measured.centres, usual_range=1).length)
 
 
 def _scale_by_lasers(

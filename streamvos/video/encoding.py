@@ -15,13 +15,13 @@ _TIME_BASE_S = Fraction(1, 90000)
 
 
 def write_video(
-    path: Path, timed_rgb: Iterable[tuple[float, Array]], size: Size, frame_rate: float, rough: bool = False
+    path: Path, timed_rgb: Iterable[tuple[float, Array]], size: Size, frame_rate: float, fast: bool = False
 ) -> None:
     """Encodes pairs of a time in seconds and an RGB image as H.264, in BT.709 and 4:2:0.
 
-    `rough` takes half the time, and is for video that will be watched but not measured.
+    `fast` takes half the time, and is for video that will be watched but not measured.
     """
-    quality = {"crf": "23", "preset": "superfast"} if rough else {"crf": "20", "preset": "veryfast"}
+    quality = {"crf": "23", "preset": "superfast"} if fast else {"crf": "20", "preset": "veryfast"}
     with av.open(str(path.resolve()), "w") as container:
         rate = Fraction(frame_rate).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, options=quality)

@@ -54,7 +54,7 @@ class Recording:
         self.one_clock = one_clock
         self.photos = _photos_in(paths, trim)
         """Empty for a video."""
-        self.hardware: str | None = None
+        self.hardware_decoder: str | None = None
         """The hardware decoder to use, such as "cuda". None for the CPU."""
         self.damaged_packets = 0
         """Met in the kept stretches since `frames` was last called."""
@@ -82,7 +82,7 @@ class Recording:
         return [photo.stem for photo in self.photos]
 
     @property
-    def expected_kept(self) -> int | None:
+    def expected_kept_frames(self) -> int | None:
         """The number of frames that `frames` should give, from the headers."""
         if self.trim.cuts and self.expected_frames and self.frame_rate:
             return estimate_kept_frames(self.trim, self.expected_frames, self.frame_rate)
@@ -94,7 +94,7 @@ class Recording:
             return self.expected_frames / self.frame_rate
         return self.last_frame().time_s
 
-    def number_as(self, frames: Array, times_s: Array) -> None:
+    def keep_frame_numbers(self, frames: Array, times_s: Array) -> None:
         """Makes seeking keep to the numbers that an earlier run gave the frames at these times."""
         if isinstance(self._reader, VideoFileReader):
             self._reader.expect_times(dict(zip(frames.tolist(), times_s.tolist(), strict=True)))
@@ -115,7 +115,7 @@ class Recording:
             return frame.picture
         raise InputError(f"There is no frame {index} in {self.paths[0].name}. Frames count from 0.")
 
-    def first_kept(self) -> int:
+    def first_kept_index(self) -> int:
         """Returns the number of the first frame that the trim keeps."""
         with closing(self._read_kept(after=-1)) as frames:
             first = next(frames, None)
@@ -135,7 +135,7 @@ class Recording:
     def _read(self, select: FrameSelector) -> Generator[Frame, None, None]:
         if isinstance(self._reader, PhotoReader):
             return self._reader.read(select)
-        return self._reader.read(select, self.hardware, self._count_damaged_packet)
+        return self._reader.read(select, self.hardware_decoder, self._count_damaged_packet)
 
     def _count_damaged_packet(self, time_s: float) -> None:
         if self.trim.keeps(time_s):

@@ -20,8 +20,9 @@ from streamvos.core.images import Picture, label_histogram, size_within
 from streamvos.core.progress import Progress, no_progress
 from streamvos.core.threads import parallel_map, prefetch
 from streamvos.ecology.cover import class_columns, cover_pct, percent
+from streamvos.formats.annotations.coco import COCO_NAME, to_coco
 from streamvos.formats.annotations.imageclef import write_submission
-from streamvos.formats.annotations.outlines import COCO_NAME, Annotation, to_coco
+from streamvos.formats.annotations.outlines import Annotation
 from streamvos.formats.class_list import write_class_list
 from streamvos.formats.masks.mask_image import write_mask
 from streamvos.formats.tables import write_table
@@ -81,7 +82,7 @@ def _readable(photos: Sequence[Path], errors: dict[str, str]) -> Iterator[tuple[
 
 
 def _write_photo(photo_mask: PhotoMask, picture: Picture, path: Path, out: Path) -> _PhotoResult:
-    frame_mask = photo_mask.result
+    frame_mask = photo_mask.frame_mask
     classes = photo_mask.classes
     mask, seabed = frame_mask.draw()
     write_mask(out / "masks" / f"{path.stem}.png", mask)

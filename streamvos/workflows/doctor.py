@@ -129,7 +129,7 @@ def _panning_frames() -> list["Array"]:
     """Cuts 64 RGB frames of 1280x720 from a procedural reef, each a little further along than the last."""
     import cv2
 
-    from streamvos.workflows.demo.reef import make_reef
+    from streamvos.workflows.demo.synthetic_reef import make_reef
 
     seabed = cv2.resize(make_reef(3.0, seed=0).rgb, (2700, 720))
     lefts = [22 * frame for frame in range(64)]
@@ -159,7 +159,7 @@ def _check_speed(device: str) -> _Outcome:
     return "ok", text
 
 
-def examine(models: Sequence[str], device: str, folder: Path, copy_to: Path | None) -> Iterator[Finding]:
+def run_checks(models: Sequence[str], device: str, folder: Path, copy_to: Path | None) -> Iterator[Finding]:
     """Checks the libraries, device, disk, models and speed, and downloads any model that is not here yet.
 
     `models` are needed besides the built-in ones. `folder` is for the recordings, and `copy_to` gets the downloads.

@@ -12,7 +12,7 @@ from streamvos.ecology.sampling_interval import sampling_interval
 def test_frames_to_label_are_spread_over_unlabelled_seabed_not_over_time():
     odometry = odometry_for(np.concatenate([np.full(100, 0.02), np.zeros(900), np.full(275, 0.02)]))
     chosen = frames_to_label(odometry, np.arange(1275) == 0)
-    np.testing.assert_allclose(np.cumsum(odometry.onward_views)[chosen], [2, 4, 6], atol=0.1)
+    np.testing.assert_allclose(np.cumsum(odometry.new_views)[chosen], [2, 4, 6], atol=0.1)
 
 
 @pytest.mark.parametrize("views", [5, 20, 100])

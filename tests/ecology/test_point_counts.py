@@ -42,10 +42,10 @@ def test_frames_to_count_are_spaced_by_distance_and_unlabelled_unless_asked(cli,
         read_coralnet(tmp_path / "coralnet" / "points.csv"), sorted((tmp_path / "cpce").glob("*.cpc")), strict=True
     )
     for points, cpc in ((points, read_cpc(path)) for points, path in counts):
-        (x, y), mask = points.places.T, results.masks[int(points.names[0][-10:-4])]
+        (x, y), mask = points.positions.T, results.masks[int(points.names[0][-10:-4])]
         assert [label == "coral" for label in points.labels] == list(mask[y, x] == 1)
         assert (cpc.labels, cpc.names[0]) == (points.labels, points.names[0])
-        np.testing.assert_allclose(cpc.places / cpc.extent * (640, 360), points.places)
+        np.testing.assert_allclose(cpc.positions / cpc.extent * (640, 360), points.positions)
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def write_layout(root, kind):
                 write_file(root / file, content)
         if kind == "videos":
             encode(root / f"{name}.mp4", [RGB] * 3)
-            write_class_list(root / f"{name}.masks", ClassList.of(list(NAMES), "").classes)
+            write_class_list(root / f"{name}.masks", ClassList.from_entries(list(NAMES), "").classes)
         if kind == "labelme":
             write_file(root / "photos" / f"{name}.json", labelme())
     if kind == "davis":
@@ -134,7 +134,9 @@ def write_points(root, kind):
 @pytest.mark.parametrize("kind", ["Label code", "Label", "cpce"])
 def test_point_counts_become_sparse_masks(tmp_path, kind):
     write_points(tmp_path, kind)
-    class_list = ClassList.of([{"name": "Porit", "coral": True}, "Sand", "Sponge"], "") if kind == "cpce" else None
+    class_list = (
+        ClassList.from_entries([{"name": "Porit", "coral": True}, "Sand", "Sponge"], "") if kind == "cpce" else None
+    )
     dataset = read_dataset(tmp_path, class_list)
     assert [(c.name, c.coral) for c in dataset.classes] == [("Porit", True), ("Sand", False), ("Sponge", False)]
     labels = next(dataset.groups[0].read([0])).labels

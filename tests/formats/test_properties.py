@@ -69,7 +69,7 @@ def test_cpce_points_read_back(scratch, rows):
     write_cpc(scratch / "a.cpc", Path("a, b.jpg"), (640, 360), positions, labels)
     points = read_cpc(scratch / "a.cpc")
     assert points.labels == labels
-    assert (points.places / points.extent * (640, 360)).round().tolist() == positions.tolist()
+    assert (points.positions / points.extent * (640, 360)).round().tolist() == positions.tolist()
 
 
 @settings(seeded, max_examples=150)

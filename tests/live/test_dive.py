@@ -191,7 +191,7 @@ def test_a_dive_is_recorded_though_its_model_does_not_load(clip, tmp_path):
     url, model = f"rtp://127.0.0.1:{free_port()}", tmp_path / "broken.safetensors"
     model.write_text("no model")
     with LiveSession(url, tmp_path / "out", model=model) as session, sending(clip, url):
-        threading.Thread(target=lambda: (wait_for(lambda: session.feed.packets >= 20), session.stop())).start()
+        threading.Thread(target=lambda: (wait_for(lambda: session.feed.frames_received >= 20), session.stop())).start()
         session.analyse()
     assert "is not a model" in session.problem
     assert recorded_frames(tmp_path / "out") >= 20

@@ -32,9 +32,9 @@ def receiving(url, folder, decode=True):
     feed = LiveFeed(Address.parse(url), folder)
     decoded = []
     reader = threading.Thread(target=lambda: decoded.extend(iter(feed.frames.get, None)))
-    feed.record()
+    feed.start_recording()
     if decode:
-        feed.start()
+        feed.start_decoding()
         reader.start()
     try:
         yield feed, decoded
@@ -61,7 +61,7 @@ def test_every_frame_is_recorded_as_it_was_sent(clip, tmp_path, sent, typed):
         assert feed.state()["link"] == "waiting"
         with sending(clip, f"{sent}://127.0.0.1:{port}") as sender:
             sender.wait()
-        wait_for(lambda: feed.packets == 30, 10)
+        wait_for(lambda: feed.frames_received == 30, 10)
     complete = 29 if sent == "rtpts" else 30  # that muxer never sends its last few bytes
     assert same_pixels(recorded(tmp_path)[:complete], list(Recording([clip]).frames())[:complete])
     assert same_pixels(recorded(tmp_path)[:complete], decoded[:complete])
@@ -72,7 +72,7 @@ def test_reordered_frames_keep_their_times(frames, tmp_path):
     clip = encode(tmp_path / "b.mp4", frames[:30], options={"bf": "3", "b_strategy": "0"})
     port = free_port()
     with receiving(f"rtp://127.0.0.1:{port}", tmp_path) as (feed, _), sending(clip, f"rtp://127.0.0.1:{port}"):
-        wait_for(lambda: feed.packets == 30, 10)
+        wait_for(lambda: feed.frames_received == 30, 10)
     assert same_pixels(recorded(tmp_path), list(Recording([clip]).frames()))
     np.testing.assert_allclose([frame.time_s for frame in recorded(tmp_path)], np.arange(30) / 25, atol=1e-3)
 
@@ -83,15 +83,15 @@ def test_a_restarted_sender_leaves_a_gap_and_may_change_size(clip, frames, tmp_p
     url = f"{scheme}://127.0.0.1:{free_port()}"
     with receiving(url, tmp_path) as (feed, decoded):
         with sending(clip, url, loops=9):
-            wait_for(lambda: feed.packets > 35)
+            wait_for(lambda: feed.frames_received > 35)
         killed = time.perf_counter()
         wait_for(lambda: feed.state()["link"] == "lost")
         time.sleep(0.3)
-        before = feed.packets
+        before = feed.frames_received
         with sending(smaller, url):
-            wait_for(lambda: feed.packets > before)
+            wait_for(lambda: feed.frames_received > before)
             silence_s = time.perf_counter() - killed
-            wait_for(lambda: feed.packets == before + 20, 10)
+            wait_for(lambda: feed.frames_received == before + 20, 10)
     kept = recorded(tmp_path)
     steps = np.diff([frame.time_s for frame in kept])
     assert (kept[0].picture.size, kept[-1].picture.size) == ((640, 360), (320, 180))
@@ -134,9 +134,9 @@ def test_a_recorder_that_dies_is_replaced_on_the_same_clock(clip, tmp_path):
     with receiving(url, tmp_path) as (feed, _):
         (recorder,) = (p for p in set(psutil.Process().children()) - before if "spawn_main" in " ".join(p.cmdline()))
         with sending(clip, url, loops=30):
-            wait_for(lambda: feed.packets > 10)
+            wait_for(lambda: feed.frames_received > 10)
             recorder.kill()
-            wait_for(lambda: feed.packets > 35)
+            wait_for(lambda: feed.frames_received > 35)
     steps = np.diff([frame.time_s for frame in recorded(tmp_path)])
     assert (len(parts_in(tmp_path)), steps.min() > 0, steps.max() > 0.5) == (2, True, True)
 
@@ -156,7 +156,7 @@ def test_rtsp_waits_for_its_server(clip, tmp_path):
             try:
                 wait_for(lambda: "404" in feed.state()["link_problem"])
                 with sending(clip, f"rtsp://127.0.0.1:{port}/reef", loops=30):
-                    wait_for(lambda: feed.packets > 30)
+                    wait_for(lambda: feed.frames_received > 30)
             finally:
                 process.kill()
     sent = {frame.picture.rgb().tobytes() for frame in Recording([clip]).frames()}

@@ -18,7 +18,7 @@ import streamvos
 from streamvos.formats.masks.mask_image import write_mask
 from streamvos.video.decoding import faster_decoder
 from streamvos.video.recording import Recording
-from streamvos.workflows.demo.reef import CELL_M
+from streamvos.workflows.demo.synthetic_reef import CELL_M
 
 
 @pytest.fixture(scope="module")
@@ -121,7 +121,7 @@ def test_an_old_recorders_interlaced_wide_pixels_give_true_geometry(frames, dive
     write_mask(tmp_path / "old.mask.png", dive.mask(0))  # drawn on a screenshot, in the shape that a player shows
     length_m = dive.along_m[60]
     results = run(video, no_3d=False, length_m=length_m)
-    seen_m2 = replace(dive, along_m=dive.along_m[:61]).seen().sum() * CELL_M**2
+    seen_m2 = replace(dive, along_m=dive.along_m[:61]).visible_cells().sum() * CELL_M**2
     assert results.summary["area_m2"] == pytest.approx(seen_m2, rel=0.1)
 
 
@@ -233,5 +233,5 @@ def test_frames_over_the_limit_are_refused_before_decoding(tmp_path):
 @pytest.mark.parametrize("hardware", ["cuda", "no such decoder"])
 def test_a_hardware_decoder_is_chosen_only_if_it_works(short_video, hardware):
     recording = Recording([short_video])
-    recording.hardware = faster_decoder(short_video, hardware)
+    recording.hardware_decoder = faster_decoder(short_video, hardware)
     assert len(list(recording.frames())) == 6

@@ -19,8 +19,8 @@ from scipy.spatial.transform import Rotation
 import streamvos
 from streamvos.video.encoding import write_video
 from streamvos.video.recording import Recording
-from streamvos.workflows.demo.dive import SEABED_DEPTH_M, RenderedDive
-from streamvos.workflows.demo.reef import CELL_M
+from streamvos.workflows.demo.rendered_dive import SEABED_DEPTH_M, RenderedDive
+from streamvos.workflows.demo.synthetic_reef import CELL_M
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -36,7 +36,7 @@ def test_summary_gives_the_true_figures(results, dive):
     assert summary["cover_basis"] == "area"
     assert summary["cover_pct"] == pytest.approx(true_cover_pct(dive), abs=1.5)
     assert summary["cover_by_travel_pct"] == pytest.approx(true_cover_pct(dive), abs=3)
-    assert summary["area_m2"] == pytest.approx(dive.seen().sum() * CELL_M**2, rel=0.04)
+    assert summary["area_m2"] == pytest.approx(dive.visible_cells().sum() * CELL_M**2, rel=0.04)
     assert summary["length_m"] == pytest.approx(2.6, rel=0.01)
     low, high = summary["cover_sampling_ci95_pct"]
     assert low < summary["cover_pct"] < high

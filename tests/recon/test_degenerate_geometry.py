@@ -8,16 +8,19 @@ import pycolmap
 import pytest
 import torch
 
-from recon.dense.fusion import fuse_tile
+from recon.dense.completeness import surface_completeness
+from recon.dense.depth_maps import measure_depth_maps
+from recon.dense.fusion import FusedTiles, fuse_tile, fuse_tiles
 from recon.dense.posed_views import DepthView, Pinhole, PosedView, posed_views
-from recon.dense.stages import Legend, Tiles, depth_views, fuse, seabed_held, write_surfaces
-from recon.dense.surface import Surface
+from recon.dense.surface import Legend, Surface
+from recon.dense.surface_files import write_surfaces
 from recon.errors import NoModelError
 from recon.sparse.bundle_adjustment import refine_model
-from recon.sparse.keyframe_selection import Keyframe, KeyframeFolder, MaskedFrame
+from recon.sparse.keyframe_folder import KeyframeFolder
+from recon.sparse.keyframe_selection import Keyframe, MaskedFrame
 from recon.sparse.mapping import solve_poses
 from recon.sparse.sub_model import SubModel
-from recon.sparse.track_graph import FeatureGraph, build_graph
+from recon.sparse.track_graph import TrackGraph, build_track_graph
 from recon.sparse.tracks import Observations, epipolar_inliers
 from recon.workspace import Workspace
 from streamvos.config.recon_settings import Masking, ReconSettings
@@ -39,7 +42,7 @@ def raising(error):
 
 
 def graph_of(points_px, keyframes=4):
-    return FeatureGraph(SIZE, dict.fromkeys(range(keyframes), Observations(np.arange(len(points_px)), points_px)))
+    return TrackGraph(SIZE, dict.fromkeys(range(keyframes), Observations(np.arange(len(points_px)), points_px)))
 
 
 def synthetic_model(keyframes):
@@ -82,7 +85,9 @@ def test_a_singular_homography_falls_back_on_sift(dive, work):
         labels = partial(dive.mask, frame)
         return Keyframe(MaskedFrame(frame, ArrayPicture(dive.rgb(frame)), labels), labels(), to_previous)
 
-    graph = build_graph([keyframe(0, None), keyframe(2, np.zeros((3, 3)))], work.keyframes, dive.size, Masking.FUSION)
+    graph = build_track_graph(
+        [keyframe(0, None), keyframe(2, np.zeros((3, 3)))], work.keyframes, dive.size, Masking.FUSION
+    )
     assert len(np.intersect1d(graph.observations[0].track_ids, graph.observations[2].track_ids)) > 100
 
 
@@ -143,21 +148,21 @@ def test_a_depth_map_with_no_depth_adds_nothing(view_of, work):
     view = view_of(np.zeros(SHAPE))
     assert len(fuse_tile((0, 0), [view], VOXEL, LEGEND.class_count).vertices) == 0
     with pytest.raises(NoModelError, match="depth"):
-        fuse([view], VOXEL, LEGEND, work, no_progress)
+        fuse_tiles([view], VOXEL, LEGEND, work, no_progress)
 
 
 def test_a_speck_of_depth_gives_no_model(view_of, work):
     depth = np.zeros(SHAPE)
     depth[96, 168] = 1
     with pytest.raises(NoModelError, match="depth"):
-        fuse([view_of(depth)], VOXEL, LEGEND, work, no_progress)
+        fuse_tiles([view_of(depth)], VOXEL, LEGEND, work, no_progress)
 
 
 def test_completeness_ignores_a_prior_that_runs_behind_the_camera(view_of, work):
     x, y = np.random.default_rng(0).uniform(-0.3, 0.3, (2, 40))
     z = 1 / (0.5 + 5 * x)
     view = view_of(np.ones(SHAPE), np.c_[x * z, y * z, z].astype(np.float32))
-    assert 0 < seabed_held(fuse([view], VOXEL, LEGEND, work, no_progress), [view]) <= 1
+    assert 0 < surface_completeness(fuse_tiles([view], VOXEL, LEGEND, work, no_progress), [view]) <= 1
 
 
 @pytest.mark.parametrize("x", [-0.1, 0.1], ids=["in the margin", "within one voxel"])
@@ -165,7 +170,7 @@ def test_a_surface_that_merges_to_no_triangles_gives_no_model(tmp_path, x):
     vertices = np.float32([x, 0.1, 0]) + np.eye(3, dtype=np.float32) * np.float32(VOXEL / 10)
     scrap = Surface(vertices, np.int32([[0, 1, 2]]), np.zeros((3, 3), np.uint8), np.zeros(3, np.uint8))
     scrap.save(tmp_path / "tile.npz")
-    tiles = Tiles(VOXEL, {(0, 0): tmp_path / "tile.npz"}, {}, 3, vertices[:2, :2])
+    tiles = FusedTiles(VOXEL, {(0, 0): tmp_path / "tile.npz"}, {}, 3, vertices[:2, :2])
     with pytest.raises(NoModelError, match="depth"):
         write_surfaces(tiles, tmp_path, LEGEND, ReconSettings())
 
@@ -184,7 +189,7 @@ def test_colmap_running_out_of_memory_is_an_error(monkeypatch, error):
 def test_open3d_running_out_of_memory_is_an_error(monkeypatch, view_of, work, method):
     monkeypatch.setattr(o3d.t.geometry.VoxelBlockGrid, method, raising(RuntimeError("CPU malloc failed")))
     with pytest.raises(RuntimeError, match="malloc"):
-        fuse([view_of(np.ones(SHAPE))], VOXEL, LEGEND, work, no_progress)
+        fuse_tiles([view_of(np.ones(SHAPE))], VOXEL, LEGEND, work, no_progress)
 
 
 def test_torch_running_out_of_memory_is_an_error(monkeypatch, work):
@@ -194,4 +199,4 @@ def test_torch_running_out_of_memory_is_an_error(monkeypatch, work):
         work.keyframes.save(frame, np.zeros((*shape, 3), np.uint8), np.zeros(shape, np.uint8))
     monkeypatch.setattr(torch.nn.functional, "grid_sample", raising(torch.OutOfMemoryError()))
     with pytest.raises(torch.OutOfMemoryError):
-        depth_views(sub_model, 0, work, ReconSettings(), torch.device("cpu"), no_progress)
+        measure_depth_maps(sub_model, 0, work, ReconSettings(), torch.device("cpu"), no_progress)

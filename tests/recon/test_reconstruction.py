@@ -21,8 +21,8 @@ from streamvos.core.images import ArrayPicture
 from streamvos.pipeline import survey_run
 from streamvos.store.reader import MaskStore
 from streamvos.video.encoding import write_video
-from streamvos.workflows.demo.dive import START_M, RenderedDive
-from streamvos.workflows.demo.reef import CELL_M, make_reef
+from streamvos.workflows.demo.rendered_dive import START_M, RenderedDive
+from streamvos.workflows.demo.synthetic_reef import CELL_M, make_reef
 
 FORMS = [MaskClass(1, "brain"), MaskClass(2, "knobbly")]
 
@@ -64,7 +64,7 @@ def test_separate_colonies_are_counted_exactly_though_a_tape_crosses_them(mapped
     dive, results = mapped
     patches = pd.read_csv(results.path / "patches.csv")
     _, pieces = cv2.connectedComponents((dive.reef.forms > 0).view(np.uint8))
-    seen = dive.seen()
+    seen = dive.visible_cells()
     offset = np.subtract((400_000, 2_500_000), [results.summary["origin"][axis] for axis in "xy"])
     fully_seen = [
         c for c in dive.reef.colonies if seen[pieces == pieces[round(c.y_m / CELL_M), round(c.x_m / CELL_M)]].all()
@@ -210,7 +210,7 @@ def test_a_real_gap_keeps_both_sub_models_and_adds_up_only_related_scales(dive, 
     assert 40 < summary["model_share_pct"] < 65
     assert set(pd.read_csv(out / "model" / "cameras.csv")["segment"]) == {0, 1}
     summary = survey_run.reconstruct(out, altitude_m=0.85).summary
-    seen = replace(dive, along_m=dive.along_m[[*range(30), *range(65, 100)]]).seen()
+    seen = replace(dive, along_m=dive.along_m[[*range(30), *range(65, 100)]]).visible_cells()
     assert summary["area_m2"] == pytest.approx(seen.sum() * CELL_M**2, rel=0.12)
 
 
@@ -246,9 +246,9 @@ def test_keyframes_of_a_slow_camera_are_evenly_spaced_and_a_cut_parts_them(dive,
     slow = replace(dive, along_m=np.r_[np.arange(cut), 1000 + np.arange(40)] * 0.002, size=(320, 180))
     frames = (MaskedFrame(f, ArrayPicture(slow.rgb(f)), partial(slow.mask, f)) for f in range(len(slow.along_m)))
     keyframes = list(select_keyframes(frames, slow.size, 0.12))
-    starts = [keyframe.shot.frame for keyframe in keyframes if keyframe.to_previous is None]
+    starts = [keyframe.source.frame for keyframe in keyframes if keyframe.to_previous is None]
     assert starts == [0, cut]
-    steps_m = np.diff(slow.along_m[[keyframe.shot.frame for keyframe in keyframes]])
+    steps_m = np.diff(slow.along_m[[keyframe.source.frame for keyframe in keyframes]])
     wanted_m = 0.12 * 180 / slow.focal_px * slow.altitude_m
     assert 0.6 * wanted_m < np.sort(steps_m)[-2] < 1.3 * wanted_m
     assert keyframes[-1].shot.frame >= cut + 37

@@ -1,7 +1,7 @@
 import pandas as pd
 
 from streamvos.ecology.site_change import change_table, site_table
-from streamvos.report.batch_page import NOT_COMPARABLE, write_expedition_page
+from streamvos.report.batch_page import NOT_COMPARABLE, write_batch_page
 
 
 def transect(name, cover_pct, status="done", error=""):
@@ -23,7 +23,7 @@ def test_a_transect_that_is_not_comparable_shows_its_reason_and_has_no_dot(tmp_p
     changes = change_table(pd.DataFrame(comparable))
     for name, rows in (("alone", comparable), ("mixed", comparable + left_out)):
         (tmp_path / name).mkdir()
-        write_expedition_page(tmp_path / name, pd.DataFrame(rows), sites, changes, "travel", [])
+        write_batch_page(tmp_path / name, pd.DataFrame(rows), sites, changes, "travel", [])
 
     page = (tmp_path / "mixed" / "report.html").read_text("utf-8")
     assert "is not comparable, and is left out: Made by 0.1.0." in page

@@ -6,8 +6,8 @@ from helpers import SIZE, on_x86, overlap
 
 from streamvos import InputError, Propagator
 from streamvos.core.images import ArrayPicture
-from streamvos.workflows.demo.dive import RenderedDive
-from streamvos.workflows.demo.reef import make_reef
+from streamvos.workflows.demo.rendered_dive import RenderedDive
+from streamvos.workflows.demo.synthetic_reef import make_reef
 
 
 def propagate(frames, masks=None):

@@ -67,7 +67,7 @@ def store_true_masks(video, labels_of, folder, classes=CORAL):
 
 
 def true_cover_pct(dive):
-    return 100 * (dive.reef.forms[dive.seen()] > 0).mean()
+    return 100 * (dive.reef.forms[dive.visible_cells()] > 0).mean()
 
 
 def overlap(first, second):

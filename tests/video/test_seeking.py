@@ -52,7 +52,7 @@ def assert_seeking_agrees(paths, pixels=True, after_a_run=False):
     def opened(**trim):
         recording = Recording(paths, Trim(**trim))
         if after_a_run:
-            recording.number_as(*np.array([frame[:2] for frame in sequential]).T)
+            recording.keep_frame_numbers(*np.array([frame[:2] for frame in sequential]).T)
         return recording
 
     wanted = [i for i in (57, 58, 119, 120, 181, len(sequential) - 1) if i < len(sequential)]

@@ -21,11 +21,11 @@ def doctor(
     ] = None,
 ) -> None:
     """Check the libraries, GPU, disk and speed, and download every model for the trip."""
-    from streamvos.workflows.doctor import examine
+    from streamvos.workflows.doctor import run_checks
 
     failed = False
     with plain_errors():
-        for finding in examine(model or (), device, disk, copy_models):
+        for finding in run_checks(model or (), device, disk, copy_models):
             typer.echo(f"{finding.verdict:7}{finding.subject}: {finding.text}")
             failed |= finding.verdict == "FAILED"
     typer.echo("Not ready: see FAILED above." if failed else "Ready. Nothing more needs the internet.")

@@ -8,7 +8,7 @@ import typer
 from typer import Argument
 
 from streamvos.cli.options import AsJson
-from streamvos.cli.scores import show_still_scores, show_video_scores
+from streamvos.cli.scores import show_photo_scores, show_video_scores
 from streamvos.cli.terminal import plain_errors
 
 
@@ -18,12 +18,12 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score masks against true ones: J and F for video, and IoU and mAP for photos."""
-    from streamvos.formats.annotations.outlines import COCO_NAME
+    from streamvos.formats.annotations.coco import COCO_NAME
 
     if predicted.is_file() or (predicted / COCO_NAME).is_file():
         from streamvos.evaluation.photos import evaluate_photos as compute_scores
 
-        show_scores = show_still_scores
+        show_scores = show_photo_scores
     else:
         from streamvos.evaluation.videos import evaluate_videos as compute_scores
 

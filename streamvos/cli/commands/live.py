@@ -63,9 +63,9 @@ def live(
         server = PageServer(host, port, token)
 
         def serve(analysis: "LiveAnalysis") -> None:
-            from streamvos.live.pilot_routes import add_live_page
+            from streamvos.live.pilot_routes import add_pilot_page
 
-            add_live_page(server.app, session, analysis)
+            add_pilot_page(server.app, session, analysis)
             announce(page.enter_context(server), "Ctrl-C ends the dive and finishes the results.")
 
         with _two_interrupts(session.stop, out) as end_dive, session:

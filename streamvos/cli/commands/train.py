@@ -15,7 +15,7 @@ from streamvos.cli.options import (
     Device,
     Overwrite,
 )
-from streamvos.cli.scores import show_still_scores, show_video_scores
+from streamvos.cli.scores import show_photo_scores, show_video_scores
 from streamvos.cli.terminal import plain_errors, progress_bar
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def _show_result(result: "TrainingResult", out: Path) -> None:
         if len(result.validation) > _MAX_NAMES_SHOWN:
             names += ", ..."
         typer.echo(f"Scores on {len(result.validation)} kept out of training: {names}")
-        show_still_scores(result.pictures)
+        show_photo_scores(result.pictures)
     else:
         typer.echo("There are no scores: nothing that is new to the model could be kept apart. Label another video.")
     if result.videos:

@@ -1,11 +1,12 @@
 """COCO's JSON: polygons, run-length masks or boxes, for any number of images."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 
+from streamvos.core.classes import MaskClass
 from streamvos.core.types import Array, Size
 from streamvos.formats.annotations.outlines import Annotation, Region, box_ring, parse_image_size, parse_ring
 
@@ -43,3 +44,37 @@ def _run_length_decoder(rle: dict[str, Any], size: Size) -> Callable[[], Array]:
         raise ValueError("a run-length mask is not of its picture's size")
     compressed = mask.frPyObjects(rle, height, width) if isinstance(rle["counts"], list) else rle
     return lambda: np.ascontiguousarray(mask.decode(compressed)).view(bool)
+
+
+COCO_NAME = "regions.json"
+
+
+def to_coco(annotations: Sequence[Annotation], classes: Sequence[MaskClass]) -> dict[str, Any]:
+    """Builds a COCO document of polygons, each with its confidence as `score`."""
+    class_ids = {mask_class.name: mask_class.id for mask_class in classes}
+    images = []
+    entries = []
+    for image_id, annotation in enumerate(annotations, 1):
+        assert annotation.size
+        width, height = annotation.size
+        images.append({"id": image_id, "file_name": annotation.name, "width": width, "height": height})
+        entries += [_coco_entry(region, image_id, class_ids[region.label]) for region in annotation.regions]
+    return {
+        "info": {"description": "Regions drawn by a model, through streamvos"},
+        "images": images,
+        "annotations": [{"id": number, **entry} for number, entry in enumerate(entries, 1)],
+        "categories": [{"id": mask_class.id, "name": mask_class.name} for mask_class in classes],
+    }
+
+
+def _coco_entry(region: Region, image_id: int, class_id: int) -> dict[str, Any]:
+    vertices = np.concatenate(region.rings).round(1)
+    return {
+        "image_id": image_id,
+        "category_id": class_id,
+        "segmentation": [ring.round(1).ravel().tolist() for ring in region.rings],
+        "bbox": [*vertices.min(0).tolist(), *np.ptp(vertices, axis=0).round(1).tolist()],
+        "area": round(region.geometry().area, 1),
+        "iscrowd": 0,
+        "score": round(region.confidence, 4),
+    }

@@ -15,11 +15,11 @@ _TUNING = FORMATS.regions
 
 
 def connected_regions(
-    labels: Array, classes: Sequence[MaskClass], size: Size, certainty: Array | None = None
+    labels: Array, classes: Sequence[MaskClass], size: Size, confidence_map: Array | None = None
 ) -> list[Region]:
     """Outlines each class's connected components, without their holes, in the pixels of an image of `size`.
 
-    A region's confidence is the mean of `certainty` over it, discounted if it is small. Without `certainty`, it is 1.
+    A region's confidence is the mean of `confidence_map` over it, discounted if it is small. Without one, it is 1.
     """
     scale = np.divide(size, size_of(labels))
     regions = []
@@ -32,8 +32,8 @@ def connected_regions(
             window = np.s_[top : top + height, left : left + width]
             inside = components[window] == component
             confidence = 1.0
-            if certainty is not None:
-                confidence = float(certainty[window][inside].mean() * _size_weight(area_px / labels.size))
+            if confidence_map is not None:
+                confidence = float(confidence_map[window][inside].mean() * _size_weight(area_px / labels.size))
             ring = (_simplified_outline(inside) + np.array([left, top])) * scale
             regions.append(Region(mask_class.name, [ring], confidence))
     return regions

@@ -9,13 +9,11 @@ import cv2
 import numpy as np
 import shapely
 
-from streamvos.core.classes import MaskClass
 from streamvos.core.images import resize_labels
 from streamvos.core.limits import MAX_PICTURE_PIXELS, check_pixel_count
 from streamvos.core.types import Array, Size
 from streamvos.formats.class_list import ClassList
 
-COCO_NAME = "regions.json"
 _SUBPIXEL_BITS = 4
 _MAX_COORDINATE_PX = 3e4
 """Vertices are clipped to this, to stay within OpenCV's fixed-point range."""
@@ -98,34 +96,3 @@ def parse_image_size(path: Path, width: Any, height: Any) -> Size:
         raise ValueError("a picture has no size")
     check_pixel_count(path, size, MAX_PICTURE_PIXELS)
     return size
-
-
-def to_coco(annotations: Sequence[Annotation], classes: Sequence[MaskClass]) -> dict[str, Any]:
-    """Builds a COCO document of polygons, each with its confidence as `score`."""
-    class_ids = {mask_class.name: mask_class.id for mask_class in classes}
-    images = []
-    entries = []
-    for image_id, annotation in enumerate(annotations, 1):
-        assert annotation.size
-        width, height = annotation.size
-        images.append({"id": image_id, "file_name": annotation.name, "width": width, "height": height})
-        entries += [_coco_entry(region, image_id, class_ids[region.label]) for region in annotation.regions]
-    return {
-        "info": {"description": "Regions drawn by a model, through streamvos"},
-        "images": images,
-        "annotations": [{"id": number, **entry} for number, entry in enumerate(entries, 1)],
-        "categories": [{"id": mask_class.id, "name": mask_class.name} for mask_class in classes],
-    }
-
-
-def _coco_entry(region: Region, image_id: int, class_id: int) -> dict[str, Any]:
-    vertices = np.concatenate(region.rings).round(1)
-    return {
-        "image_id": image_id,
-        "category_id": class_id,
-        "segmentation": [ring.round(1).ravel().tolist() for ring in region.rings],
-        "bbox": [*vertices.min(0).tolist(), *np.ptp(vertices, axis=0).round(1).tolist()],
-        "area": round(region.geometry().area, 1),
-        "iscrowd": 0,
-        "score": round(region.confidence, 4),
-    }

@@ -31,7 +31,7 @@ class PointAnnotations:
 
     names: Sequence[str]
     """What the photo's file may be called, the likeliest first."""
-    places: Array
+    positions: Array
     """(n, 2): x and y."""
     labels: Sequence[str]
     extent: tuple[float, float] | None = None

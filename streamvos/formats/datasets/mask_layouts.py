@@ -139,10 +139,10 @@ def _subsample(item: _Item, max_masks: int) -> _Item:
 
 def _shared_class_list(root: Path, items: Sequence[_Item]) -> ClassList | None:
     """Takes the root's class list, or else the videos' longest, since the labelling page only ever adds classes."""
-    found = (ClassList.beside(item.masks) for item in items if item.masks.is_dir())
+    found = (ClassList.find_in(item.masks) for item in items if item.masks.is_dir())
     video_lists = [class_list for class_list in found if class_list]
     longest = max(video_lists, key=lambda class_list: len(class_list.classes), default=None)
-    shared = ClassList.beside(root, masks_root(root) or root) or longest
+    shared = ClassList.find_in(root, masks_root(root) or root) or longest
     if shared and any(own.classes != shared.classes[: len(own.classes)] for own in video_lists):
         raise InputError(f"{root}: its videos were labelled with different class lists. Make their classes.json agree.")
     return shared

@@ -70,7 +70,7 @@ def _infer_class_list(root: Path, labels: set[str], functional_groups: Mapping[s
     for name, members in members_by_class.items():
         group = functional_groups.get(members[0], members[0])
         entries.append({"name": name, "coral": label_kind(group) is LabelKind.CORAL, "includes": members})
-    return ClassList.of(entries, root)
+    return ClassList.from_entries(entries, root)
 
 
 def _read_photo(path: Path, points: PointAnnotations, class_list: ClassList) -> LabelledImage:
@@ -78,11 +78,11 @@ def _read_photo(path: Path, points: PointAnnotations, class_list: ClassList) -> 
     with open_image(path) as image:
         picture = ArrayPicture(np.array(image.convert("RGB")))
     extent = points.extent or picture.size
-    if not same_aspect(extent, picture.size) or (points.places > extent).any():
+    if not same_aspect(extent, picture.size) or (points.positions > extent).any():
         raise InputError(f"{path}: its points do not fit it, so it is not the size that was counted. Use the original.")
     photo = LabelledImage.of(picture, np.full(picture.size[::-1], UNLABELLED, np.uint8), path)
     width, height = size_of(photo.labels)
-    centres_px = (points.places / extent * (width, height)).astype(int).tolist()
+    centres_px = (points.positions / extent * (width, height)).astype(int).tolist()
     radius_px = max(_TUNING.min_point_radius_px, round(_TUNING.point_radius_of_width * width))
     for centre, label in zip(centres_px, points.labels, strict=True):
         class_id = class_list.id_of(label)

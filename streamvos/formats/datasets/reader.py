@@ -23,7 +23,7 @@ def read_dataset(data: Path, class_list: ClassList | None = None) -> Dataset:
     files = all_files if data.is_dir() else [data]
     if dataset := read_mask_layout(root, files, class_list):
         return dataset
-    class_list = class_list or ClassList.beside(root)
+    class_list = class_list or ClassList.find_in(root)
     finder = PhotoFinder(root, all_files)
     for read_layout in (read_point_layout, read_outline_layout):
         if dataset := read_layout(root, files, finder, class_list):

@@ -54,9 +54,9 @@ class MaskSet:
         count = _count_classes(ids, colours, where)
         self._colours = sorted(colours, reverse=True)
         self._class_list = class_list or ClassList.from_labels(labels, where)
-        self.named = bool(class_list or labels)
+        self.has_class_names = bool(class_list or labels)
         self.marks_anything = bool(count or labels)
-        self.classes = self._class_list.classes if self.named else _unnamed_classes(count, self._colours)
+        self.classes = self._class_list.classes if self.has_class_names else _unnamed_classes(count, self._colours)
         if count > len(self.classes) and not self._class_list.merges_all:
             raise InputError(f"{where}: the masks hold class {count}, and only {len(self.classes)} are listed. Add it.")
 

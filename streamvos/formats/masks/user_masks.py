@@ -12,13 +12,13 @@ from streamvos.formats.class_list import CLASS_LIST_NAME, ClassList
 from streamvos.formats.masks.mask_set import MaskSet, MaskSource, source_path
 from streamvos.video.photos import list_images
 
-FIRST_MASK = ".mask.png"
-MASK_FOLDER = ".masks"
+MASK_FILE_SUFFIX = ".mask.png"
+MASK_FOLDER_SUFFIX = ".masks"
 
 
 def find_sidecar_masks(video: Path) -> Path | None:
     """Finds NAME.mask.png or NAME.masks beside a video."""
-    candidates = (video.with_name(video.stem + suffix) for suffix in (FIRST_MASK, MASK_FOLDER))
+    candidates = (video.with_name(video.stem + suffix) for suffix in (MASK_FILE_SUFFIX, MASK_FOLDER_SUFFIX))
     found = [path for path in candidates if path.exists()]
     if len(found) > 1:
         raise InputError(f"{video}: both {found[0].name} and {found[1].name} lie beside it. Choose one with --mask.")
@@ -83,15 +83,15 @@ class UserMasks(Mapping[int, Array]):
         size: Size | None,
         frame_names: Sequence[str] = (),
         square_size: Size | None = None,
-        lone_frame: int = 0,
-        most: int | None = None,
+        single_mask_frame: int = 0,
+        max_files: int | None = None,
     ) -> None:
-        """Opens a mask or a folder of them. A single mask is for `lone_frame`. `most` limits the files read."""
+        """Opens a mask, which is for `single_mask_frame`, or a folder of them, of which `max_files` are read."""
         self.path = path
-        self.files = mask_files(path)[:most] if path else []
+        self.files = mask_files(path)[:max_files] if path else []
         sources = read_sources(self.files)
         if path and not path.is_dir() and len(sources) == 1:
-            self.sources = {lone_frame: sources[0]}
+            self.sources = {single_mask_frame: sources[0]}
         else:
             self.sources = index_by_frame(sources, frame_names)
 
@@ -104,13 +104,13 @@ class UserMasks(Mapping[int, Array]):
 
         self._mask_set = MaskSet(sources, path or "", class_list)
         self.classes = self._mask_set.classes
-        self.named = self._mask_set.named
-        self.mark_anything = self._mask_set.marks_anything
+        self.has_class_names = self._mask_set.has_class_names
+        self.marks_anything = self._mask_set.marks_anything
         self._source_sizes = list(zip(sources, self._mask_set.sizes, strict=True))
         if size:
-            self.fit(size, square_size)
+            self.set_video_size(size, square_size)
 
-    def fit(self, size: Size, square_size: Size | None = None) -> None:
+    def set_video_size(self, size: Size, square_size: Size | None = None) -> None:
         """Sets the video's size, once it is known. A mask may have its shape as stored, or with square pixels."""
         self.size = size
         for source, mask_size in self._source_sizes:
@@ -135,7 +135,7 @@ class UserMasks(Mapping[int, Array]):
 
 def _find_class_list(masks: Path) -> Path | None:
     """Finds the class list of a folder of masks, or of a mask that is picked out of a sidecar folder."""
-    if not masks.is_dir() and not masks.parent.name.endswith(MASK_FOLDER):
+    if not masks.is_dir() and not masks.parent.name.endswith(MASK_FOLDER_SUFFIX):
         return None
     path = (masks if masks.is_dir() else masks.parent) / CLASS_LIST_NAME
     return path if path.is_file() else None

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
-from pyproj import Transformer
 
 from streamvos.config.survey import Survey
 from streamvos.config.tuning.formats import FORMATS
@@ -18,6 +17,7 @@ from streamvos.formats.navigation.csv_log import read_nav_csv
 from streamvos.formats.navigation.gpx import read_gpx
 from streamvos.formats.navigation.log import NavLog, Quantity, unix_time
 from streamvos.formats.navigation.mavlink import read_tlog
+from streamvos.formats.navigation.utm import from_degrees, utm_epsg
 
 _TUNING = FORMATS.navigation
 _POSITIONS_BY_PREFERENCE = (Quantity.LON_LAT, Quantity.EAST_NORTH, Quantity.XY)
@@ -37,8 +37,8 @@ def read_navigation(survey: Survey, filmed: datetime | None, duration_s: float) 
     positions_m = fixes.values
     epsg = None
     if position_kind is Quantity.LON_LAT and len(fixes.values):
-        epsg = _utm_epsg(fixes.values)
-        positions_m = _project(fixes.values, epsg)
+        epsg = utm_epsg(fixes.values)
+        positions_m = from_degrees(fixes.values, epsg)
     origin = _local_origin(positions_m)
     return Navigation(
         position_m=TimeSeries(fixes.time_s, positions_m - origin),
@@ -46,7 +46,7 @@ def read_navigation(survey: Survey, filmed: datetime | None, duration_s: float) 
         altitude_m=series.get(Quantity.ALTITUDE, nothing),
         origin=(origin.real, origin.imag),
         epsg=epsg,
-        axes_unsure=position_kind is Quantity.XY,
+        axes_ambiguous=position_kind is Quantity.XY,
     )
 
 
@@ -65,12 +65,6 @@ def read_log(path: Path, units: str | None = None, video_start_unix_s: float | N
     if not log.quantities:
         raise InputError(f"{path}: holds no timed positions, depths or altitudes. Check that the log has a fix.")
     return log
-
-
-def to_degrees(map_xy: Array, epsg: int) -> Array:
-    """Converts (n, 2) map coordinates to (n, 2) longitude and latitude."""
-    transformer = Transformer.from_crs(epsg, _EPSG_WGS84, always_xy=True)
-    return np.stack(transformer.transform(map_xy[:, 0], map_xy[:, 1]), 1)
 
 
 def _read_on_video_clock(survey: Survey, filmed: datetime | None, duration_s: float) -> dict[Quantity, TimeSeries]:
@@ -137,17 +131,6 @@ def _drop_repeated_fixes(fixes: TimeSeries) -> TimeSeries:
     if keep.sum() == 1:  # it never moved, and interpolation takes two samples
         keep[-1] = True
     return TimeSeries(fixes.time_s[keep], fixes.values[keep])
-
-
-def _utm_epsg(lon_lat: Array) -> int:
-    """Chooses the UTM zone of the median fix. pyproj's lookup has none for longitudes over 180 or near the poles."""
-    zone_1 = _EPSG_UTM_1_NORTH if np.median(lon_lat.imag) >= 0 else _EPSG_UTM_1_SOUTH
-    return zone_1 + int((np.median(lon_lat.real) + 180) % 360 // 6)
-
-
-def _project(lon_lat: Array, epsg: int) -> Array:
-    east, north = Transformer.from_crs(_EPSG_WGS84, epsg, always_xy=True).transform(lon_lat.real, lon_lat.imag)
-    return east + 1j * north
 
 
 def _local_origin(positions_m: Array) -> complex:

@@ -14,7 +14,7 @@ from streamvos.ecology.site_change import change_table, site_table
 from streamvos.ecology.summary import CoverBasis, Summary
 from streamvos.formats.tables import write_table
 from streamvos.models.weight_files import locate_model
-from streamvos.report.batch_page import NOT_COMPARABLE, write_expedition_page
+from streamvos.report.batch_page import NOT_COMPARABLE, write_batch_page
 from streamvos.store.file_groups import BATCH
 from streamvos.store.output_folder import OutputFolder
 from streamvos.workflows.batch.comparability import Comparison, plan_comparison
@@ -103,7 +103,7 @@ def _write_comparison(out: Path, transects: pd.DataFrame, comparison: Comparison
     changes = change_table(compared).assign(cover_basis=comparison.basis)
     for name, table in {"transects.csv": transects, "sites.csv": sites, "changes.csv": changes}.items():
         write_table(table, out / name)
-    write_expedition_page(out, transects, sites, changes, comparison.basis, comparison.warnings)
+    write_batch_page(out, transects, sites, changes, comparison.basis, comparison.warnings)
 
 
 def _task(transect: Transect, shared: RunOptions, out: Path, overwrite: bool) -> Task:

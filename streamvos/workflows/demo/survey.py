@@ -9,7 +9,7 @@ from streamvos.store.file_groups import DEMO, MASKS, MODEL, REPORT, RESULTS
 from streamvos.store.output_folder import OutputFolder
 from streamvos.store.results import Results
 from streamvos.store.results_folder import ResultsFolder
-from streamvos.workflows.demo.dive import RenderedDive
+from streamvos.workflows.demo.rendered_dive import RenderedDive
 
 _NAME = "demo"
 
@@ -36,4 +36,4 @@ def run_demo(folder: Path, preset: str, device: str, overwrite: bool, progress: 
     results = survey_run.run(
         video, out=out.path, nav=nav, preset=preset, device=device, overwrite=overwrite, progress=progress
     )
-    return Demo(results, 100 * float((dive.reef.forms[dive.seen()] > 0).mean()))
+    return Demo(results, 100 * float((dive.reef.forms[dive.visible_cells()] > 0).mean()))

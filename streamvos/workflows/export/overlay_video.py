@@ -38,5 +38,5 @@ def export_overlay(store: MaskStore, out: Path, overwrite: bool, progress: Progr
         closing(prefetch(timed_overlays(), 4)) as overlays,
     ):
         frame_rate = recording.frame_rate or _PHOTOS_PER_S
-        write_video(staging / out.name, overlays, recording.square_size, frame_rate, rough=True)
+        write_video(staging / out.name, overlays, recording.square_size, frame_rate, fast=True)
     return out

@@ -33,8 +33,10 @@ def export_keyframes(
         for name in ("images", "masks"):
             (staging / name).mkdir()
         for keyframe in select_keyframes(masked_frames(recording, store, progress), store.size, shift):
-            stem = f"{keyframe.shot.frame:06d}"
-            Image.fromarray(keyframe.shot.picture.rgb(store.size)).save(staging / "images" / f"{stem}.jpg", quality=95)
+            stem = f"{keyframe.source.frame:06d}"
+            Image.fromarray(keyframe.source.picture.rgb(store.size)).save(
+                staging / "images" / f"{stem}.jpg", quality=95
+            )
             used = np.isin(keyframe.labels, coral) if coral_only else keyframe.labels != NOT_SEABED
             mask = np.where(used, np.uint8(255), np.uint8(0))
             Image.fromarray(mask).save(staging / _MASK_NAMES[tool].format(stem), compress_level=1)

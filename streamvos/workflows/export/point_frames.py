@@ -12,7 +12,7 @@ from streamvos.core.classes import NOT_SEABED
 from streamvos.core.errors import InputError
 from streamvos.core.progress import Progress
 from streamvos.core.types import Array
-from streamvos.ecology.point_counts import intact_odometry, random_points, spaced_rows
+from streamvos.ecology.point_counts import random_points, systematic_sample, undamaged_odometry
 from streamvos.formats.annotations.point_counts import write_cpc
 from streamvos.formats.tables import write_table
 from streamvos.store.file_groups import FileGroup
@@ -38,7 +38,7 @@ class Sampling:
 
 def _spaced_frames(store: MaskStore, sampling: Sampling) -> pd.DataFrame:
     """Chooses frames at even distances, and lists them as frames.csv does."""
-    odometry = intact_odometry(store)
+    odometry = undamaged_odometry(store)
     distance_m = np.asarray(open_results(store.path.parent).coverage["distance_m"])
     if np.isfinite(distance_m).any():
         farthest_m = np.maximum.accumulate(np.nan_to_num(distance_m))
@@ -48,11 +48,11 @@ def _spaced_frames(store: MaskStore, sampling: Sampling) -> pd.DataFrame:
             f"{store.path.parent}: has no scale, so --spacing means nothing. Use --frames, or give a scale."
         )
     else:
-        advance = np.where(odometry.frame_weights > 0, odometry.onward_views, 0)
+        advance = np.where(odometry.frame_weights > 0, odometry.new_views, 0)
         if not advance.any():
             advance = odometry.frame_weights
     count = max(1, round(advance.sum() / sampling.spacing_m)) if sampling.spacing_m else sampling.frames
-    rows = np.unique(spaced_rows(advance, min(count, len(advance))))
+    rows = np.unique(systematic_sample(advance, min(count, len(advance))))
     prefix = re.sub(r"[^\w.-]|^-", "_", store.attributes.source.name)
     return pd.DataFrame(
         {

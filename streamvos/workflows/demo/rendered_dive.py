@@ -14,7 +14,7 @@ from streamvos.core.threads import parallel_map
 from streamvos.core.types import Array, Size
 from streamvos.formats.masks.mask_image import write_mask
 from streamvos.video.encoding import write_video
-from streamvos.workflows.demo.reef import CELL_M, WIDTH_M, Reef, make_reef
+from streamvos.workflows.demo.synthetic_reef import CELL_M, WIDTH_M, Reef, make_reef
 
 FRAME_RATE = 25
 START_M = 0.7
@@ -120,7 +120,7 @@ class RenderedDive:
         """Renders a frame's true coral mask, as uint8 0 and 1."""
         return (self.forms(frame) > 0).view(np.uint8)
 
-    def seen(self) -> Array:
+    def visible_cells(self) -> Array:
         """Marks the reef's cells that the video shows, as bool, from the footprints of every third frame."""
         seen = np.zeros(self.reef.forms.shape, np.uint8)
         frame_count = len(self.along_m)
