@@ -6,14 +6,13 @@ import av
 
 import streamvos
 
-propagator = streamvos.Propagator(preset="fast")
 final = 0
-with av.open(sys.argv[1]) as video:
+with av.open(sys.argv[1]) as video, streamvos.Propagator(preset="fast") as propagator:
     for frame in video.decode(video=0):
         step = propagator.push(frame.to_ndarray(format="rgb24"))
         now = step.provisional
         if now.frame % 25 == 0 and now.seabed.any():
             print(f"Frame {now.frame}: {(now.mask > 0).sum() / now.seabed.sum():.0%} coral")
         final += len(step.final)
-final += len(propagator.finish())
+    final += len(propagator.finish())
 print(f"{final} final masks")

@@ -18,13 +18,11 @@ from recon.dense.posed_views import PosedView
 from streamvos.config.tuning.reconstruction import RECONSTRUCTION, PyramidLevel
 from streamvos.core.classes import NOT_SEABED
 from streamvos.core.images import resize, resize_labels, size_of
-from streamvos.core.optical_flow import normalise_local_contrast
+from streamvos.core.matching_tuning import MATCHING
+from streamvos.core.optical_flow import FLAT_GREY, normalise_local_contrast
 from streamvos.core.types import Array, Size
 
 _TUNING = RECONSTRUCTION.stereo
-# How `normalise_local_contrast` packs its result into uint8.
-_CONTRAST_ZERO = np.float32(128)
-_CONTRAST_UNIT = 45
 _MIN_DEPTH_RATIO = 0.05  # keeps points at or behind a source camera from dividing by zero
 
 
@@ -44,7 +42,8 @@ class StereoImage:
         pyramid = {}
         for level in reversed(_TUNING.levels):
             grey = resize(grey, (size[0] // level.downscale, size[1] // level.downscale))
-            contrast = (normalise_local_contrast(grey, _TUNING.contrast_window_px) - _CONTRAST_ZERO) / _CONTRAST_UNIT
+            levels = normalise_local_contrast(grey, _TUNING.contrast_window_px)
+            contrast = (levels - np.float32(FLAT_GREY)) / MATCHING.contrast.gain_grey
             contrast *= resize_labels(usable, size_of(grey))
             pyramid[level.downscale] = torch.as_tensor(contrast, device=device)
         return cls(pyramid, torch.as_tensor(resize_labels(usable, size), device=device))

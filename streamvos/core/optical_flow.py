@@ -13,7 +13,8 @@ from streamvos.core.images import size_of
 from streamvos.core.matching_tuning import MATCHING
 from streamvos.core.types import Array, Size
 
-_MID_GREY = 128
+FLAT_GREY = 128
+"""The level that `normalise_local_contrast` gives where there is no texture."""
 """Stands for zero in a contrast-normalised picture."""
 
 
@@ -83,13 +84,13 @@ def normalise_local_contrast(grey: Array, window_px: int = MATCHING.contrast.win
     contrast = cv2.blur(np.abs(detail), (contrast_window_px, contrast_window_px))
     normalised = detail / (contrast + tuning.min_contrast)
     # With a second weight of 0, this scales, shifts and saturates to uint8 in one pass.
-    return cv2.addWeighted(normalised, tuning.gain_grey, detail, 0, _MID_GREY, dtype=cv2.CV_8U)
+    return cv2.addWeighted(normalised, tuning.gain_grey, detail, 0, FLAT_GREY, dtype=cv2.CV_8U)
 
 
 def local_ncc(first: Array, second: Array, window_px: int) -> Array:
     """Computes the local normalised cross-correlation of two contrast-normalised pictures: 1 if alike, 0 by chance."""
-    a = first.astype(np.float32) - _MID_GREY
-    b = second.astype(np.float32) - _MID_GREY
+    a = first.astype(np.float32) - FLAT_GREY
+    b = second.astype(np.float32) - FLAT_GREY
     window = (window_px, window_px)
     covariance = cv2.blur(a * b, window)
     std_product = np.sqrt(cv2.blur(a * a, window) * cv2.blur(b * b, window))

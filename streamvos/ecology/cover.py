@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from streamvos.config.tuning.ecology import ECOLOGY
+from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.classes import MaskClass, coral_ids
 from streamvos.core.types import Array
 from streamvos.ecology.steps import step_edges, step_indices
@@ -148,7 +148,7 @@ class SurveyCover:
 
 def model_represents_survey(model_share: float) -> bool:
     """Tells whether a 3D model of this share of the survey may stand for all of it."""
-    return model_share >= ECOLOGY.headline.min_model_share
+    return model_share >= TRAJECTORY.scale.min_model_share
 
 
 def headline_basis(by_area: TransectCover | None, model_share: float) -> CoverBasis:

@@ -5,9 +5,8 @@ import numpy as np
 
 from streamvos.config.tuning.segmentation import SEGMENTATION
 from streamvos.core.images import resize
-from streamvos.core.optical_flow import identity_map, subsample
+from streamvos.core.optical_flow import FLAT_GREY, identity_map, subsample
 from streamvos.core.types import Array, Size
-from streamvos.segmentation.flow_frame import FLAT_GREY
 
 _TUNING = SEGMENTATION.fixed_regions
 # Clipped, so that a bright line of ripple light that lingers cannot outweigh being there all the time.

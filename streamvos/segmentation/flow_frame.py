@@ -12,9 +12,6 @@ from streamvos.core.images import resize, size_of, size_with_area, to_grey
 from streamvos.core.optical_flow import normalise_local_contrast
 from streamvos.core.types import Array, Size
 
-FLAT_GREY = 128
-"""The value of a contrast-normalised picture where it has no texture."""
-
 _LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + SEGMENTATION.warp.colour_offset_levels)
 _TO_LOG_COLOUR = np.array([[1, -1, 0], [0, -1, 1], [SEGMENTATION.warp.brightness_weight] * 3], np.float32)
 

@@ -7,6 +7,7 @@ from streamvos.config.settings import SegmentSettings
 from streamvos.config.tuning.segmentation import SEGMENTATION
 from streamvos.core.images import resize, size_of, to_grey
 from streamvos.core.optical_flow import (
+    FLAT_GREY,
     DenseFlow,
     identity_map,
     in_bounds,
@@ -17,7 +18,7 @@ from streamvos.core.optical_flow import (
 )
 from streamvos.core.types import Array, Size
 from streamvos.segmentation.fixed_regions import FixedRegionDetector
-from streamvos.segmentation.flow_frame import FLAT_GREY, FlowFrame, half_size
+from streamvos.segmentation.flow_frame import FlowFrame, half_size
 from streamvos.segmentation.keyframe_policy import KeyframePolicy
 
 _TUNING = SEGMENTATION.flow

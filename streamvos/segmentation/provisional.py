@@ -10,9 +10,9 @@ import numpy as np
 
 from streamvos.config.tuning.segmentation import SEGMENTATION
 from streamvos.core.images import resize, size_of
-from streamvos.core.optical_flow import DenseFlow, compose_maps, identity_map
+from streamvos.core.optical_flow import FLAT_GREY, DenseFlow, compose_maps, identity_map
 from streamvos.core.types import Array, Size
-from streamvos.segmentation.flow_frame import FLAT_GREY, FlowFrame
+from streamvos.segmentation.flow_frame import FlowFrame
 from streamvos.segmentation.frame_mask import FrameMask
 from streamvos.segmentation.label_map import LabelMap
 from streamvos.segmentation.score_maps import ScoreMaps

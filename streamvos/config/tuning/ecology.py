@@ -5,13 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class HeadlineTuning:
-    """When the headline cover is by area, and when there is none."""
+    """When there is no headline cover."""
 
-    min_model_share: float = 0.9
-    """Of the survey, that the 3D model must hold for cover by area. Less lets a part stand for the whole transect.
-
-    Keep it no lower than the span at which the model gives the frames their distances, since both share one axis.
-    """
     max_damage_left_out_pct: float = 33.0
     """Of the travel, seen only in damaged frames, before the cover is withheld. More reports on less of the reef."""
 

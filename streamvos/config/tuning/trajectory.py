@@ -125,7 +125,7 @@ class ModelDriftTuning:
 @dataclass(frozen=True)
 class ScaleTuning:
     min_model_share: float = 0.9
-    """Share of a survey that a 3D model must span to stand for it. Less uses models that leave more out."""
+    """Share of a survey that a 3D model must hold to give its distances and cover. Less lets a part stand for all."""
     min_share_for_length: float = 0.97
     """Share that a lone sub-model must span to take `--length`. Less stretches a shorter model to the tape's length."""
     max_uncertainty_pct: float = 20.0
