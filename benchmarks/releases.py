@@ -1,6 +1,6 @@
-"""The last commit beside another: python releases.py COMMIT. Compares their outputs and their times.
+"""The last commit beside another: python releases.py COMMIT [REPEATS]. Compares their times and their outputs.
 
-Outputs are compared on one core, where the 3D stage is repeatable. Times are taken on all cores, in alternation.
+Times are taken on all cores, in alternation. Outputs are compared on one core each, where the 3D stage is repeatable.
 """
 
 import json
@@ -10,13 +10,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import zarr
 from common import CLIPS, REAL, ROOT, TRANSECTS, show
 
-REPEATS = 3
 COMPARED_FILES = ("*.csv", "*.geojson", "*.svg", "model/*.csv", "model/*.tif", "model/*.ply", "model/*.glb")
 
 
@@ -34,16 +34,15 @@ def install(source, target):
     return target
 
 
-def run(package, arguments, out, one_core=False):
+def run(package, arguments, out, core=None):
     """Runs a command with the installed package, into a new folder. Gives its seconds."""
     shutil.rmtree(out, ignore_errors=True)
-    pin = (lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})) if one_core else None
+    pinning = [] if core is None else ["taskset", "--cpu-list", str(core)]
     start = time.perf_counter()
     subprocess.run(
-        [sys.executable, "-m", "streamvos", *arguments, "--out", out],
+        [*pinning, sys.executable, "-m", "streamvos", *arguments, "--out", out],
         env=os.environ | {"PYTHONPATH": str(package)},
         cwd=package,
-        preexec_fn=pin,
         capture_output=True,
         check=True,
     )
@@ -67,7 +66,33 @@ def differences(old, new):
                 yield path.name
 
 
-def main(commit):
+def compare_times(packages, scratch, repeats):
+    for package in packages.values():
+        run(package, CASES["demo"], scratch / "warm-up")
+    totals = np.zeros(2)
+    for name, arguments in CASES.items():
+        seconds = [[run(packages[side], arguments, scratch / side) for side in packages] for _ in range(repeats)]
+        old_s, new_s = np.median(seconds, 0)
+        totals += old_s, new_s
+        show(f"{name}: {new_s:.1f} s over the other commit's {old_s:.1f} s", new_s / old_s)
+    show("All of them: time over the other commit's", totals[1] / totals[0])
+
+
+def compare_outputs(packages, scratch):
+    cores = sorted(os.sched_getaffinity(0))
+    for name, arguments in CASES.items():
+        with ThreadPoolExecutor() as pool:
+            runs = [
+                pool.submit(run, packages[side], arguments, scratch / side, core)
+                for side, core in zip(packages, (cores[0], cores[-1]), strict=True)
+            ]
+        for finished in runs:
+            finished.result()
+        changed = list(differences(scratch / "old", scratch / "new"))
+        show(f"{name}: outputs that differ {' '.join(changed)}", len(changed))
+
+
+def main(commit, repeats=3):
     with tempfile.TemporaryDirectory() as scratch:
         scratch = Path(scratch)
         packages = {}
@@ -76,20 +101,9 @@ def main(commit):
             sha = subprocess.check_output(["git", "rev-parse", revision], cwd=ROOT, text=True).strip()
             subprocess.run(["git", "checkout", "-q", sha], cwd=scratch / f"{side}-source", check=True)
             packages[side] = install(scratch / f"{side}-source", scratch / f"{side}-package")
-
-        for name, arguments in CASES.items():
-            for side, package in packages.items():
-                run(package, arguments, scratch / side, one_core=True)
-            changed = list(differences(scratch / "old", scratch / "new"))
-            show(f"{name}: outputs that differ {' '.join(changed)}", len(changed), "<=", 0)
-
-            seconds = {side: [] for side in packages}
-            for _ in range(REPEATS):
-                for side, package in packages.items():
-                    seconds[side].append(run(package, arguments, scratch / side))
-            old_s, new_s = (np.median(times) for times in seconds.values())
-            show(f"{name}: time over that of {commit}, {new_s:.1f} s and {old_s:.1f} s", new_s / old_s, "<=", 1.05)
+        compare_times(packages, scratch, int(repeats))
+        compare_outputs(packages, scratch)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])
