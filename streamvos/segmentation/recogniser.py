@@ -26,6 +26,7 @@ from streamvos.segmentation.coral_scores import (
     sharpened_model_scores,
     support_familiarity,
 )
+from streamvos.segmentation.doubt import estimate_doubt
 from streamvos.segmentation.few_shot import FewShotAdapter, SupportFrame, unit_tokens
 from streamvos.segmentation.label_map import LabelMap
 
@@ -59,6 +60,8 @@ class Prediction:
     classes: ClassPrediction
     novelty: float
     """Share of the seabed that is unlike the model's training frames and the support frames."""
+    doubt: tuple[float, float]
+    """Shares of the seabed, at about 95%: that called coral which may not be, and that called not coral which may."""
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,7 @@ class Recogniser:
             scores=torch.stack([coral, seabed], -1).clamp(-_TUNING.max_score, _TUNING.max_score).cpu().numpy(),
             classes=argmax_classes(scores.by_class, self.label_map, size),
             novelty=float((novelty * on_seabed).sum() / on_seabed.sum().clamp(min=1)),
+            doubt=estimate_doubt(coral, on_seabed, novelty),
         )
 
     def model_classes(self, encoded: EncodedFrame, size: Size) -> Array:

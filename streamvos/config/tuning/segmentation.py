@@ -114,6 +114,16 @@ class RecogniserTuning:
 
 
 @dataclass(frozen=True)
+class DoubtTuning:
+    """Which of a picture's seabed may have been called wrongly."""
+
+    margin_score: float = 0.2
+    """A coral score this near 0 is in doubt. More holds the truth more often, and withholds more figures."""
+    novel_margin_score: float = 0.8
+    """Added to that margin on novel seabed. More holds the truth on stranger reefs, and withholds more figures."""
+
+
+@dataclass(frozen=True)
 class OutOfDistributionTuning:
     """A picture under both thresholds is a deck, a face or a shore, and has no seabed."""
 
@@ -329,6 +339,7 @@ class SegmentationTuning:
     keyframes: KeyframeTuning = KeyframeTuning()
     fixed_regions: FixedRegionTuning = FixedRegionTuning()
     recogniser: RecogniserTuning = RecogniserTuning()
+    doubt: DoubtTuning = DoubtTuning()
     out_of_distribution: OutOfDistributionTuning = OutOfDistributionTuning()
     few_shot: FewShotTuning = FewShotTuning()
     support_blend: SupportBlendTuning = SupportBlendTuning()
