@@ -100,7 +100,7 @@ def _remove_small_components(surface: Surface) -> Surface:
     return surface.select(np.bincount(component)[component] >= _TUNING.min_component_vertices)
 
 
-_NO_SURFACE_REASON = "the views differ too little, or are too murky, for depth to be measured"
+NO_SURFACE_REASON = "the views differ too little, or are too murky, for depth to be measured"
 
 
 @dataclass(frozen=True)
@@ -140,6 +140,6 @@ def fuse_tiles(
             extremes += [surface.vertices[:, :2].min(0), surface.vertices[:, :2].max(0)]
         progress("Fusing the surface", done, len(tile_views))
     if not paths:
-        raise NoModelError(_NO_SURFACE_REASON)
+        raise NoModelError(NO_SURFACE_REASON)
     bounds = np.array([np.min(extremes, 0), np.max(extremes, 0)])
     return FusedTiles(voxel, paths, tile_views, vertex_count, bounds)

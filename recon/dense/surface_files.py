@@ -6,7 +6,7 @@ import numpy as np
 import open3d as o3d
 from open3d.core import Tensor
 
-from recon.dense.fusion import _NO_SURFACE_REASON, FusedTiles
+from recon.dense.fusion import NO_SURFACE_REASON, FusedTiles
 from recon.dense.surface import Legend, Surface
 from recon.dense.vertex_clustering import cell_voxels_for, merge_tiles
 from recon.errors import NoModelError
@@ -66,14 +66,14 @@ def write_surfaces(tiles: FusedTiles, folder: Path, legend: Legend, settings: Re
     cloud_cell_voxels = cell_voxels_for(tiles.vertex_count, settings.max_points)
     cloud = merge_tiles(tiles, tiles.voxel, cloud_cell_voxels, with_triangles=False)
     if not len(cloud.vertices):  # every scrap lay in the margin of its tile
-        raise NoModelError(_NO_SURFACE_REASON)
+        raise NoModelError(NO_SURFACE_REASON)
     write_cloud(folder / "reef.ply", cloud)
     write_cloud(folder / "coral.ply", coral_of(cloud))
 
     mesh_cell_voxels = cell_voxels_for(_TRIANGLES_PER_VERTEX * tiles.vertex_count, settings.max_triangles)
     mesh = merge_tiles(tiles, tiles.voxel, mesh_cell_voxels, with_triangles=True)
     if not len(mesh.triangles):
-        raise NoModelError(_NO_SURFACE_REASON)
+        raise NoModelError(NO_SURFACE_REASON)
     write_mesh(folder / "reef.glb", mesh)
     coral_mesh = coral_of(mesh)
     if len(coral_mesh.triangles):

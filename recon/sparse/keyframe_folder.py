@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from recon.sparse.keyframe_selection import _TUNING
+from streamvos.config.tuning.reconstruction import RECONSTRUCTION
 from streamvos.core.types import Array
 
 
@@ -25,7 +25,7 @@ class KeyframeFolder:
     def save(self, frame: int, rgb: Array, labels: Array) -> None:
         """Writes a keyframe's picture and labels."""
         self.path.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(rgb).save(self.path / self.name(frame), quality=_TUNING.jpeg_quality)
+        Image.fromarray(rgb).save(self.path / self.name(frame), quality=RECONSTRUCTION.keyframes.jpeg_quality)
         Image.fromarray(labels).save(self.path / self._labels_name(frame), compress_level=1)
 
     def rgb(self, frame: int) -> Array:

@@ -23,9 +23,6 @@ _TUNING = FORMATS.navigation
 _POSITIONS_BY_PREFERENCE = (Quantity.LON_LAT, Quantity.EAST_NORTH, Quantity.XY)
 _MIN_UNIX_S = 1e8
 """In 1973. Smaller times are seconds on a log's own clock."""
-_EPSG_WGS84 = 4326
-_EPSG_UTM_1_NORTH = 32601
-_EPSG_UTM_1_SOUTH = 32701
 
 
 def read_navigation(survey: Survey, filmed: datetime | None, duration_s: float) -> Navigation:

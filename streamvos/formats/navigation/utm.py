@@ -4,7 +4,10 @@ import numpy as np
 from pyproj import Transformer
 
 from streamvos.core.types import Array
-from streamvos.formats.navigation.reader import _EPSG_UTM_1_NORTH, _EPSG_UTM_1_SOUTH, _EPSG_WGS84
+
+_EPSG_WGS84 = 4326
+_EPSG_UTM_1_NORTH = 32601
+_EPSG_UTM_1_SOUTH = 32701
 
 
 def to_degrees(map_xy: Array, epsg: int) -> Array:
@@ -20,5 +23,6 @@ def utm_epsg(lon_lat: Array) -> int:
 
 
 def from_degrees(lon_lat: Array, epsg: int) -> Array:
+    """Converts complex longitude + i latitude to complex easting + i northing."""
     east, north = Transformer.from_crs(_EPSG_WGS84, epsg, always_xy=True).transform(lon_lat.real, lon_lat.imag)
     return east + 1j * north
