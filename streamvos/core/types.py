@@ -7,3 +7,5 @@ from numpy.typing import NDArray
 Size = tuple[int, int]
 """Width and height in pixels."""
 Array = NDArray[Any]
+Doubt = tuple[float, float]
+"""Shares of a picture's seabed, at about 95%: that called coral which may not be, and the rest which may be coral."""

@@ -21,6 +21,7 @@ class _StoredMask:
     motion: Array
     confidence: float
     novelty: float
+    doubt: Array
     keyframe: bool
     damaged: bool
     store: MaskStore = field(repr=False)
@@ -59,6 +60,7 @@ class _RowsByTime:
             motion=series.motion[row],
             confidence=series.confidence[row],
             novelty=series.novelty[row],
+            doubt=series.doubt[row],
             keyframe=series.keyframe[row],
             damaged=series.damaged[row],
             store=store,

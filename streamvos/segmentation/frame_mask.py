@@ -11,7 +11,7 @@ import numpy as np
 from streamvos.config.tuning.segmentation import SEGMENTATION
 from streamvos.core.classes import NOT_SEABED, UNLABELLED
 from streamvos.core.images import resize_labels
-from streamvos.core.types import Array, Size
+from streamvos.core.types import Array, Doubt, Size
 from streamvos.segmentation.flow_frame import FlowFrame
 from streamvos.segmentation.flow_tracker import estimate_seabed_motion
 from streamvos.segmentation.label_map import is_binary, unpack_classes
@@ -29,11 +29,13 @@ _ZERO_SCORE_LEVEL = 127.5
 class Checkpoint:
     """The propagator's state at one keyframe, on the motion grid, from which a run can be resumed.
 
-    The arrays are those of `FlowFrame`, `FixedRegionDetector` and `ScoreMaps` with the same names.
+    The fields are those of `Keyframe`, `FlowFrame`, `FixedRegionDetector` and `ScoreMaps` with the same names.
     """
 
     frame: int
     novelty: float
+    model_doubt: Doubt
+    doubt: Doubt
     rgb: Array
     fixed: Array
     persistence: Array
@@ -78,6 +80,8 @@ class FrameMask:
     """From 0.5 to 1: the mean probability that the recogniser gives its own answer. NaN with no seabed in view."""
     novelty: float
     """Share of the seabed in view that is unlike the model's training frames and the user's masks."""
+    doubt: Doubt
+    """Shares of the seabed in view that may be false coral, and missed coral. Zero if the user labelled all of it."""
     keyframe: bool
     """The recogniser scored this very frame."""
     _scores: Array = field(repr=False)
@@ -94,7 +98,7 @@ class FrameMask:
 
     @classmethod
     def from_scores(
-        cls, view: FlowFrame, scores: ScoreMaps, size: Size, novelty: float, labels: Array | None = None
+        cls, view: FlowFrame, scores: ScoreMaps, size: Size, novelty: float, doubt: Doubt, labels: Array | None = None
     ) -> Self:
         """Takes fixed regions out of the seabed, measures motion and confidence, and keeps the scores in 8 bits."""
         seabed = np.where(view.fixed, np.float32(-1), scores.seabed)
@@ -107,6 +111,7 @@ class FrameMask:
             motion=estimate_seabed_motion(view, on_seabed),
             confidence=_mean_confidence(scores.coral, on_seabed),
             novelty=novelty,
+            doubt=doubt,
             keyframe=False,
             _scores=np.stack([_quantise(scores.coral), _quantise(seabed)]),
             _classes=scores.classes,

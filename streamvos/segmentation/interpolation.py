@@ -44,7 +44,9 @@ def interpolate_masks(
         sources = _sources(view, previous.result(), to_previous, keyframe, to_following)
         masks.append(_interpolate(view, sources, size))
     keyframe.maps_to_previous.clear()
-    mask = FrameMask.from_scores(keyframe.view, keyframe.scores, size, keyframe.novelty, keyframe.labels)
+    mask = FrameMask.from_scores(
+        keyframe.view, keyframe.scores, size, keyframe.novelty, keyframe.doubt, keyframe.labels
+    )
     return [*masks, replace(mask, keyframe=keyframe.recognised, damaged=keyframe.view.damaged)]
 
 
@@ -73,7 +75,8 @@ def _interpolate(view: FlowFrame, sources: Sequence[_Source], size: Size) -> Fra
             first.scores, _reliability(first) * nearness[0], second.scores, _reliability(second) * nearness[1]
         )
     novelty = float(np.average([source.keyframe.novelty for source in sources], weights=nearness))
-    mask = FrameMask.from_scores(view, mask_occlusions(scores, warped), size, novelty)
+    doubt = tuple(np.average([source.keyframe.doubt for source in sources], axis=0, weights=nearness).tolist())
+    mask = FrameMask.from_scores(view, mask_occlusions(scores, warped), size, novelty, doubt)
     return replace(mask, damaged=any(source.keyframe.view.damaged for source in sources))
 
 

@@ -101,7 +101,7 @@ class KeyframeQueue:
     def restore(self, view: FlowFrame, checkpoint: Checkpoint) -> None:
         """Makes the checkpoint, whose frame is `view`, the last keyframe."""
         scores = ScoreMaps(checkpoint.coral, checkpoint.seabed, checkpoint.weight, checkpoint.classes)
-        keyframe = Keyframe(view, scores, checkpoint.novelty)
+        keyframe = Keyframe(view, scores, checkpoint.novelty, checkpoint.model_doubt, checkpoint.doubt)
         self._last_submitted = self._fusion_pool.submit(self._fusion.restore, keyframe)
         self._last_collected = keyframe
 
@@ -144,6 +144,8 @@ def _checkpoint(keyframe: Keyframe, persistence: Array) -> Checkpoint:
     return Checkpoint(
         frame=keyframe.view.frame,
         novelty=keyframe.novelty,
+        model_doubt=keyframe.model_doubt,
+        doubt=keyframe.doubt,
         rgb=keyframe.view.rgb,
         fixed=keyframe.view.fixed,
         persistence=persistence,

@@ -89,5 +89,5 @@ class PhotoSegmenter:
         class_probability = np.where(scores.coral > 0, classes.foreground_probability, classes.background_probability)
         # A photo has no flow and no fixed regions, so its view needs no pixels.
         blank_view = FlowFrame.untracked(0, np.zeros((*grid[::-1], 3), np.uint8))
-        mask = FrameMask.from_scores(blank_view, scores, size, prediction.novelty)
+        mask = FrameMask.from_scores(blank_view, scores, size, prediction.novelty, prediction.doubt)
         return PhotoMask(mask, self.model.card.classes, coral_confidence(scores.coral) * class_probability)

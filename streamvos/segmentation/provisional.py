@@ -14,6 +14,7 @@ from streamvos.core.optical_flow import FLAT_GREY, DenseFlow, compose_maps, iden
 from streamvos.core.types import Array, Size
 from streamvos.segmentation.flow_frame import FlowFrame
 from streamvos.segmentation.frame_mask import FrameMask
+from streamvos.segmentation.label_evidence import doubt_left
 from streamvos.segmentation.label_map import LabelMap
 from streamvos.segmentation.score_maps import ScoreMaps
 from streamvos.segmentation.temporal_fusion import Keyframe
@@ -21,6 +22,7 @@ from streamvos.segmentation.warping import mask_occlusions, warp
 
 _TUNING = SEGMENTATION.provisional
 _FEATURE_COUNT = 4
+_ALL_IN_DOUBT = (1.0, 1.0)
 
 
 def _appearance(view: FlowFrame) -> Array:
@@ -104,13 +106,15 @@ class ProvisionalPredictor:
         """Predicts from the user's labels alone, taking all else as bare seabed."""
         ones = np.ones(view.fixed.shape, np.float32)
         bare_seabed = ScoreMaps(coral=-ones, seabed=ones, weight=ones, classes=ones.astype(np.uint16))
-        return cls(Keyframe(view, bare_seabed.with_labels(labels, label_map), novelty=0.0))
+        scores = bare_seabed.with_labels(labels, label_map)
+        doubt = doubt_left(_ALL_IN_DOUBT, view, scores, labels)
+        return cls(Keyframe(view, scores, novelty=0.0, model_doubt=_ALL_IN_DOUBT, doubt=doubt))
 
     def predict_from_appearance(self, view: FlowFrame, size: Size) -> FrameMask:
         """Predicts a view's mask by histogram back-projection alone."""
         coral, seabed = self._histogram.back_project(view)
         scores = replace(self.keyframe.scores, coral=coral, seabed=seabed)
-        return FrameMask.from_scores(view, scores, size, self.keyframe.novelty)
+        return FrameMask.from_scores(view, scores, size, self.keyframe.novelty, self.keyframe.model_doubt)
 
     def predict_from_flow(self, view: FlowFrame, maps: Sequence[Array | None], size: Size) -> FrameMask:
         """Predicts a view's mask by warping the keyframe, to which `maps` lead one after another."""
@@ -118,7 +122,10 @@ class ProvisionalPredictor:
         scores = mask_occlusions(warped.scores, [warped])
         if not warped.in_view.all():
             scores = self._fill_new_seabed(view, scores, ~warped.in_view)
-        return FrameMask.from_scores(view, scores, size, self.keyframe.novelty)
+        kept_share = warped.in_view.mean()  # no label reaches the new seabed
+        doubts = (self.keyframe.doubt, self.keyframe.model_doubt)
+        doubt = tuple(np.average(doubts, axis=0, weights=(kept_share, 1 - kept_share)).tolist())
+        return FrameMask.from_scores(view, scores, size, self.keyframe.novelty, doubt)
 
     @cached_property
     def _histogram(self) -> _AppearanceHistogram:

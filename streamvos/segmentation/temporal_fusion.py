@@ -10,9 +10,10 @@ import numpy as np
 from streamvos.config.tuning.segmentation import SEGMENTATION
 from streamvos.core.classes import UNLABELLED
 from streamvos.core.images import resize_labels
-from streamvos.core.types import Array, Size
+from streamvos.core.types import Array, Doubt, Size
 from streamvos.segmentation.flow_chains import maps_backward
 from streamvos.segmentation.flow_frame import FlowFrame
+from streamvos.segmentation.label_evidence import doubt_left
 from streamvos.segmentation.label_map import unpack_classes
 from streamvos.segmentation.recogniser import EncodedFrame, Recogniser
 from streamvos.segmentation.reference_frames import ReferenceFrames
@@ -27,6 +28,10 @@ class Keyframe:
     view: FlowFrame
     scores: ScoreMaps
     novelty: float
+    model_doubt: Doubt
+    """The recogniser's, which is that of any seabed here that no label reaches."""
+    doubt: Doubt
+    """What the user's labels leave of that."""
     recognised: bool = True
     """The recogniser scored it, so it is not a keyframe only for its labels."""
     labels: Array | None = None
@@ -74,7 +79,8 @@ class TemporalFusion:
             keyframe = self._recognise(view, encoding.result(), to_previous)
         if labels is not None:
             keyframe = self._with_labels(keyframe, labels, size)
-        self._previous = replace(keyframe, maps_to_previous=maps_between)
+        doubt = doubt_left(keyframe.model_doubt, view, keyframe.scores, labels)
+        self._previous = replace(keyframe, doubt=doubt, maps_to_previous=maps_between)
         return self._previous
 
     def _propagate(self, view: FlowFrame, to_previous: Array | None) -> Keyframe:
@@ -83,7 +89,7 @@ class TemporalFusion:
         assert previous and to_previous is not None
         warped = warp(previous.scores, previous.view, view, to_previous)
         scores = replace(warped.scores, weight=warped.scores.weight * warped.photometric_consistency)
-        return Keyframe(view, scores, previous.novelty, recognised=False)
+        return Keyframe(view, scores, previous.novelty, previous.model_doubt, previous.model_doubt, recognised=False)
 
     def _recognise(self, view: FlowFrame, encoded: EncodedFrame, to_previous: Array | None) -> Keyframe:
         """Makes a keyframe from its own prediction, the matching reference frames and the keyframe before."""
@@ -96,7 +102,7 @@ class TemporalFusion:
         if previous and to_previous is not None and (view.damaged or not previous.view.damaged):
             warped = warp(previous.scores, previous.view, view, to_previous)
             scores = _accumulate(scores, warped.scores, SEGMENTATION.fusion.memory * warped.flow_confidence)
-        return Keyframe(view, scores, prediction.novelty)
+        return Keyframe(view, scores, prediction.novelty, prediction.doubt, prediction.doubt)
 
     def _with_labels(self, keyframe: Keyframe, labels: Array, size: Size) -> Keyframe:
         scores = keyframe.scores.with_labels(labels, self._label_map)

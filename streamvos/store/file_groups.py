@@ -36,7 +36,7 @@ class FileGroup:
 
 STORE_ARRAYS = (
     *("masks", "seabed", "frame", "time_s", "class_px", "seabed_px"),
-    *("motion", "confidence", "novelty", "keyframe", "labelled", "damaged"),
+    *("motion", "confidence", "novelty", "doubt", "keyframe", "labelled", "damaged"),
 )
 
 

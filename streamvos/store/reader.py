@@ -71,7 +71,7 @@ class MaskStore:
     @cached_property
     def implied_series(self) -> dict[str, Array]:
         """The per-frame arrays that the upgrade from an earlier format added, and which are not on disk."""
-        return implied_series(self._group, self.attributes.frames_done)
+        return implied_series(self._group, self.attributes)
 
     def _read_series(self, name: str) -> Array:
         if name in self.implied_series:

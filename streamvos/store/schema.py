@@ -107,6 +107,8 @@ class FrameSeries:
     confidence: Array
     novelty: Array
     """Share of the seabed in view that is unlike the model's training frames and the user's masks."""
+    doubt: Array
+    """(frames, 2): shares of the seabed in view that may be false coral, and missed coral, at about 95%."""
     keyframe: Array
     labelled: Array
     damaged: Array

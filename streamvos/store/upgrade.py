@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import zarr
 
+from streamvos.config.tuning.ecology import ECOLOGY
+from streamvos.core.classes import coral_ids
 from streamvos.core.types import Array
-from streamvos.store.schema import FORMAT_VERSION
+from streamvos.store.schema import FORMAT_VERSION, StoreAttributes
 
 _Stored = dict[str, Any]
 
@@ -45,12 +47,33 @@ def upgrade_attributes(stored: _Stored) -> _Stored:
     return attributes | {"format_version": FORMAT_VERSION}
 
 
-def implied_series(group: zarr.Group, rows: int) -> dict[str, Array]:
-    """Makes the per-frame arrays that the group's format lacks."""
+def _implied_doubt(group: zarr.Group, attributes: StoreAttributes) -> Array:
+    """Gives each frame the doubt that covers the errors which its release made on seabed of that novelty."""
+    tuning = ECOLOGY.implied_doubt
+    class_px, seabed_px, novelty, labelled = (
+        np.asarray(zarr.open_array(group.store_path / name, mode="r")[: attributes.frames_done])
+        for name in ("class_px", "seabed_px", "novelty", "labelled")
+    )
+    coral_share = class_px[:, coral_ids(attributes.classes)].sum(1) / seabed_px.clip(1)
+    strangeness = (novelty / tuning.strange_novelty).clip(0, 1)[:, None]
+    if labelled.any() and not coral_share[labelled].any():  # such masks taught nothing, yet lowered the novelty
+        strangeness = np.ones_like(strangeness)
+    familiar_rates = np.array(tuning.rates_with_masks if labelled.any() else tuning.familiar_rates)
+    rates = (1 - strangeness) * familiar_rates + strangeness * np.array(tuning.strange_rates)
+    doubt = rates * np.stack([coral_share, 1 - coral_share], 1)
+    doubt[labelled] = 0
+    return np.asarray(doubt, np.float32)
+
+
+def implied_series(group: zarr.Group, attributes: StoreAttributes) -> dict[str, Array]:
+    """Makes the per-frame arrays that the group's format lacks. `attributes` are the upgraded ones."""
+    rows = attributes.frames_done
     version = group.attrs["format_version"]
     implied: dict[str, Array] = {}
     if version == 1:  # it held every frame
         implied["frame"] = np.arange(rows)
     if version in (1, 2) and "damaged" not in group:
         implied["damaged"] = np.zeros(rows, bool)
+    if "doubt" not in group:
+        implied["doubt"] = _implied_doubt(group, attributes)
     return implied

@@ -32,12 +32,15 @@ _SERIES: dict[str, tuple[str, float]] = {
     "motion": ("float32", np.nan),
     "confidence": ("float32", np.nan),
     "novelty": ("float32", np.nan),
+    "doubt": ("float32", np.nan),
     "keyframe": ("bool", False),
     "labelled": ("bool", False),
     "damaged": ("bool", False),
 }
 """Each per-frame array's type and fill value."""
-_COPIED_SERIES = ("frame", "motion", "confidence", "novelty", "keyframe", "labelled", "damaged")
+_SERIES_AXES = {"motion": {"component": 3}, "doubt": {"error": 2}}
+"""The axes after the first, where they are the same in every store."""
+_COPIED_SERIES = ("frame", "motion", "confidence", "novelty", "doubt", "keyframe", "labelled", "damaged")
 
 
 class StorableMask(Protocol):
@@ -90,7 +93,7 @@ def _create_store(path: Path, size: Size, attributes: StoreAttributes) -> None:
             fill_value=fill_value,
             dimension_names=("frame", "y", "x"),
         )
-    axes = {"class_px": {"mask_value": 1 + len(attributes.classes)}, "motion": {"component": 3}}
+    axes = _SERIES_AXES | {"class_px": {"mask_value": 1 + len(attributes.classes)}}
     for name in _SERIES:
         _create_series(group, name, **axes.get(name, {}))
 
@@ -99,7 +102,7 @@ def stage_attributes(store: MaskStore, staging: ResultsFolder) -> None:
     """Writes the store's attributes for publishing, with any arrays that its upgrade to the current format added."""
     group = zarr.create_group(staging.store, attributes=store.attributes.model_dump(mode="json"))
     for name, values in store.implied_series.items():
-        _create_series(group, name, len(values))[:] = values
+        _create_series(group, name, len(values), **_SERIES_AXES.get(name, {}))[:] = values
 
 
 def save_attributes(store: MaskStore) -> None:

@@ -30,11 +30,12 @@ def writer(tmp_path, short_video):
 def test_round_trip_in_few_files(writer, tmp_path):
     with writer:
         for frame, labels in enumerate(LABELS):
-            writer.append(frame / 7, exact_mask(frame, labels))
+            writer.append(frame / 7, exact_mask(frame, labels, doubt=(frame / 128, 0.25)))
     store = MaskStore.open(tmp_path / "masks.zarr")
     assert np.array_equal([store.labels(frame) for frame in range(120)], LABELS)
     assert np.array_equal(store.series.class_px[:, 2], (LABELS == 2).sum((1, 2)))
     assert np.array_equal(store.series.time_s, np.arange(120) / 7)
+    assert np.array_equal(store.series.doubt, [(frame / 128, 0.25) for frame in range(120)])
     assert sum(path.is_file() for path in (store.path / "masks" / "c").rglob("*")) == 3
 
 

@@ -38,7 +38,7 @@ def attributes_for(recording, classes=CORAL):
     )
 
 
-def exact_mask(frame, labels, motion=(0, 0, 0), others=()):
+def exact_mask(frame, labels, motion=(0, 0, 0), others=(), doubt=(0, 0)):
     """UNKNOWN in `labels` stands for what is not seabed."""
     is_coral = (labels > 0) & (labels != NOT_SEABED) & ~np.isin(labels, others)
     scores = np.stack([is_coral, labels != NOT_SEABED]) * np.uint8(255)
@@ -48,13 +48,14 @@ def exact_mask(frame, labels, motion=(0, 0, 0), others=()):
         motion,
         1.0,
         0.0,
+        doubt,
         False,
         scores,
         pack_classes(labels * is_coral, labels * (labels != NOT_SEABED) * ~is_coral),
     )
 
 
-def store_true_masks(video, labels_of, folder, classes=CORAL):
+def store_true_masks(video, labels_of, folder, classes=CORAL, doubt=(0, 0)):
     """A results folder as if the recogniser were perfect, so that later stages can be tested for exact answers."""
     recording, tracker = Recording([video]), FlowTracker((320, 184), load_settings().segment)
     folder.mkdir(parents=True)
@@ -62,7 +63,7 @@ def store_true_masks(video, labels_of, folder, classes=CORAL):
         for frame in recording.frames():
             view = tracker.track(frame.index, frame.picture.rgb((320, 184)))
             motion = estimate_seabed_motion(view, np.ones((184, 320), bool))
-            writer.append(frame.time_s, exact_mask(frame.index, labels_of(frame.index), motion))
+            writer.append(frame.time_s, exact_mask(frame.index, labels_of(frame.index), motion, doubt=doubt))
     return folder
 
 

@@ -12,6 +12,24 @@ class HeadlineTuning:
 
 
 @dataclass(frozen=True)
+class ImpliedDoubtTuning:
+    """The doubt of masks from 0.2.0 and 0.1, which stored none.
+
+    Each pair of rates is the share of their coral that may be false, and of their other seabed that may be coral.
+    Higher rates hold the truth more often, and withhold more of the earlier figures.
+    """
+
+    strange_rates: tuple[float, float] = (1.0, 0.3)
+    """On strange seabed. Nearly all their coral was false at three sites, and 16 and 22% of the rest coral at two."""
+    strange_novelty: float = 0.5
+    """Novelty from which those apply in full. It was 0.57 or more at those sites. Less widens more intervals."""
+    familiar_rates: tuple[float, float] = (0.3, 0.1)
+    """With no novelty. A blue cast made a quarter of their coral false, and lowered the novelty."""
+    rates_with_masks: tuple[float, float] = (0.15, 0.08)
+    """With no novelty, and masks that mark some coral. They were then off by 3.4 points on an average frame."""
+
+
+@dataclass(frozen=True)
 class StepTuning:
     """The steps along the transect: the rows of transect.csv, and the samples of the sampling interval."""
 
@@ -130,6 +148,7 @@ class EcologyTuning:
     """Every tuned value of the measuring stage."""
 
     headline: HeadlineTuning = HeadlineTuning()
+    implied_doubt: ImpliedDoubtTuning = ImpliedDoubtTuning()
     steps: StepTuning = StepTuning()
     sampling_interval: SamplingIntervalTuning = SamplingIntervalTuning()
     audit: AuditTuning = AuditTuning()
