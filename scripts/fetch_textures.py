@@ -49,7 +49,8 @@ def crop_ground(texture: Image.Image) -> Image.Image:
 
 def crop_plant(texture: Image.Image, box_pct: list[int]) -> Image.Image:
     """Crops to what is opaque within a box, and shrinks it to fit `CUT_OUT_PX`."""
-    plant = texture.crop([side * pct // 100 for side, pct in zip(texture.size * 2, box_pct, strict=True)])
+    left, top, right, bottom = (side * pct // 100 for side, pct in zip(texture.size * 2, box_pct, strict=True))
+    plant = texture.crop((left, top, right, bottom))
     plant = plant.crop(plant.getbbox())
     plant.thumbnail((CUT_OUT_PX, CUT_OUT_PX))
     return plant
