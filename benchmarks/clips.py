@@ -1,50 +1,64 @@
-"""Inputs that the benchmarks make from the data, once."""
+"""Videos that the benchmarks make from the data, once."""
 
-import sys
 from fractions import Fraction
 
 import av
-from common import ROOT, TRANSECTS, WORK
+from common import WORK, clip_video
+from helpers import encode
 
 from streamvos.video.recording import Recording
 
-sys.path.append(str(ROOT / "tests"))
-from helpers import encode
-
 CAMERA = {"g": "25", "bf": "0", "preset": "veryfast", "crf": "20"}
+"""x264's options for a camera on a tether: an I-frame a second, and no B-frames."""
+BT709 = 1
+"""FFmpeg's number for that colour space."""
 
 
 def kept(name, make):
+    """Returns the path of a cached video. If it is missing, `make(path)` first writes it."""
     path = WORK / "clips" / name
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
-        make(partial := path.with_name(f"partial-{name}"))
+        partial = path.with_name(f"partial-{name}")
+        make(partial)
         partial.rename(path)
     return path
 
 
+def clip_pictures(clip):
+    """Decodes all of a transect's frames."""
+    return [frame.picture for frame in Recording([clip_video(clip)]).frames()]
+
+
 def as_a_camera_sends(clip, there_and_back=False):
-    """A keyframe a second, and no frames out of order."""
+    """Encodes a transect with the CAMERA's options. With `there_and_back` it then plays in reverse, so it can loop."""
 
     def make(path):
-        pictures = [frame.picture for frame in Recording([TRANSECTS / f"{clip}.mp4"]).frames()]
-        order = pictures + pictures[::-1] * there_and_back
-        encode(path, (picture.rgb() for picture in order), options=CAMERA, colorspace=1)
+        pictures = clip_pictures(clip)
+        if there_and_back:
+            pictures += pictures[::-1]
+        encode(path, (picture.rgb() for picture in pictures), options=CAMERA, colorspace=BT709)
 
-    return kept(f"{clip}{'-and-back' * there_and_back}.mp4", make)
+    return kept(f"{clip}-and-back.mp4" if there_and_back else f"{clip}.mp4", make)
 
 
 def looped(video, seconds):
+    """Repeats a video until it lasts this long, by remuxing its packets."""
+
     def make(path):
         with av.open(str(path), "w") as output, av.open(str(video)) as source:
             incoming = source.streams.video[0]
-            stream, length = output.add_stream_from_template(incoming), incoming.duration
-            packets = [(bytes(p), p.pts, p.dts, p.is_keyframe) for p in source.demux(incoming) if p.size]
+            outgoing = output.add_stream_from_template(incoming)
+            originals = [packet for packet in source.demux(incoming) if packet.size]
             for index in range(int(seconds * incoming.average_rate)):
-                turn, (data, pts, dts, key) = index // len(packets), packets[index % len(packets)]
-                packet = av.Packet(data)
-                packet.pts, packet.dts, packet.is_keyframe = pts + turn * length, dts + turn * length, key
-                packet.stream, packet.time_base = stream, Fraction(incoming.time_base)
+                loop, position = divmod(index, len(originals))
+                original = originals[position]
+                packet = av.Packet(bytes(original))
+                packet.pts = original.pts + loop * incoming.duration
+                packet.dts = original.dts + loop * incoming.duration
+                packet.is_keyframe = original.is_keyframe
+                packet.stream = outgoing
+                packet.time_base = Fraction(incoming.time_base)
                 output.mux(packet)
 
     return kept(f"{video.stem}-{seconds}s.mp4", make)

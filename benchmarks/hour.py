@@ -4,44 +4,64 @@ With no preset, the networks and the flow get very small pictures. That shortens
 the video's length is a larger share of the rest.
 """
 
-import shutil
 import sys
 import time
 
 import numpy as np
+from browser import chromium_page
 from clips import as_a_camera_sends, looped
-from common import TRANSECTS, WORK, show
+from common import WORK, show, true_mask_path
 from masks import run
-from playwright.sync_api import sync_playwright
 
 import streamvos
+from streamvos.store.results_folder import ResultsFolder
 
 CLIP = "clear-a"
+SMALL_PICTURES = "[segment]\nmeaning_pixels=30000\ndetail_pixels=120000\nmotion_pixels=20000"
 
 
-def main(preset):
-    (light := WORK / "light.toml").write_text(
-        "[segment]\nmeaning_pixels=30000\ndetail_pixels=120000\nmotion_pixels=20000"
-    )
-    settings = ("--preset", preset) if preset else ("--config", light)
-    out, options = WORK / "hour", (*settings, "--mask", TRANSECTS / "masks" / CLIP / "00000.png")
-    loop = as_a_camera_sends(CLIP, there_and_back=True)
-    (short_rate, short_gb), (rate, memory_gb) = (run(looped(loop, seconds), out, *options) for seconds in (360, 3600))
-    show("Six minutes: frames/s", short_rate)
-    show("Six minutes: peak memory, GB", short_gb)
-    show("An hour: frames/s", rate, ">=", 0.95 * short_rate)
-    show("An hour: peak memory, GB", memory_gb, "<=", 1.1 * short_gb)
-    show("The store, MB", sum(path.stat().st_size for path in (out / "masks.zarr").rglob("*") if path.is_file()) / 1e6)
-    masks, delays_ms = streamvos.open(out).masks, []
-    for frame in np.random.default_rng(0).integers(masks.shape[0], size=300):
-        start, _ = time.perf_counter(), masks[frame]
+def settings_options(preset):
+    """Returns the command's options for a preset or, with none, for SMALL_PICTURES."""
+    if preset:
+        return "--preset", preset
+    config = WORK / "small-pictures.toml"
+    config.write_text(SMALL_PICTURES)
+    return "--config", config
+
+
+def slowest_read_ms(masks, reads):
+    """Reads masks at random, and returns the longest time that one took."""
+    delays_ms = []
+    for frame in np.random.default_rng(0).integers(masks.shape[0], size=reads):
+        start = time.perf_counter()
+        masks[frame]
         delays_ms.append(1000 * (time.perf_counter() - start))
-    show("Reading one mask, slowest of 300, ms", max(delays_ms), "<=", 20)
-    with sync_playwright() as tool:
-        page, start = tool.chromium.launch(executable_path=shutil.which("chromium")).new_page(), time.perf_counter()
-        page.goto((out / "report.html").as_uri())
-        show("Opening the report, seconds", time.perf_counter() - start, "<=", 2)
+    return max(delays_ms)
+
+
+def opening_seconds(report):
+    """Times the loading of a report in Chromium."""
+    with chromium_page() as page:
+        start = time.perf_counter()
+        page.goto(report.as_uri())
+        return time.perf_counter() - start
+
+
+def main(preset=None):
+    folder = ResultsFolder(WORK / "hour")
+    options = (*settings_options(preset), "--mask", true_mask_path(CLIP, 0))
+    round_trip = as_a_camera_sends(CLIP, there_and_back=True)
+    short_rate, short_memory_gb = run(looped(round_trip, 360), folder.path, *options)
+    show("Six minutes: frames/s", short_rate)
+    show("Six minutes: peak memory, GB", short_memory_gb)
+    rate, memory_gb = run(looped(round_trip, 3600), folder.path, *options)
+    show("An hour: frames/s", rate, ">=", 0.95 * short_rate)
+    show("An hour: peak memory, GB", memory_gb, "<=", 1.1 * short_memory_gb)
+    store_bytes = sum(path.stat().st_size for path in folder.store.rglob("*") if path.is_file())
+    show("The store, MB", store_bytes / 1e6)
+    show("Reading one mask, slowest of 300, ms", slowest_read_ms(streamvos.open(folder.path).masks, 300), "<=", 20)
+    show("Opening the report, seconds", opening_seconds(folder.report), "<=", 2)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if sys.argv[1:] else None)
+    main(*sys.argv[1:])

@@ -7,30 +7,43 @@ from scipy.special import expit, logit
 
 from streamvos.ecology.sampling_interval import sampling_interval
 
-STEPS_A_VIEW = 4
-REPEATS = 1000
+STEPS_PER_VIEW = 4
+TRANSECTS_PER_REEF = 1000
+MEDIAN_COVERS = (0.05, 0.3, 0.65)
 
 
-def reef(rng, steps, level, patch_views):
-    """Cover in each step: broad patches, with the lumpiness of single colonies on top."""
-    sigma = patch_views * STEPS_A_VIEW
-    broad = gaussian_filter1d(rng.standard_normal(steps), sigma, mode="wrap") * (2 * np.pi**0.5 * sigma) ** 0.5
-    return 100 * expit(logit(level) + 0.8 * broad + 0.8 * rng.standard_normal(steps))
+def simulate_reef(rng, steps, median_cover, patch_views):
+    """Simulates each step's cover in percent as logit-normal: smooth noise for patches, plus white for colonies."""
+    sigma_steps = patch_views * STEPS_PER_VIEW
+    smoothed = gaussian_filter1d(rng.standard_normal(steps), sigma_steps, mode="wrap")
+    patches = smoothed * np.sqrt(2 * np.sqrt(np.pi) * sigma_steps)  # back to unit variance
+    colonies = rng.standard_normal(steps)
+    return 100 * expit(logit(median_cover) + 0.8 * patches + 0.8 * colonies)
+
+
+def intervals_hold(reef_pct, steps):
+    """Cuts a reef into transects, and yields for each whether its interval holds the whole reef's cover."""
+    true_pct = reef_pct.mean()
+    positions = np.arange(steps)
+    weights = np.ones(steps)
+    for covers_pct in reef_pct.reshape(-1, steps):
+        low_pct, high_pct = sampling_interval(covers_pct.mean(), positions, covers_pct, weights, STEPS_PER_VIEW)
+        yield low_pct < true_pct < high_pct
 
 
 def main():
-    rng, overall = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    all_held = []
     for views in (5, 20, 100):
+        steps = views * STEPS_PER_VIEW
         for patch_views in (0.25, 1, 3):
-            held, steps = [], views * STEPS_A_VIEW
-            for level in (0.05, 0.3, 0.65):
-                whole = reef(rng, REPEATS * steps, level, patch_views)
-                for covers in whole.reshape(REPEATS, steps):
-                    low, high = sampling_interval(covers.mean(), np.arange(steps), covers, np.ones(steps), STEPS_A_VIEW)
-                    held.append(low < whole.mean() < high)
+            held = []
+            for median_cover in MEDIAN_COVERS:
+                reef_pct = simulate_reef(rng, TRANSECTS_PER_REEF * steps, median_cover, patch_views)
+                held += intervals_hold(reef_pct, steps)
             show(f"{views} views, patches smoothed over {patch_views}: % held", 100 * np.mean(held), ">=", 90)
-            overall += held
-    show("All: % held", 100 * np.mean(overall), ">=", 90)
+            all_held += held
+    show("All: % held", 100 * np.mean(all_held), ">=", 90)
 
 
 if __name__ == "__main__":

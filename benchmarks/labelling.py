@@ -3,48 +3,68 @@
 import shutil
 import time
 
-import clips  # noqa: F401 (puts the tests' helpers on the path)
 import cv2
 import numpy as np
-from common import TRANSECTS, WORK, show, truth
+from browser import chromium_page
+from common import CLIP_SIZE, WORK, clip_video, show, truth
 from helpers import command, overlap, page_url
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from streamvos.formats.masks.mask_image import read_mask_image
 
 CLIP = "clear-a"
+LABELS = WORK / "labels"
+
+
+def saved_mask():
+    """Reads the mask that the editor has saved for frame 0, as bool."""
+    return read_mask_image(LABELS / "00000.png").values > 0
+
+
+def distance_to_outline(region):
+    """Computes how far inside a bool region each pixel is. The picture's border counts as outline."""
+    padded = np.pad(region, 1).view(np.uint8)
+    return cv2.distanceTransform(padded, cv2.DIST_L2, 3)[1:-1, 1:-1]
+
+
+def corrective_click(mask, true_mask):
+    """Finds the pixel deepest inside an error. Returns its x and y, and the mouse button that corrects it."""
+    errors_by_button = {"left": true_mask & ~mask, "right": mask & ~true_mask}
+    distances = {button: distance_to_outline(errors) for button, errors in errors_by_button.items()}
+    button = max(distances, key=lambda name: distances[name].max())
+    y, x = np.unravel_index(distances[button].argmax(), mask.shape)
+    return x, y, button
+
+
+def click_delay_ms(page, x, y, button):
+    """Clicks on a pixel of the frame, and returns the time until the page shows a new mask."""
+    box = page.locator("#ink").bounding_box()
+    width, height = CLIP_SIZE
+    start = time.perf_counter()
+    layer_before = page.get_attribute("#layer", "src")
+    page.mouse.click(box["x"] + x / width * box["width"], box["y"] + y / height * box["height"], button=button)
+    page.wait_for_function("before => document.querySelector('#layer').src !== before", arg=layer_before, polling=5)
+    return 1000 * (time.perf_counter() - start)
 
 
 def main():
-    shutil.rmtree(masks := WORK / "labels", ignore_errors=True)
-    start, delays_ms, true = time.perf_counter(), [], truth(CLIP, 0)
-    with command("label", TRANSECTS / f"{CLIP}.mp4", "--out", masks, "--port", 0) as process, sync_playwright() as tool:
-        page = tool.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    shutil.rmtree(LABELS, ignore_errors=True)
+    true_mask = truth(CLIP, 0)
+    delays_ms = []
+    start = time.perf_counter()
+    with command("label", clip_video(CLIP), "--out", LABELS, "--port", 0) as process, chromium_page() as page:
         page.goto(page_url(process))
-        for title, words in (("the proposal", "proposal"), ("being ready for clicks", "Ready")):
-            expect(page.locator("#editor-status")).to_contain_text(words, timeout=60_000)
-            show(f"Seconds from the command to {title}", time.perf_counter() - start)
+        for milestone, status in (("the proposal", "proposal"), ("being ready for clicks", "Ready")):
+            expect(page.locator("#editor-status")).to_contain_text(status, timeout=60_000)
+            show(f"Seconds from the command to {milestone}", time.perf_counter() - start)
         with page.expect_response("**/editor/0"):
-            page.keyboard.press("k")
-        show("IoU of the proposal", overlap(read_mask_image(masks / "00000.png").values, true))
-        box = page.locator("#ink").bounding_box()
+            page.keyboard.press("k")  # keeps the proposal, which saves it
+        show("IoU of the proposal", overlap(saved_mask(), true_mask))
         for _ in range(9):
-            mask = read_mask_image(masks / "00000.png").values > 0
-            depths = np.array(
-                [
-                    cv2.distanceTransform(np.pad(w, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
-                    for w in (true & ~mask, mask & ~true)
-                ]
-            )
-            wrong, y, x = np.unravel_index(depths.argmax(), depths.shape)
-            clicked, before = time.perf_counter(), page.get_attribute("#layer", "src")
-            page.mouse.click(
-                box["x"] + x / 1280 * box["width"], box["y"] + y / 720 * box["height"], button=("left", "right")[wrong]
-            )
-            page.wait_for_function("before => document.querySelector('#layer').src !== before", arg=before, polling=5)
-            delays_ms.append(1000 * (time.perf_counter() - clicked))
+            x, y, button = corrective_click(saved_mask(), true_mask)
+            delays_ms.append(click_delay_ms(page, x, y, button))
         page.screenshot(path=WORK / "labelling.png")
-    show("IoU after nine clicks", overlap(read_mask_image(masks / "00000.png").values, true))
+    show("IoU after nine clicks", overlap(saved_mask(), true_mask))
     show("From a click to its mask in the page, median, ms", np.median(delays_ms))
     show("The same, slowest, ms", max(delays_ms), "<=", 300)
 

@@ -4,103 +4,129 @@ import copy
 
 import numpy as np
 import pandas as pd
-import pycolmap
 from common import WORK, show, streamvos
+from helpers import true_cover_pct
 from scipy.signal import lfilter
-from truth import cameras
+from truth import position_errors, read_cameras
 
-from recon.reconstruction import Reconstructor
-from recon.sparse.georeferencing import ScaleHints, georeference
+from recon.reconstruction import structure_from_motion
+from recon.sparse.georeferencing import georeference
 from recon.sparse.sub_model import SubModel
 from recon.workspace import Workspace
 from streamvos import open as open_results
 from streamvos.config.recon_settings import ReconSettings
 from streamvos.config.survey import Survey
-from streamvos.core.devices import choose_device
 from streamvos.core.progress import no_progress
 from streamvos.formats.navigation.reader import read_navigation
 from streamvos.pipeline.build_model import masked_frames
 from streamvos.store.input_files import reopen_source
 from streamvos.store.reader import MaskStore
+from streamvos.store.results_folder import ResultsFolder
 from streamvos.trajectory.route import Route
+from streamvos.trajectory.scale import ScaleSources
 from streamvos.workflows.demo.rendered_dive import FRAME_RATE, RenderedDive
 
+SHORT_M = 10
+LONG_M = 100
 FRAMES_PER_M = 20
+FRAMES_PER_FIX = 4
+POOR_LOGS = 10
 
 
-def rendered(length_m):
-    """Rendered once and kept."""
+def rendered_transect(length_m):
+    """Renders a transect, once. Returns its folder and each frame's true camera centre."""
     folder = WORK / f"long-{length_m}"
     if not (folder / "centres.npy").exists():
         dive = RenderedDive.steady(length_m, FRAMES_PER_M * length_m, seed=length_m, size=(640, 360))
         dive.write(folder)
-        np.save(folder / "cover.npy", 100 * (dive.reef.forms[dive.visible_cells()] > 0).mean())
+        np.save(folder / "cover.npy", true_cover_pct(dive))
         np.save(folder / "centres.npy", dive.centres_m)
     return folder, np.load(folder / "centres.npy")
 
 
-def bend_pct(centres, truth):
-    """The largest departure from the true track after a similarity fit, over its length."""
-    fitted = pycolmap.estimate_sim3d(centres, truth) * centres
-    return 100 * np.linalg.norm(fitted - truth, axis=1).max() / np.ptp(truth[:, 0])
+def bend_pct(centres, true_centres_m):
+    """Computes the largest departure from the true path after a similarity fit, over the path's length."""
+    return 100 * position_errors(centres, true_centres_m).max() / np.ptp(true_centres_m[:, 0])
 
 
-def poor_log(path, centres, rng):
-    """2 m of drift that lasts a tenth of the dive, a third of the fixes repeated, and two jumps of 40 m."""
-    rows = np.arange(0, len(centres), 4)
-    keep = 1 - 10 / len(rows)
-    noise = lfilter([(1 - keep**2) ** 0.5], [1, -keep], rng.standard_normal((2, 2 * len(rows))))[:, len(rows) :]
-    fixes = centres[rows, :2] + 2 * noise.T / 2**0.5
-    for start in rng.integers(len(rows), size=2):
-        fixes[start : start + len(rows) // 50] += 40 / 2**0.5
-    for row in np.flatnonzero(rng.random(len(rows) - 1) < 1 / 3):
-        fixes[row + 1] = fixes[row]
-    pd.DataFrame({"time": rows / FRAME_RATE, "east": fixes[:, 0], "north": fixes[:, 1]}).to_csv(path)
+def unit_drift(fixes, rng):
+    """Draws (fixes, 2) of AR(1) noise with unit variance, which is correlated over a tenth of them."""
+    correlation = 1 - 10 / fixes
+    innovations = rng.standard_normal((2, 2 * fixes))
+    drift = lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], innovations)
+    return drift[:, fixes:].T  # the first half is burn-in
 
 
-def without_good_navigation(out, truth):
-    store = MaskStore.open(out / "masks.zarr")
-    recording, work = reopen_source(store), Workspace(out.parent / "poses", "")
-    segments = Reconstructor(work, ReconSettings(), choose_device()).find_poses(
-        masked_frames(recording, store, no_progress), recording.size
-    )
-    model = max(segments, key=lambda segment: len(segment.frames))
-    show("100 m: bend with no navigation, %", bend_pct(model.centres, truth[model.frames]))
-    rng, errors, stated = np.random.default_rng(0), [], []
-    for _ in range(10):
-        poor_log(out.parent / "poor.csv", truth, rng)
-        navigation = read_navigation(Survey(nav=[out.parent / "poor.csv"]), None, len(truth) / FRAME_RATE)
-        segment = SubModel(copy.deepcopy(model.model))
-        placement = georeference([segment], ScaleHints(navigation=navigation), store.series.time_s, work.keyframes)
-        errors.append(
-            abs(Route.from_positions(segment.centres, segment.usual_range()).length - 100) if segment.scaled else np.inf
-        )
-        stated.append(placement.uncertainty_pct or np.inf)
-    show("100 m: length error from 10 poor logs, median %", np.median(errors), "<=", 5)
-    show("100 m: length error from 10 poor logs, worst %", max(errors), "<=", 5)
-    show("100 m: their stated uncertainty, median %", np.median(stated))
-    work.remove()
+def write_poor_log(path, true_centres_m, rng):
+    """Writes a navigation log with 2 m of drift, two jumps of 40 m, and a third of its fixes repeated."""
+    frames = np.arange(0, len(true_centres_m), FRAMES_PER_FIX)
+    count = len(frames)
+    fixes_m = true_centres_m[frames, :2] + 2 * unit_drift(count, rng) / np.sqrt(2)
+    for jump_start in rng.integers(count, size=2):
+        fixes_m[jump_start : jump_start + count // 50] += 40 / np.sqrt(2)
+    for repeated in np.flatnonzero(rng.random(count - 1) < 1 / 3):
+        fixes_m[repeated + 1] = fixes_m[repeated]
+    pd.DataFrame({"time": frames / FRAME_RATE, "east": fixes_m[:, 0], "north": fixes_m[:, 1]}).to_csv(path)
+
+
+def with_exact_navigation(length_m):
+    """Reconstructs a transect with its true log and shows the figures. Returns the 3D stage's seconds a metre."""
+    folder, true_centres_m = rendered_transect(length_m)
+    results = ResultsFolder(folder / "results")
+    if not results.summary.exists():
+        streamvos("run", folder / "survey.mp4", "--out", results.path, "--no-3d", "--overwrite", "--preset", "fast")
+    seconds, memory_gb = streamvos("reconstruct", results.path, "--nav", folder / "survey.nav.csv")
+    summary = open_results(results.path).summary
+    cameras = read_cameras(results.path)
+    seconds_per_m = summary["timings_s"]["reconstruct"] / length_m
+    largest_bytes = max(path.stat().st_size for path in results.model.iterdir())
+    title = f"{length_m} m"
+    show(f"{title}: seconds a metre", seconds_per_m)
+    show(f"{title}: seconds with the report", seconds)
+    show(f"{title}: peak memory, GB", memory_gb, "<=", 4)
+    show(f"{title}: segments", summary["segments"], "<=", 1)
+    show(f"{title}: error in cover by area, points", summary["cover_by_area_pct"] - np.load(folder / "cover.npy"))
+    show(f"{title}: bend with navigation, %", bend_pct(cameras.centres, true_centres_m[cameras.frames]), "<=", 0.5)
+    show(f"{title}: largest model file, MB", largest_bytes / 1e6)
+    return seconds_per_m
+
+
+def without_good_navigation(length_m):
+    """Solves a segmented transect's poses, and shows their bend with no log and their length from poor logs."""
+    folder, true_centres_m = rendered_transect(length_m)
+    store = MaskStore.open(ResultsFolder(folder / "results").store)
+    recording = reopen_source(store)
+    workspace = Workspace(folder / "poses", fingerprint="")
+    frames = masked_frames(recording, store, no_progress)
+    sub_models = structure_from_motion(frames, recording.square_size, workspace, ReconSettings())
+    largest = max(sub_models, key=lambda sub_model: len(sub_model.frames))
+    title = f"{length_m} m"
+    show(f"{title}: bend with no navigation, %", bend_pct(largest.centres, true_centres_m[largest.frames]))
+
+    rng = np.random.default_rng(0)
+    log = folder / "poor.csv"
+    errors_pct = []
+    uncertainties_pct = []
+    for _ in range(POOR_LOGS):
+        write_poor_log(log, true_centres_m, rng)
+        navigation = read_navigation(Survey(nav=(log,)), filmed=None, duration_s=len(true_centres_m) / FRAME_RATE)
+        sub_model = SubModel(copy.deepcopy(largest.model))
+        sources = ScaleSources(navigation=navigation)
+        reference = georeference([sub_model], sources, store.series.time_s, workspace.keyframes)
+        measured_m = Route.from_positions(sub_model.centres, sub_model.usual_range()).length
+        errors_pct.append(100 * abs(measured_m / length_m - 1) if sub_model.scaled else np.inf)
+        uncertainties_pct.append(reference.scale_uncertainty_pct or np.inf)
+    workspace.remove()
+    show(f"{title}: length error from {POOR_LOGS} poor logs, median %", np.median(errors_pct), "<=", 5)
+    show(f"{title}: length error from {POOR_LOGS} poor logs, worst %", max(errors_pct), "<=", 5)
+    show(f"{title}: their stated uncertainty, median %", np.median(uncertainties_pct))
 
 
 def main():
-    cost = {}
-    for length_m in (10, 100):
-        folder, truth = rendered(length_m)
-        out = folder / "results"
-        if not (out / "summary.json").exists():
-            streamvos("run", folder / "survey.mp4", "--out", out, "--no-3d", "--overwrite", "--preset", "fast")
-        seconds, memory_gb = streamvos("reconstruct", out, "--nav", folder / "survey.nav.csv")
-        summary, (frames, centres, _) = open_results(out).summary, cameras(out)
-        cost[length_m] = summary["timings_s"]["reconstruct"] / length_m
-        show(f"{length_m} m: seconds a metre", cost[length_m])
-        show(f"{length_m} m: seconds with the report", seconds)
-        show(f"{length_m} m: peak memory, GB", memory_gb, "<=", 4)
-        show(f"{length_m} m: segments", summary["segments"], "<=", 1)
-        show(f"{length_m} m: cover error, points", summary["cover_pct"] - np.load(folder / "cover.npy"))
-        show(f"{length_m} m: bend with navigation, %", bend_pct(centres, truth[frames]), "<=", 0.5)
-        show(f"{length_m} m: largest model file, MB", max(p.stat().st_size for p in (out / "model").iterdir()) / 1e6)
-    show("Cost a metre, 100 m over 10 m", cost[100] / cost[10], "<=", 1.3)
-    without_good_navigation(out, truth)
+    short_cost = with_exact_navigation(SHORT_M)
+    long_cost = with_exact_navigation(LONG_M)
+    show(f"Cost a metre, {LONG_M} m over {SHORT_M} m", long_cost / short_cost, "<=", 1.3)
+    without_good_navigation(LONG_M)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,27 @@
 """What `streamvos train` gains: python training.py [transects] [points] [taxa]"""
 
-import json
 import shutil
-import sys
 
 import cv2
 import numpy as np
 import pandas as pd
 import pycolmap
-from common import CLIPS, TRANSECTS, WORK, j_and_f, show, streamvos, truth
+from common import (
+    CLIP_SIZE,
+    CLIPS,
+    TRANSECTS,
+    WORK,
+    clip_video,
+    j_and_f,
+    run_parts,
+    show,
+    streamvos,
+    true_mask_path,
+    truth,
+)
 from PIL import Image
 from scipy.spatial import cKDTree
+from truth import read_truth, true_poses, true_surface
 
 import streamvos as api
 from streamvos.core.classes import UNLABELLED
@@ -20,117 +31,170 @@ from streamvos.evaluation.videos import evaluate_videos
 from streamvos.formats.masks.mask_image import write_mask
 from streamvos.video.recording import Recording
 
-TRAINED, SCORED = ("clear-a", "rough-a"), ("clear-b", "rough-b")
+TRAINING_CLIPS = ("clear-a", "rough-a")
+TEST_CLIPS = ("clear-b", "rough-b")
 TAXA = ("plating Montipora", "massive Porites", "encrusting Montipora", "Pocillopora", "other branching")
 FOLDER = WORK / "training"
+LEAKAGE_MARGIN_M = 0.03
+"""Seabed this near to any that a test clip shows is not trained on."""
+PHOTO_FRAMES = range(0, 300, 10)
+POINTS_PER_PHOTO = 50
 
 
-def shared_seabed(clip):
-    """For each frame, the pixels that show seabed within 3 cm of any that a scored clip shows."""
-    known = json.loads((TRANSECTS / f"{clip}.truth.json").read_bytes())
-    points, *others = (np.load(TRANSECTS / f"{name}.surface.npz")["points"].astype(float) for name in (clip, *SCORED))
-    shared = points[cKDTree(np.concatenate(others)[::3, :2]).query(points[:, :2], distance_upper_bound=0.04)[0] < 0.03]
-    camera = pycolmap.Camera(**known["camera"])
-
-    def pixels(frame):
-        pose, marked = np.array(known["camera_to_world"][frame]), np.zeros((180, 320), np.uint8)
-        seen = (shared - pose[:, 3]) @ pose[:, :3]
-        x, y = camera.img_from_cam(seen[np.abs(seen[:, :2]).max(1) < seen[:, 2]]).reshape(-1, 2).T / 4
-        inside = (x >= 0) & (x < 320) & (y >= 0) & (y < 180)
-        marked[y[inside].astype(int), x[inside].astype(int)] = 1
-        return resize_labels(cv2.dilate(marked, np.ones((7, 7))), (1280, 720)) > 0
-
-    return pixels
+def points_shared_with_test_clips(clip):
+    """Finds the points of a clip's true surface that lie within LEAKAGE_MARGIN_M of a test clip's, in plan."""
+    points, _ = true_surface(clip)
+    test_points = np.concatenate([true_surface(test_clip)[0] for test_clip in TEST_CLIPS])
+    distances_m, _ = cKDTree(test_points[::3, :2]).query(points[:, :2], distance_upper_bound=LEAKAGE_MARGIN_M)
+    return points[distances_m < LEAKAGE_MARGIN_M]
 
 
-def train(name, data):
-    seconds, _ = streamvos("train", data, "--out", model := FOLDER / f"{name}.safetensors", "--overwrite")
+def footprint(points, pose, camera):
+    """Projects world points into a frame at a quarter of its size, and dilates them into a full-size bool mask."""
+    in_camera = (points - pose[:, 3]) @ pose[:, :3]
+    near_axis = np.abs(in_camera[:, :2]).max(1) < in_camera[:, 2]  # further out, the distortion folds back
+    x, y = camera.img_from_cam(in_camera[near_axis]).reshape(-1, 2).T / 4
+    width, height = (side // 4 for side in CLIP_SIZE)
+    inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+    marked = np.zeros((height, width), np.uint8)
+    marked[y[inside].astype(int), x[inside].astype(int)] = 1
+    return resize_labels(cv2.dilate(marked, np.ones((7, 7))), CLIP_SIZE) > 0
+
+
+def training_labels(clip):
+    """Makes a function that gives a frame's true mask, UNLABELLED on the seabed that a test clip shows too."""
+    shared_points = points_shared_with_test_clips(clip)
+    camera = pycolmap.Camera(**read_truth(clip)["camera"])
+    poses = true_poses(clip)
+
+    def labels_of(frame):
+        shared = footprint(shared_points, poses[frame], camera)
+        return np.where(shared, np.uint8(UNLABELLED), truth(clip, frame))
+
+    return labels_of
+
+
+def empty_folder(path):
+    """Makes a folder, in place of any that is there, and returns its path."""
+    shutil.rmtree(path, ignore_errors=True)
+    path.mkdir(parents=True)
+    return path
+
+
+def train(dataset, *options):
+    """Trains a model on a data set's folder. Returns the model's path and the seconds taken."""
+    model = dataset.with_suffix(".safetensors")
+    seconds, _ = streamvos("train", dataset, "--out", model, "--overwrite", *options)
     return model, seconds
 
 
+def write_video_dataset():
+    """Writes the training clips with a mask for every frame, and returns their folder."""
+    dataset = empty_folder(FOLDER / "videos")
+    for clip in TRAINING_CLIPS:
+        (dataset / f"{clip}.mp4").symlink_to(clip_video(clip))
+        masks = empty_folder(dataset / f"{clip}.masks")
+        labels_of = training_labels(clip)
+        for frame in range(len(true_poses(clip))):
+            write_mask(masks / f"{frame:05d}.png", labels_of(frame))
+    return dataset
+
+
+def score_on_test_clips(model, from_first_mask):
+    """Segments the test clips with a model, and returns their mean J&F on every tenth frame."""
+    scores = []
+    for clip in TEST_CLIPS:
+        mask = true_mask_path(clip, 0) if from_first_mask else None
+        masks = api.run(clip_video(clip), mask, FOLDER / "run", model=model, no_3d=True, overwrite=True).masks
+        scores.append(j_and_f(clip, masks.__getitem__, range(5, masks.shape[0], 10)))
+    return np.mean(scores)
+
+
 def transects():
-    shutil.rmtree(data := FOLDER / "videos", ignore_errors=True)
-    for clip in TRAINED:
-        (masks := data / f"{clip}.masks").mkdir(parents=True)
-        (data / f"{clip}.mp4").symlink_to(TRANSECTS / f"{clip}.mp4")
-        shared = shared_seabed(clip)
-        for frame in range(len(list((TRANSECTS / "masks" / clip).iterdir()))):
-            write_mask(masks / f"{frame:05d}.png", np.where(shared(frame), np.uint8(UNLABELLED), truth(clip, frame)))
-    model, seconds = train("videos", data)
+    """Trains on two transects, and shows the gain in J&F on the other two."""
+    model, seconds = train(write_video_dataset())
     show("Training, seconds", seconds, "<=", 300)
-    for title, given in (("From the frame-0 mask", True), ("With no mask", False)):
-        before, after = (np.mean([propagated(clip, each, given) for clip in SCORED]) for each in ("coral", model))
+    for title, from_first_mask in (("From the frame-0 mask", True), ("With no mask", False)):
+        before = score_on_test_clips("coral", from_first_mask)
+        after = score_on_test_clips(model, from_first_mask)
         show(f"{title}: J&F before", before)
         show(f"{title}: J&F after", after)
         show(f"{title}: share of the error removed", (after - before) / (100 - before), ">=", 0.2)
 
 
-def propagated(clip, model, given):
-    mask = TRANSECTS / "masks" / clip / "00000.png" if given else None
-    masks = api.run(TRANSECTS / f"{clip}.mp4", mask, FOLDER / "run", model=model, no_3d=True, overwrite=True).masks
-    return j_and_f(clip, masks.__getitem__, range(5, masks.shape[0], 10))
+def labelled_photos(clips):
+    """Yields a name, the RGB and the labels for each of the clips' PHOTO_FRAMES."""
+    for clip in clips:
+        labels_of = training_labels(clip) if clip in TRAINING_CLIPS else None
+        for frame in Recording([clip_video(clip)]).frames_at(PHOTO_FRAMES):
+            labels = labels_of(frame.index) if labels_of else truth(clip, frame.index).view(np.uint8)
+            yield f"{clip}-{frame.index}", frame.picture.rgb(), labels
+
+
+def write_mask_dataset(dataset, photos):
+    """Writes photos with their masks, and returns their folder."""
+    images = empty_folder(dataset / "images")
+    masks = empty_folder(dataset / "masks")
+    for name, rgb, labels in photos:
+        Image.fromarray(rgb).save(images / f"{name}.jpg", quality=95)
+        write_mask(masks / f"{name}.png", labels)
+    return dataset
+
+
+def write_point_dataset(dataset, photos):
+    """Writes photos with the labels of random points, in CoralNet's table, and returns their folder."""
+    rng = np.random.default_rng(0)
+    images = empty_folder(dataset / "images")
+    table = []
+    for name, rgb, labels in photos:
+        Image.fromarray(rgb).save(images / f"{name}.jpg", quality=95)
+        for row, column in rng.integers(labels.shape, size=(POINTS_PER_PHOTO, 2)):
+            if labels[row, column] != UNLABELLED:
+                code = "coral" if labels[row, column] else "rock"
+                table.append({"Name": f"{name}.jpg", "Row": row, "Column": column, "Label code": code})
+    pd.DataFrame(table).to_csv(dataset / "points.csv", index=False)
+    return dataset
+
+
+def coral_iou(model, dataset):
+    """Classifies a data set's photos with a model, and scores them against its masks."""
+    classified = FOLDER / "classified"
+    streamvos("classify", dataset / "images", "--out", classified, "--model", model, "--overwrite")
+    return evaluate_photos(classified, dataset)["coral_IoU"]
 
 
 def points():
-    """Every tenth frame as a photo: with its mask, or with 50 random points in CoralNet's table."""
-    rng, rows = np.random.default_rng(0), []
-    for name in ("dense", "sparse", "test"):
-        shutil.rmtree(FOLDER / name, ignore_errors=True)
-        for kind in ("images", "masks")[: 1 + (name != "sparse")]:
-            (FOLDER / name / kind).mkdir(parents=True)
-    for clip in CLIPS:
-        shared = shared_seabed(clip) if clip in TRAINED else lambda _: np.zeros((720, 1280), bool)
-        for frame in Recording([TRANSECTS / f"{clip}.mp4"]).frames_at(range(0, 300, 10)):
-            stem, labels = (
-                f"{clip}-{frame.index}",
-                np.where(shared(frame.index), np.uint8(UNLABELLED), truth(clip, frame.index)),
-            )
-            for name in ("dense", "sparse") if clip in TRAINED else ("test",):
-                Image.fromarray(frame.picture.rgb()).save(FOLDER / name / "images" / f"{stem}.jpg", quality=95)
-            write_mask(FOLDER / ("dense" if clip in TRAINED else "test") / "masks" / f"{stem}.png", labels)
-            places = rng.integers((720, 1280), size=(50 * (clip in TRAINED), 2))
-            rows += [
-                (f"{stem}.jpg", y, x, ("rock", "coral")[labels[y, x]]) for y, x in places if labels[y, x] != UNLABELLED
-            ]
-    pd.DataFrame(rows, columns=["Name", "Row", "Column", "Label code"]).to_csv(
-        FOLDER / "sparse" / "points.csv", index=False
-    )
-    scores = {}
-    for name in ("coral", "dense", "sparse"):
-        model = name
-        if name != "coral":  # naming one to keep apart spares the second fit, which is not what is compared
-            streamvos(
-                "train",
-                FOLDER / name,
-                "--out",
-                model := FOLDER / f"{name}.safetensors",
-                "--overwrite",
-                "--val",
-                "clear-a-0",
-                "--views",
-                480,
-            )
-        streamvos(
-            "classify", FOLDER / "test" / "images", "--out", FOLDER / "classified", "--model", model, "--overwrite"
-        )
-        scores[name] = evaluate_photos(FOLDER / "classified", FOLDER / "test")["coral_IoU"]
-        show(f"Coral IoU on the other two clips' photos: {name}", scores[name])
-    show("With 50 points a photo, of the IoU with masks", scores["sparse"] / scores["dense"], ">=", 0.9)
-    show(
-        "The same, of the gain over the built-in model",
-        (scores["sparse"] - scores["coral"]) / (scores["dense"] - scores["coral"]),
-    )
+    """Trains on photos with masks and with random points, and compares their coral IoU on the test clips' photos."""
+    photos = list(labelled_photos(TRAINING_CLIPS))
+    dense = write_mask_dataset(FOLDER / "dense", photos)
+    sparse = write_point_dataset(FOLDER / "sparse", photos)
+    test = write_mask_dataset(FOLDER / "test", labelled_photos(TEST_CLIPS))
+    # Naming a photo to validate on spares the second fit, which is not what is compared.
+    options = ("--val", "clear-a-0", "--views", 480)
+    dense_model, _ = train(dense, *options)
+    sparse_model, _ = train(sparse, *options)
+    ious = {}
+    for name, model in (("coral", "coral"), ("dense", dense_model), ("sparse", sparse_model)):
+        ious[name] = coral_iou(model, test)
+        show(f"Coral IoU on the other two clips' photos: {name}", ious[name])
+    share_of_gain = (ious["sparse"] - ious["coral"]) / (ious["dense"] - ious["coral"])
+    show(f"With {POINTS_PER_PHOTO} points a photo, of the IoU with masks", ious["sparse"] / ious["dense"], ">=", 0.9)
+    show("The same, of the gain over the built-in model", share_of_gain)
 
 
 def taxa():
+    """Propagates a five-class mask from frame 0, and shows each taxon's J."""
     for clip in CLIPS:
-        first = TRANSECTS / "taxa" / clip / "00000.png"
-        api.run(TRANSECTS / f"{clip}.mp4", first, FOLDER / "run", no_3d=True, overwrite=True)
-        shares = np.bincount(np.asarray(Image.open(first)).ravel(), minlength=6) / (1280 * 720)
-        for class_id, scores in evaluate_videos(FOLDER / "run", first.parent)["videos"][clip]["classes"].items():
-            show(f"{clip}: J of {TAXA[int(class_id) - 1]}, {shares[int(class_id)]:.1%} of frame 0", scores["J"])
+        true_masks = TRANSECTS / "taxa" / clip
+        first_mask = true_masks / "00000.png"
+        api.run(clip_video(clip), first_mask, FOLDER / "run", no_3d=True, overwrite=True)
+        first_labels = np.asarray(Image.open(first_mask))
+        scores_by_class = evaluate_videos(FOLDER / "run", true_masks)["videos"][clip]["classes"]
+        for key, scores in scores_by_class.items():
+            class_id = int(key)
+            share = np.mean(first_labels == class_id)
+            show(f"{clip}: J of {TAXA[class_id - 1]}, {share:.1%} of frame 0", scores["J"])
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["transects", "points", "taxa"]:
-        globals()[part]()
+    run_parts(transects, points, taxa)
