@@ -33,7 +33,8 @@ sys.path.append(str(ROOT / "tests" / "support"))
 
 
 def show(name, value, relation=None, target=None):
-    """Prints a figure and, given a relation of ">=" or "<=", whether it meets its target."""
+    """Prints a figure and, given a relation of ">=" or "<=", whether it meets its target. None never does."""
+    value = np.nan if value is None else value
     verdict = ""
     if relation is not None:
         is_met = _RELATIONS[relation](value, target)
