@@ -102,9 +102,9 @@ class RunInputs:
 
     @property
     def files(self) -> list[Path]:
-        """The files that the run reads, and so must never replace."""
+        """The files and folders that the run reads, and so must never replace."""
         options = self.options
-        others = (options.ignore, options.config, options.intrinsics)
+        others = (self.masks.path, options.ignore, options.config, options.intrinsics)
         return [*self.recording.paths, *self.recording.photos, *self.masks.files, *options.nav, *filter(None, others)]
 
     @cached_property

@@ -1,5 +1,6 @@
 """The last stage: measures the survey, and writes its tables, figures, page and summary."""
 
+import logging
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from streamvos.store.file_groups import REPORT
 from streamvos.store.reader import MaskStore
 from streamvos.store.results_folder import ResultsFolder
 
+log = logging.getLogger("streamvos")
 _MEASURED_MODEL_FILES = ("classes.tif", "height.tif", "ortho.tif", "preview.npz")
 
 
@@ -17,6 +19,23 @@ def _check_model_files(model_folder: Path) -> None:
     for path in (model_folder / name for name in _MEASURED_MODEL_FILES):
         if not path.is_file():
             raise InputError(f"{path}: is missing from the 3D model. Put it back, or run `streamvos reconstruct`.")
+
+
+def check_audit_file(home: ResultsFolder) -> None:
+    """Reads any audit before the long stages, since the report will."""
+    if home.audit.exists():
+        from streamvos.ecology.audit import AuditFile
+
+        AuditFile.read(home.audit)
+
+
+def _without_lost_model(store: MaskStore) -> MaskStore:
+    """Leaves out of the summary's provenance a model that is gone. The store keeps it, in case it is put back."""
+    if store.attributes.provenance.model is None:
+        return store
+    description = ResultsFolder(store.path.parent).model / "model.json"
+    log.warning("%s: is missing, so the figures are those without a 3D model.", description)
+    return store.with_attributes(store.attributes.with_provenance(model=None))
 
 
 def check_report_inputs(store: MaskStore) -> None:
@@ -41,6 +60,8 @@ def write_report(store: MaskStore, model_folder: Path | None, audit_file: Path, 
     progress("Writing the report", 0, None)
     if model_folder:
         _check_model_files(model_folder)
+    else:
+        store = _without_lost_model(store)
     measurements = measure_survey(store, model_folder, audit_file, partial(load_navigation, store))
     write_tables(out, measurements)
     write_transect_page(out, store, measurements, model_folder, ResultsFolder(store.path.parent).thumbnails)

@@ -12,11 +12,12 @@ from streamvos.core.progress import Progress
 from streamvos.core.release import RELEASE
 from streamvos.pipeline.inputs import RunInputs
 from streamvos.pipeline.mask_source import PROPAGATE_ALL, MaskSource
-from streamvos.pipeline.measure_and_report import write_report
+from streamvos.pipeline.measure_and_report import check_audit_file, write_report
 from streamvos.pipeline.reconstruct import ModelOutcome, reconstruct_model
 from streamvos.pipeline.segment import segment
 from streamvos.store.file_groups import MASKS, MODEL, REPORT, RESULTS
 from streamvos.store.input_files import find_logs, find_videos
+from streamvos.store.missing_chunks import require_all_chunks
 from streamvos.store.provenance import figures_provenance
 from streamvos.store.reader import MaskStore
 from streamvos.store.results import Results
@@ -49,7 +50,8 @@ def finish_results(store: MaskStore, home: ResultsFolder, request: ModelRequest 
     `home` is the user's folder. The store lies either there, or in the replacement that is being made for it.
     """
     folder = ResultsFolder(store.path.parent)
-    folder.check(REPORT, *([MODEL] if request else []))
+    folder.check(REPORT, *([MODEL] if request else []), inputs=store.attributes.survey.nav)
+    check_audit_file(home)
     with folder.staging("report") as path:
         staging = ResultsFolder(path)
         attributes = store.attributes
@@ -74,8 +76,11 @@ def _changes_since(inputs: RunInputs, folder: ResultsFolder) -> list[str] | None
 
 
 def _holds_same_run(inputs: RunInputs, folder: ResultsFolder) -> bool:
+    """Says whether the folder's masks are intact, and those that this release would make anew."""
     try:
-        return _changes_since(inputs, folder) == []
+        store = MaskStore.open(folder.store)
+        require_all_chunks(store)
+        return _changes_since(inputs, folder) == [] and store.attributes.provenance.masks == inputs.provenance
     except InputError:
         return False
 
@@ -86,14 +91,15 @@ def _working_folder(inputs: RunInputs, home: ResultsFolder, overwrite: bool) -> 
     A run that was cut short goes on in either, even with `overwrite`.
     """
     if not home.holds(*RESULTS):
-        home.check(MASKS)
+        home.check(MASKS, inputs=inputs.files)
         return home
     if overwrite:
         if not home.summary.exists() and _holds_same_run(inputs, home):
             return home
+        home.check_inputs(*RESULTS, inputs=inputs.files)
+        home.check(MASKS)
         if not _holds_same_run(inputs, home.replacement):
             remove(home.replacement.path)
-        home.check(MASKS)
         return home.replacement
     changed = _changes_since(inputs, home) if home.has_store else None
     if changed == []:
@@ -117,12 +123,17 @@ def run_stages(
     """Does the stages that the folder lacks. The caller holds its lock."""
     folder = _working_folder(inputs, home, overwrite)
     store = MaskStore.open(folder.store) if folder.has_store else None
+    if store:
+        require_all_chunks(store)
     needs_model = not inputs.options.no_3d and not (store and store.model_folder)
-    needs_report = needs_model or not folder.summary.exists()
+    needs_report = needs_model or not folder.has_report
     if needs_report:
         home.check(REPORT, *([MODEL] if needs_model else []), inputs=inputs.files)
+        check_audit_file(home)
 
-    if store and store.attributes.complete:
+    if store and store.attributes.complete and overwrite:
+        log.info("Going on from the masks that this run had made before it stopped.")
+    elif store and store.attributes.complete:
         release = store.attributes.streamvos_version
         made_by = "" if release == RELEASE else f", from streamvos {release}"
         log.info("%s has its masks already%s. Pass --overwrite to make them again.", home.path, made_by)

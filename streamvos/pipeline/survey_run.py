@@ -1,5 +1,6 @@
 """What users call: a whole run, or its later stages again on stored masks."""
 
+import errno
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
@@ -15,6 +16,7 @@ from streamvos.pipeline.inputs import RunInputs
 from streamvos.pipeline.navigation import check_navigation
 from streamvos.pipeline.stages import ModelRequest, finish_results, run_stages
 from streamvos.store.input_files import find_logs, reopen_source, with_videos
+from streamvos.store.missing_chunks import require_all_chunks
 from streamvos.store.reader import MaskStore
 from streamvos.store.results import Results
 from streamvos.store.results import open as open_results
@@ -22,6 +24,7 @@ from streamvos.store.results_folder import ResultsFolder
 from streamvos.store.writer import save_attributes
 
 PathArg = str | PathLike[str]
+_READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 def run(
@@ -47,10 +50,17 @@ def run(
         return run_stages(inputs, folder, overwrite, progress)
 
 
+def _open_complete(folder: ResultsFolder) -> MaskStore:
+    store = MaskStore.open(folder.store)
+    store.require_complete()
+    require_all_chunks(store)
+    return store
+
+
 @contextmanager
 def locked_store(folder: ResultsFolder) -> Iterator[MaskStore]:
     """Opens a complete store, and keeps other runs out of its folder meanwhile."""
-    MaskStore.open(folder.store).require_complete()
+    _open_complete(folder)
     with folder.locked():
         yield MaskStore.open(folder.store)
 
@@ -97,9 +107,16 @@ def report(path: PathArg, progress: Progress = no_progress, **survey: Any) -> Re
     return open_results(path)
 
 
-def point_to_video(path: PathArg, videos: Sequence[Path] | None) -> None:
-    """Tells a results folder where its recording is now, if that is given."""
+def point_to_video(path: PathArg, videos: Sequence[Path] | None) -> MaskStore:
+    """Opens a complete store with its recording where it is now, if that is given. A writable folder remembers it."""
+    folder = ResultsFolder(Path(path))
+    store = _open_complete(folder)
     if not videos:
-        return
-    with locked_store(ResultsFolder(Path(path))) as store:
-        save_attributes(store.with_attributes(with_videos(store.attributes, videos)))
+        return store
+    try:
+        with locked_store(folder) as store:
+            save_attributes(store.with_attributes(with_videos(store.attributes, videos)))
+    except OSError as error:
+        if error.errno not in _READ_ONLY:
+            raise
+    return store.with_attributes(with_videos(store.attributes, videos))

@@ -3,8 +3,10 @@
 import glob
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Self
+
+from streamvos.video.photos import IMAGE_SUFFIXES
 
 DIGIT = "[0-9]"
 
@@ -32,6 +34,12 @@ class FileGroup:
             names = sorted(Path(match).as_posix() for match in matches)
             found += [name for name in names if "**" not in pattern or not (folder / name).is_dir()]
         return list(dict.fromkeys(found))
+
+    def picture_folders(self, folder: Path) -> list[Path]:
+        """Lists the existing folders, this one or below it, in which the group may put a picture."""
+        patterns = map(PurePosixPath, self.patterns)
+        parents = {str(pattern.parent) for pattern in patterns if pattern.suffix in IMAGE_SUFFIXES}
+        return [folder / name for name in FileGroup(self.name, tuple(parents)).existing(folder)]
 
 
 STORE_ARRAYS = (

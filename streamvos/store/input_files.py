@@ -1,5 +1,7 @@
 """Records which video and logs a store was made from, and finds them again after they were moved or renamed."""
 
+import logging
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, product
@@ -14,6 +16,7 @@ from streamvos.video.gopro_chapters import in_chapter_order
 from streamvos.video.photos import list_images
 from streamvos.video.recording import Recording
 
+log = logging.getLogger("streamvos")
 _MAX_TRIES = 500
 
 
@@ -100,16 +103,32 @@ def find_videos(store: MaskStore) -> list[Path]:
     return found
 
 
-def find_logs(store: MaskStore, allow_edited: bool = False) -> list[Path]:
-    """Finds the navigation logs, by their digest. With `allow_edited`, those under the same names do too."""
+def _in_own_place(stored: Path, store: MaskStore) -> Path | None:
+    """Finds a log that lies as it did relative to the video, or else where it was."""
+    places = [stored]
+    with suppress(InputError, ValueError):  # no video, or on Windows another drive
+        relative = os.path.relpath(stored, store.attributes.source.paths[0].parent)
+        places.insert(0, Path(os.path.normpath(find_videos(store)[0].parent / relative)))
+    return next((place for place in places if place.is_file()), None)
+
+
+def _edited_logs(store: MaskStore) -> list[Path] | None:
+    """Finds the logs by name alone, and so only in their own places: another dive's may well have the same name."""
     logs = store.attributes.survey.nav
+    found = [place for stored in logs if (place := _in_own_place(stored, store))]
+    if len(found) < len(logs):
+        return None
+    log.info("The navigation has changed since these results were made. Using %s.", ", ".join(map(str, found)))
+    return found
 
-    def search(digest: str | None) -> list[Path] | None:
-        return _search(logs, store.path.parent, lambda _, path: path.is_file(), files_digest, digest)
 
-    found = search(store.attributes.inputs.get("navigation"))
+def find_logs(store: MaskStore, allow_edited: bool = False) -> list[Path]:
+    """Finds the navigation logs, by their digest. With `allow_edited`, changed ones in the same places do too."""
+    logs = store.attributes.survey.nav
+    digest = store.attributes.inputs.get("navigation")
+    found = _search(logs, store.path.parent, lambda _, path: path.is_file(), files_digest, digest)
     if found is None and allow_edited:
-        found = search(None)
+        found = _edited_logs(store)
     if found is None:
         raise _not_found(logs, store.path.parent, "give the log with --nav to `streamvos reconstruct`")
     return found

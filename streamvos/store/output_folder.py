@@ -4,6 +4,7 @@ A hidden list names the files that the product wrote there, each with a digest. 
 is ever removed or replaced. New files are made in a hidden staging folder, and moved in once all of them are finished.
 """
 
+import errno
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -42,6 +43,10 @@ class FileList(BaseModel):
     groups: dict[str, dict[_Name, str]] = {}
     """Each group's files, with their digests. A group that changes in place lists none: its patterns say which."""
 
+    def digests(self) -> dict[str, str]:
+        """Gives each listed file's digest, whatever its group."""
+        return {name: digest for files in self.groups.values() for name, digest in files.items()}
+
 
 class _Journal(BaseModel):
     """A replacement that has begun. Whoever finds one completes it."""
@@ -49,6 +54,7 @@ class _Journal(BaseModel):
     staging: _Name
     stale: list[_Name]
     new: list[_Name]
+    before: FileList
     after: FileList
 
 
@@ -66,11 +72,20 @@ def remove_files(folder: Path, names: Collection[str]) -> None:
             (folder / parent).rmdir()
 
 
+def _move_file(source: Path, target: Path) -> None:
+    try:
+        source.replace(target)  # shutil.move would copy over a file on Windows, which a kill leaves half done
+    except OSError as error:
+        if error.errno != errno.EXDEV:  # a subfolder may be a link to another disk
+            raise
+        shutil.move(source, target)
+
+
 def _move_files(source: Path, target: Path, names: Iterable[str]) -> None:
     for name in names:
         if (source / name).exists():
             (target / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(source / name, target / name)
+            _move_file(source / name, target / name)
 
 
 @dataclass(frozen=True)
@@ -104,7 +119,7 @@ class OutputFolder:
             return group.existing(self.path)
         return [name for name, digest in file_list.groups[group.name].items() if self._has_digest(name, digest)]
 
-    def _has_digest(self, name: str, digest: str) -> bool:
+    def _has_digest(self, name: str, digest: str | None) -> bool:
         return (self.path / name).is_file() and files_digest([self.path / name]) == digest
 
     def holds(self, *groups: FileGroup) -> bool:
@@ -122,16 +137,14 @@ class OutputFolder:
 
         `inputs` are the files that the command reads, which it never replaces either.
         """
+        self.check_inputs(*groups, inputs=inputs)
         file_list = self._read_list()
-        protected = {path.resolve() for path in inputs}
         for group in groups:
             self._check_subfolders(group)
             owned = set(self._owned(file_list, group))
             listed = file_list.groups.get(group.name, {})
             for name in (*group.existing(self.path), *listed):
                 path = self.path / name
-                if name in owned and path.resolve() in protected:
-                    raise InputError(f"{path}: is an input, and lies where the results go. Choose another --out.")
                 if name in owned or not os.path.lexists(path):
                     continue
                 if name in listed:
@@ -139,6 +152,18 @@ class OutputFolder:
                 raise InputError(
                     f"{path}: is in the way, and this command did not write it. Move it, or write elsewhere."
                 )
+
+    def check_inputs(self, *groups: FileGroup, inputs: Collection[Path]) -> None:
+        """Refuses to replace or remove an input, or to put pictures in a folder that is read as frames or masks."""
+        if not inputs:
+            return
+        protected = {path.resolve() for path in inputs}
+        file_list = self._read_list()
+        for group in groups:
+            listed = group.existing(self.path) if group.in_place else file_list.groups.get(group.name, {})
+            for path in (*group.picture_folders(self.path), *(self.path / name for name in listed)):
+                if path.resolve() in protected:
+                    raise InputError(f"{path}: is an input, and lies where the results go. Choose another --out.")
 
     def _check_subfolders(self, group: FileGroup) -> None:
         for parent in {parent for pattern in group.patterns for parent in PurePosixPath(pattern).parents}:
@@ -169,9 +194,7 @@ class OutputFolder:
         try:
             lock.acquire()
         except Timeout as error:
-            raise InputError(
-                f"{self.path}: another run is writing here. Wait for it, or choose another --out."
-            ) from error
+            raise InputError(f"{self.path}: another run is writing here. Wait for it to end.") from error
         try:
             self.recover()
             yield
@@ -197,8 +220,26 @@ class OutputFolder:
 
     def _complete_journal(self) -> None:
         journal = read_record(_Journal, self._journal_file, "Upgrade streamvos.")
-        if journal is None:
-            return
+        if journal:
+            self._apply(self._sparing_changes(journal))
+
+    def _sparing_changes(self, journal: _Journal) -> _Journal:
+        """Keeps a replacement off the files that someone has saved since it stopped, which may be days ago."""
+        before = journal.before.digests()
+        after = journal.after.digests()
+
+        def is_theirs(name: str) -> bool:
+            in_place = name not in before and name not in after
+            return not in_place and os.path.lexists(self.path / name) and not self._has_digest(name, before.get(name))
+
+        for name in journal.new:
+            if (self.path / journal.staging / name).exists() and is_theirs(name):
+                raise InputError(
+                    f"{self.path / name}: was saved while newer results waited to take its place. Move or rename it."
+                )
+        return journal.model_copy(update={"stale": [name for name in journal.stale if not is_theirs(name)]})
+
+    def _apply(self, journal: _Journal) -> None:
         remove_files(self.path, journal.stale)
         _move_files(self.path / journal.staging, self.path, journal.new)
         write_record(journal.after, self._list_file)
@@ -233,10 +274,11 @@ class OutputFolder:
                 if staged[group]:
                     after.groups[group.name] = {} if group.in_place else _digests(staging, staged[group])
             new = [name for names in staged.values() for name in reversed(names)]
-            journal = _Journal(staging=staging.relative_to(self.path).as_posix(), stale=stale, new=new, after=after)
+            source = staging.relative_to(self.path).as_posix()
+            journal = _Journal(staging=source, stale=stale, new=new, before=before, after=after)
             try:
                 write_record(journal, self._journal_file)
-                self._complete_journal()
+                self._apply(journal)
             except KeyboardInterrupt:
                 self._complete_journal()
                 raise

@@ -39,6 +39,12 @@ class ResultsFolder(OutputFolder):
         return self.path / "report.html"
 
     @property
+    def has_report(self) -> bool:
+        """Whether the summary, the page and the tables that every survey has are all there."""
+        tables = (self.path / "coverage.csv", self.path / "transect.csv")
+        return all(path.exists() for path in (self.summary, self.report, *tables))
+
+    @property
     def thumbnails(self) -> Path:
         """The folder of small frames for the report."""
         return self.path / "thumbnails"

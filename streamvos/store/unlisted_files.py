@@ -27,6 +27,10 @@ _SIGNATURES = {
     "sites.csv": b"site,date,transects,cover_pct,sd_pct,",
     "changes.csv": b"site,from,to,method,transects_from,",
 }
+_COMPANIONS = {"coverage.png": "coverage.csv", "points.png": "points.svg", "patches.geojson": "patches.csv"}
+"""Anyone's plot or map starts as these do, so each counts only beside another of the product's files."""
+_SVG_DATE = b"<dc:date>"
+"""Matplotlib writes it unless told not to, as the product does."""
 _DEMO_LOG = b"0.0000,0.7000,0.8000,9.1248"
 
 _Recognised = Iterator[tuple[str, list[str]]]
@@ -39,11 +43,16 @@ def _starts_with(path: Path, signature: bytes) -> bool:
     return False
 
 
-def _signed(folder: Path, group: FileGroup) -> list[str]:
-    def signature(name: str) -> bytes:
-        return _SIGNATURES.get(name) or _SIGNATURES[Path(name).suffix]
+def _is_signed(path: Path) -> bool:
+    if path.name in _COMPANIONS and not _is_signed(path.with_name(_COMPANIONS[path.name])):
+        return False
+    if path.suffix == ".svg" and _starts_with(path, _SVG_DATE):
+        return False
+    return _starts_with(path, _SIGNATURES.get(path.name) or _SIGNATURES[path.suffix])
 
-    return [name for name in group.existing(folder) if _starts_with(folder / name, signature(name))]
+
+def _signed(folder: Path, group: FileGroup) -> list[str]:
+    return [name for name in group.existing(folder) if _is_signed(folder / name)]
 
 
 def _model_files(folder: Path) -> list[str]:

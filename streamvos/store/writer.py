@@ -102,7 +102,8 @@ def stage_attributes(store: MaskStore, staging: ResultsFolder) -> None:
     """Writes the store's attributes for publishing, with any arrays that its upgrade to the current format added."""
     group = zarr.create_group(staging.store, attributes=store.attributes.model_dump(mode="json"))
     for name, values in store.implied_series.items():
-        _create_series(group, name, len(values), **_SERIES_AXES.get(name, {}))[:] = values
+        series = _create_series(group, name, len(values), **_SERIES_AXES.get(name, {}))
+        series.with_config({"write_empty_chunks": True})[:] = values
 
 
 def save_attributes(store: MaskStore) -> None:

@@ -3,11 +3,14 @@
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
-from helpers import RUN, snapshot
+from helpers import RUN, edit_attributes, snapshot
 
 import streamvos
+from streamvos.core.release import RELEASE
 
 RECONSTRUCT = ("reconstruct", "results/full", "--belt-width", 0.3)
 RUN_AGAIN = (*RUN, "--out", "results/full", "--overwrite", "--end", 1.2)
@@ -78,10 +81,11 @@ def test_an_interrupt_while_the_report_is_drawn_changes_nothing(cli, trip, monke
 
 
 KILLED_WHILE_MOVING = """
-import os, shutil, sys
+import os, sys
 from streamvos.cli.main import main
-moves, move = iter(range(int(sys.argv.pop(1)))), shutil.move
-shutil.move = lambda *paths: os._exit(9) if next(moves, None) is None else move(*paths)
+from streamvos.store import output_folder
+moves, move = iter(range(int(sys.argv.pop(1)))), output_folder._move_file
+output_folder._move_file = lambda *paths: os._exit(9) if next(moves, None) is None else move(*paths)
 main()
 """
 
@@ -104,3 +108,34 @@ def test_a_new_dive_moves_the_earlier_results_aside_whole(cli, trip):
     assert cli(*live, "--out", "results/full", "--overwrite").exit_code == 0
     assert snapshot(trip / "results/full/recording-1") == before
     assert streamvos.open("results/full").summary["segments"] is None
+
+
+@pytest.mark.parametrize("left_in", ["results/flat", "results/flat/.streamvos-files/replacement"])
+def test_overwriting_does_not_take_up_masks_that_another_release_left_without_a_report(cli, trip, left_in):
+    if left_in != "results/flat":
+        shutil.copytree("results/flat", "begun")
+        Path("begun").rename(left_in)
+    Path(left_in, "summary.json").unlink()
+    edit_attributes(left_in, lambda stored: stored["provenance"]["masks"].update(release="0.2.9"))
+    assert cli(*RUN, "--out", "results/flat", "--no-3d", "--overwrite").exit_code == 0
+    assert streamvos.open("results/flat").summary["provenance"]["masks"]["release"] == RELEASE
+
+
+@pytest.mark.parametrize("name", ["report.html", "coverage.csv"])
+def test_the_same_command_brings_back_a_file_of_the_report_that_was_moved_away(cli, trip, name):
+    Path("results/flat", name).unlink()
+    assert cli(*RUN, "--out", "results/flat", "--no-3d").exit_code == 0
+    assert Path("results/flat", name).exists()
+
+
+@pytest.mark.parametrize("kind", ["davis", "coralnet"])
+def test_an_export_does_not_mix_two_runs_when_its_masks_are_replaced_meanwhile(cli, trip, monkeypatch, kind):
+    assert cli(*RUN, "--out", "results/next", "--no-3d", "--start", 1).exit_code == 0
+
+    @contextmanager
+    def replacing_the_results():
+        yield lambda *_: shutil.copytree("results/next", "results/flat", dirs_exist_ok=True)
+
+    monkeypatch.setattr("streamvos.cli.commands.export.progress_bar", replacing_the_results)
+    outcome = cli("export", "results/flat", kind, "--frames", 3, "--with-labels", "--out", "out")
+    assert (outcome.exit_code, "were replaced" in outcome.stderr, Path("out").exists()) == (2, True, False)

@@ -1,5 +1,6 @@
 """Results work after their trip's folder has moved, and say what is missing when it is not there."""
 
+import errno
 import shutil
 from pathlib import Path, PureWindowsPath
 
@@ -7,6 +8,7 @@ import pytest
 from helpers import RUN, edit_attributes, write_file
 
 import streamvos
+from streamvos.store.results_folder import ResultsFolder
 
 
 def stored_as(prefix, small_trip):
@@ -93,3 +95,47 @@ def test_a_report_with_a_model_needs_neither_the_video_nor_the_log(cli, moved):
     shutil.rmtree("logs")
     shutil.rmtree("day 1")
     assert cli("report", "results/full").exit_code == 0
+
+
+@pytest.mark.parametrize(("place", "exit_code"), [("logs/dive.csv", 0), ("results/dive.csv", 2), ("../dive.csv", 2)])
+def test_a_log_of_other_content_counts_as_edited_only_in_its_own_place(cli, moved, monkeypatch, place, exit_code):
+    monkeypatch.setattr("streamvos.pipeline.survey_run.finish_results", lambda *_: None)
+    log = Path("logs/dive.csv").rename(place)
+    log.write_text(log.read_text() + "\n")
+    outcome = cli("reconstruct", "results/flat")
+    assert outcome.exit_code == exit_code
+    assert "dive.csv" in outcome.stderr
+
+
+def test_results_on_a_read_only_drive_are_exported_with_a_video_from_elsewhere(cli, moved, monkeypatch, tmp_path):
+    def refuse(*_):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(ResultsFolder, "locked", refuse)  # permissions would not stop root
+    (tmp_path / "archive").mkdir()
+    video = Path("day 1/survey.mp4").rename(tmp_path / "archive" / "T1.mp4")
+    assert cli("export", "results/flat", "coralnet", "--frames", 2, "--out", "out", "--video", video).exit_code == 0
+    assert len(list(Path("out").glob("*.jpg"))) == 2
+
+
+def test_a_report_says_that_the_model_was_left_behind_and_uses_it_once_it_is_back(cli, moved):
+    before = streamvos.open("results/full").summary
+    Path("results/full/model").rename("model")
+    assert "model.json: is missing" in cli("report", "results/full").stderr
+    assert streamvos.open("results/full").summary["provenance"]["model"] is None
+    Path("model").rename("results/full/model")
+    assert cli("report", "results/full").exit_code == 0
+    assert streamvos.open("results/full").summary == before
+
+
+@pytest.mark.parametrize("lost", ["masks/c/0/0/0", "motion/c/0/0", "damaged/c/0", "seabed_px/zarr.json"])
+@pytest.mark.parametrize("emptied", [False, True])
+def test_a_copy_that_was_cut_short_gives_no_figures_and_no_masks(cli, trip, lost, emptied):
+    path = Path("results/flat/masks.zarr", lost)
+    path.unlink()
+    if emptied:
+        path.touch()
+    run = (*RUN, "--no-3d", "--out", "results/flat")
+    for arguments in (("report", "results/flat"), ("export", "results/flat", "davis", "--out", "out"), run):
+        outcome = cli(*arguments)
+        assert (outcome.exit_code, str(path) in outcome.stderr) == (2, True)

@@ -1,10 +1,13 @@
 """No command removes or replaces a file that it did not write."""
 
+import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
-from helpers import RUN, snapshot, write_file
+from helpers import RUN, snapshot, store_true_masks, write_file
+from matplotlib.figure import Figure
 from PIL import Image
 
 import streamvos
@@ -127,3 +130,66 @@ def test_classifying_other_photos_leaves_no_masks_of_the_earlier_ones(cli, trip)
     assert "is an input" in cli("classify", "out/overlays", "--out", "out", "--overwrite").stderr
     assert cli("classify", "b[1].jpg", "--config", "quick.toml", "--out", "out", "--overwrite").exit_code == 0
     assert [path.name for path in Path("out/masks").iterdir()] == ["b[1].png"]
+
+
+@pytest.mark.parametrize("theirs", ["points.png", "points.svg", "map.svg", "coverage.svg", "patches.geojson"])
+def test_without_a_list_someones_own_plot_or_map_is_not_taken_for_the_reports(cli, trip, theirs):
+    shutil.copytree("results/flat", "copy", ignore=shutil.ignore_patterns(".*"))
+    if theirs.endswith(".geojson"):
+        write_file(f"copy/{theirs}", json.dumps({"type": "FeatureCollection", "features": []}))
+    else:
+        Figure().savefig(f"copy/{theirs}")
+    before = snapshot(trip)
+    outcome = cli("points" if theirs.startswith("points") else "report", "copy")
+    assert (outcome.exit_code, theirs in outcome.stderr) == (2, True)
+    assert snapshot(trip) == before
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("run", "images", "--no-3d", "--out", "images"),
+        ("run", "day 1/survey.mp4", "--mask", "labels", "--no-3d", "--out", "labels"),
+        ("export", "of photos", "davis", "--out", "."),
+        ("export", "of photos", "colmap", "--out", "."),
+        ("export", "of photos", "coralnet", "--out", "images"),
+    ],
+)
+def test_no_picture_is_written_where_it_would_be_read_as_a_frame_or_a_mask(cli, trip, arguments):
+    Path("labels").mkdir()
+    shutil.copy("day 1/survey.mask.png", "labels/00000.png")
+    shutil.copytree("results/flat/thumbnails", "images")
+    if arguments[0] == "export":
+        store_true_masks(Path("images"), lambda _: np.zeros((180, 320), np.uint8), Path("of photos"))
+        assert cli("report", "of photos").exit_code == 0
+    before = snapshot(trip)
+    outcome = cli(*arguments)
+    assert (outcome.exit_code, "is an input" in outcome.stderr) == (2, True)
+    assert snapshot(trip) == before
+
+
+def test_overwriting_does_not_remove_the_pictures_that_it_is_given(cli, trip):
+    before = snapshot(trip)
+    outcome = cli("run", "results/flat/thumbnails", "--no-3d", "--out", "results/flat", "--overwrite")
+    assert (outcome.exit_code, "is an input" in outcome.stderr) == (2, True)
+    assert snapshot(trip) == before
+
+
+@pytest.mark.parametrize("arguments", [(*RUN, "--out", "out"), ("reconstruct", "results/flat")])
+def test_an_audit_file_that_cannot_be_read_is_named_before_any_work(cli, trip, monkeypatch, arguments):
+    for stage in ("segment", "reconstruct_model"):
+        monkeypatch.setattr(f"streamvos.pipeline.stages.{stage}", lambda *_: pytest.fail("work was done"))
+    write_file(f"{arguments[-1]}/audit.json")
+    outcome = cli(*arguments)
+    assert (outcome.exit_code, "audit.json" in outcome.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_frames_to_count_are_not_placed_by_a_table_that_someone_has_sorted(cli, trip, listed):
+    if not listed:
+        shutil.rmtree("results/flat/.streamvos-files")
+    table = Path("results/flat/coverage.csv")
+    header, *rows = table.read_text().splitlines()
+    table.write_text("\n".join([header, *reversed(rows)]))
+    outcome = cli(*EXPORT, "coralnet", "--out", "out")
+    assert (outcome.exit_code, "coverage.csv" in outcome.stderr, Path("out").exists()) == (2, True, False)

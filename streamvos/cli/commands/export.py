@@ -43,17 +43,13 @@ def export(
 ) -> None:
     """Write results in a form that other tools read."""
     from streamvos.pipeline.survey_run import point_to_video
-    from streamvos.store.reader import MaskStore
-    from streamvos.store.results_folder import ResultsFolder
     from streamvos.workflows.export.davis_masks import export_davis
     from streamvos.workflows.export.overlay_video import export_overlay
     from streamvos.workflows.export.photogrammetry import export_keyframes
     from streamvos.workflows.export.point_frames import Sampling, export_points
 
     with plain_errors(), progress_bar() as progress:
-        point_to_video(folder, video)
-        store = MaskStore.open(ResultsFolder(folder).store)
-        store.require_complete()
+        store = point_to_video(folder, video)
         match kind:
             case Export.OVERLAY:
                 written = export_overlay(store, out, overwrite, progress)

@@ -9,8 +9,8 @@ from streamvos.core.threads import parallel_map
 from streamvos.formats.class_list import CLASS_LIST_NAME, write_class_list
 from streamvos.formats.masks.mask_image import write_mask
 from streamvos.store.file_groups import FileGroup
-from streamvos.store.output_folder import OutputFolder
 from streamvos.store.reader import MaskStore
+from streamvos.workflows.export.destination import exporting
 
 
 def export_davis(store: MaskStore, out: Path, overwrite: bool, progress: Progress) -> Path:
@@ -19,7 +19,7 @@ def export_davis(store: MaskStore, out: Path, overwrite: bool, progress: Progres
     stems = source.frame_names or [f"{frame:05d}" for frame in store.frames]
     names = [f"{source.name}/{stem}.png" for stem in stems]
     group = FileGroup.of_names(f"davis {source.name}", [*names, f"{source.name}/{CLASS_LIST_NAME}"])
-    with OutputFolder(out).replacing(group, overwrite) as staging:
+    with exporting(store, out, group, overwrite) as staging:
         (staging / source.name).mkdir()
         if store.attributes.classes != list(CORAL):  # or whatever reads these would take every class for coral
             write_class_list(staging / source.name, store.attributes.classes)

@@ -11,9 +11,9 @@ from streamvos.core.types import Array
 from streamvos.report.overlay import overlay
 from streamvos.store.file_groups import single_file
 from streamvos.store.input_files import reopen_source
-from streamvos.store.output_folder import OutputFolder
 from streamvos.store.reader import MaskStore
 from streamvos.video.encoding import write_video
+from streamvos.workflows.export.destination import exporting
 
 _VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv")
 _PHOTOS_PER_S = 5
@@ -34,7 +34,7 @@ def export_overlay(store: MaskStore, out: Path, overwrite: bool, progress: Progr
                 progress("Drawing the overlay", row + 1, len(times_s))
 
     with (
-        OutputFolder(out.parent).replacing(single_file("overlay", out), overwrite, recording.paths) as staging,
+        exporting(store, out.parent, single_file("overlay", out), overwrite) as staging,
         closing(prefetch(timed_overlays(), 4)) as overlays,
     ):
         frame_rate = recording.frame_rate or _PHOTOS_PER_S

@@ -12,8 +12,8 @@ from streamvos.core.progress import Progress
 from streamvos.pipeline.build_model import masked_frames
 from streamvos.store.file_groups import DIGIT, FileGroup
 from streamvos.store.input_files import reopen_source
-from streamvos.store.output_folder import OutputFolder
 from streamvos.store.reader import MaskStore
+from streamvos.workflows.export.destination import exporting
 
 _MASK_NAMES = {"colmap": "masks/{}.jpg.png", "metashape": "masks/{}_mask.png"}
 _STEMS = (DIGIT * 6, DIGIT * 7)
@@ -29,7 +29,7 @@ def export_keyframes(
     recording = reopen_source(store)
     shift = Settings.model_validate(store.attributes.settings).recon.keyframe_shift
     coral = coral_ids(store.attributes.classes)
-    with OutputFolder(out).replacing(_FILES, overwrite, recording.photos) as staging:
+    with exporting(store, out, _FILES, overwrite) as staging:
         for name in ("images", "masks"):
             (staging / name).mkdir()
         for keyframe in select_keyframes(masked_frames(recording, store, progress), store.size, shift):

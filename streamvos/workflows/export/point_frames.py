@@ -15,11 +15,12 @@ from streamvos.core.types import Array
 from streamvos.ecology.point_counts import random_points, systematic_sample, undamaged_odometry
 from streamvos.formats.annotations.point_counts import write_cpc
 from streamvos.formats.tables import write_table
-from streamvos.store.file_groups import FileGroup
+from streamvos.store.file_groups import REPORT, FileGroup
 from streamvos.store.input_files import reopen_source
-from streamvos.store.output_folder import OutputFolder
 from streamvos.store.reader import MaskStore
 from streamvos.store.results import open as open_results
+from streamvos.store.results_folder import ResultsFolder
+from streamvos.workflows.export.destination import exporting
 
 _NOT_SEABED_CODES = {"coralnet": "Off", "cpce": "TWS"}
 
@@ -36,10 +37,21 @@ class Sampling:
     seed: int = 0
 
 
+def _distances_m(store: MaskStore) -> Array:
+    """Reads each frame's distance from coverage.csv, if that is as the report wrote it."""
+    folder = ResultsFolder(store.path.parent)
+    table = folder.path / "coverage.csv"
+    if not table.exists() or folder.owns(REPORT, table.name):
+        coverage = open_results(folder.path).coverage
+        if np.array_equal(coverage["frame"], store.frames):  # without a list of files, an edit shows only here
+            return np.asarray(coverage["distance_m"])
+    raise InputError(f"{table}: has been changed since it was written. Rename it, and run `streamvos report`.")
+
+
 def _spaced_frames(store: MaskStore, sampling: Sampling) -> pd.DataFrame:
     """Chooses frames at even distances, and lists them as frames.csv does."""
     odometry = undamaged_odometry(store)
-    distance_m = np.asarray(open_results(store.path.parent).coverage["distance_m"])
+    distance_m = _distances_m(store)
     if np.isfinite(distance_m).any():
         farthest_m = np.maximum.accumulate(np.nan_to_num(distance_m))
         advance = np.where(odometry.frame_weights > 0, np.diff(farthest_m, prepend=0), 0)
@@ -81,7 +93,7 @@ def export_points(
     group = FileGroup.of_names("frames to count", ["frames.csv", *frames["image"], *point_files])
     rng = np.random.default_rng(sampling.seed)
     rows = []
-    with OutputFolder(out).replacing(group, overwrite) as staging:
+    with exporting(store, out, group, overwrite) as staging:
         for done, frame in enumerate(recording.frames_at(list(photos)), 1):
             photo = photos[frame.index]
             Image.fromarray(frame.picture.rgb(store.size)).save(staging / photo, quality=95)
