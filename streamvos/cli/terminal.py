@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -15,6 +16,7 @@ from streamvos.core.errors import EXPECTED_ERRORS, NotReplacedError, describe_er
 
 if TYPE_CHECKING:
     from streamvos.core.progress import Progress
+    from streamvos.ecology.summary import Summary
     from streamvos.store.results import Results
     from streamvos.web.server import PageServer
 
@@ -109,6 +111,24 @@ def serve_until_interrupted(server: "PageServer") -> None:
             time.sleep(1)
 
 
+def _cover_lines(summary: "Summary", folder: Path) -> Iterator[str]:
+    """Words the headline: a figure with its intervals, or else the range and the command that narrows it."""
+    from streamvos.report.wording import audit_command, figure_text, withheld_text
+
+    if summary.cover_ci95_pct is None or summary.cover_evidence is None:
+        return
+    if summary.cover_pct is None:
+        yield f"Coral cover: {withheld_text(summary.cover_ci95_pct, summary.cover_evidence)}"
+        yield f"To narrow it: {audit_command(folder, summary)}"
+        return
+    figure = figure_text(summary.cover_pct, summary.cover_ci95_pct, summary.cover_evidence, summary.cover_basis)
+    yield f"Coral cover: {figure}"
+    if summary.audit and summary.audit.ci95_with_sampling_pct:
+        yield "With sampling error too: {:.1f} to {:.1f}%".format(*summary.audit.ci95_with_sampling_pct)
+    elif summary.cover_sampling_ci95_pct and not summary.audit:
+        yield "Sampling interval, without model error: {:.1f} to {:.1f}%".format(*summary.cover_sampling_ci95_pct)
+
+
 def show_outcome(results: "Results", wanted_model: bool) -> None:
     """Prints the warnings, the cover and where the report is. Exits as partly done if a wanted model is lacking."""
     from streamvos.ecology.summary import Summary
@@ -116,13 +136,8 @@ def show_outcome(results: "Results", wanted_model: bool) -> None:
     summary = Summary.model_validate(results.summary)
     for warning in summary.warnings:
         typer.echo(f"Warning: {warning}", err=True)
-    if summary.cover_pct is not None:
-        interval = summary.cover_sampling_ci95_pct
-        limits = " (95% sampling interval {:.1f} to {:.1f}%)".format(*interval) if interval else ""
-        typer.echo(f"Coral cover: {summary.cover_pct:.1f}% by {summary.cover_basis}{limits}")
-    if summary.audit:
-        low, high = summary.audit.ci95_pct
-        typer.echo(f"Audited: {summary.audit.cover_pct:.1f}% (95% interval {low:.1f} to {high:.1f}%, with model error)")
+    for line in _cover_lines(summary, results.path):
+        typer.echo(line)
     typer.echo(f"Report: {results.path / 'report.html'}")
     if wanted_model and summary.no_model_reason:
         raise typer.Exit(PARTLY_DONE)

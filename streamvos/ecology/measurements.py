@@ -16,13 +16,15 @@ from streamvos.ecology.damage import (
     without_damaged_frames,
 )
 from streamvos.ecology.label_suggestions import frames_to_label
+from streamvos.ecology.model_error import ModelError, assess_model_error
 from streamvos.ecology.planar_area import CM2_PER_M2, ModelMeasures, measure_model
 from streamvos.ecology.rounding import rounded, rounded_interval
 from streamvos.ecology.sampling_interval import sampling_interval
 from streamvos.ecology.steps import step_edges
 from streamvos.ecology.summary import DamageSummary, Interval, ModelOrigin, StageTimings, Summary
 from streamvos.ecology.tables import coverage_table, patch_table, transect_table
-from streamvos.ecology.warnings import damage_warnings, mask_warnings, model_warnings, video_warnings
+from streamvos.ecology.warnings import audit_warnings, damage_warnings, mask_warnings, model_warnings, video_warnings
+from streamvos.store.cover_interval import CoverEstimate, estimate_fields
 from streamvos.store.reader import MaskStore
 from streamvos.trajectory.along_track import AlongTrack
 from streamvos.trajectory.scale import NavigationLoader, SurveyScale, scale_survey
@@ -67,14 +69,16 @@ def measure_survey(
         model_share=model.survey_share if model else 0.0,
     )
     damage = assess_damage(store, undamaged)
+    error = assess_model_error(cover, series, classes, undamaged.frame_weights, scale.track)
     quoted_cover = cover.withheld() if too_damaged(damage) else cover  # the tables keep what is undamaged
+    quoted_error = error.withheld() if too_damaged(damage) else error
     audit = estimate_from_audit(store, audit_file)
     suggested_frames = frames_to_label(undamaged, series.labelled)
 
     return Measurements(
-        summary=_summarise(store, scale, model, quoted_cover, damage, audit, suggested_frames),
-        coverage=coverage_table(series, classes, scale.track),
-        transect=transect_table(cover.headline, scale.track, model),
+        summary=_summarise(store, scale, model, quoted_cover, quoted_error, damage, audit, suggested_frames),
+        coverage=coverage_table(series, classes, scale.track, error.frame_limits_pct),
+        transect=transect_table(cover.headline, scale.track, model, error.step_limits_pct),
         patches=patch_table(model, classes) if model else None,
         track=scale.track,
         model=model,
@@ -100,6 +104,7 @@ def _summarise(
     scale: SurveyScale,
     model: ModelMeasures | None,
     cover: SurveyCover,
+    error: ModelError,
     damage: DamageSummary | None,
     audit: AuditOutcome,
     suggested_frames: list[int],
@@ -111,20 +116,24 @@ def _summarise(
     headline = cover.headline
     headline_interval = _sampling_interval(headline, track)
     metric_model = model if model and model.metric else None
+    audited = audit.estimate.summary(headline_interval, headline.cover_pct) if audit.estimate else None
+    estimate = CoverEstimate(audited.cover_pct, audited.ci95_pct, "audit") if audited else error.headline
     return Summary(
         frames=len(series.frame),
         duration_s=rounded(series.time_s[-1] - series.time_s[0], 3),
-        cover_pct=rounded(headline.cover_pct),
-        cover_basis=cover.basis,
+        **estimate_fields(estimate),
+        cover_basis=audited.cover_basis if audited else cover.basis,
+        reading_basis=cover.basis,
         cover_sampling_ci95_pct=rounded_interval(headline_interval),
         cover_by_frame_pct=rounded(cover.by_frame_pct),
         cover_by_travel_pct=rounded(cover.by_travel.cover_pct),
         cover_by_area_pct=rounded(cover.by_area.cover_pct) if cover.by_area else None,
         cover_by_class_pct=_rounded_class_pct(headline),
         cover_by_travel_ci95_pct=rounded_interval(_sampling_interval(cover.by_travel, track)),
+        cover_by_travel_model_ci95_pct=error.by_travel.ci95_pct if error.by_travel else None,
         cover_by_travel_class_pct=_rounded_class_pct(cover.by_travel),
         bleached_share_pct=rounded(headline.bleached_share_pct),
-        audit=audit.estimate.summary(headline_interval, headline.cover_pct) if audit.estimate else None,
+        audit=audited,
         coral_means=attributes.model.coral_means,
         labelled_frames=int(series.labelled.sum()),
         frames_to_label=suggested_frames,
@@ -155,6 +164,7 @@ def _summarise(
             *model_warnings(attributes, model, scale),
             *track.warnings,
             *audit.warnings,
+            *audit_warnings(attributes, audited),
         ],
         timings_s=StageTimings(
             **{stage: rounded(attributes.timings_s.get(stage), 3) for stage in StageTimings.model_fields}

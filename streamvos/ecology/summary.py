@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from streamvos.config.trim import Trim
-from streamvos.store.provenance import Provenance
+from streamvos.store.provenance import CoverEvidence, Provenance
 
 CoverBasis = Literal["area", "travel"]
 """What weights the seabed in a cover: its planar area in the 3D model, or the new seabed that each frame brings."""
@@ -78,18 +78,27 @@ class StageTimings(_Frozen):
 
 
 class Summary(_Frozen):
-    """Every figure of a survey that is not a table. Covers are live coral's share of the seabed."""
+    """Every figure of a survey that is not a table. Covers are live coral's share of the seabed.
+
+    `cover_pct` and `cover_ci95_pct` are the result. Every `cover_by_` is the model's reading, which may be far off.
+    """
 
     frames: int
     """Frames that have a mask."""
     duration_s: float | None
     """From the first of them to the last."""
     cover_pct: float | None
-    """The headline cover. None if no seabed was seen, no class is coral, or the video is too damaged."""
+    """The headline: the audited cover, or else the model's reading. None if its interval is too wide, or is None."""
+    cover_ci95_pct: Interval | None = None
+    """With model error, for the seabed that was filmed. None without seabed or a coral class, or if too damaged."""
+    cover_evidence: CoverEvidence | None = None
+    """What those two rest on."""
     cover_basis: CoverBasis
-    """Which cover the headline is: by area if the 3D model holds nearly all of the survey."""
+    """Of those two: the audit's if there is one, and otherwise `reading_basis`."""
+    reading_basis: CoverBasis | None = None
+    """Of the model's main reading: by area if the 3D model holds nearly all of the survey."""
     cover_sampling_ci95_pct: Interval | None
-    """The headline's 95% sampling interval, without model error. None if the transect is too short or too even."""
+    """That reading's 95% sampling interval, without model error. None if the transect is too short or too even."""
     cover_by_frame_pct: float | None
     """The plain mean over frames, in which a hover counts many times."""
     cover_by_travel_pct: float | None
@@ -97,9 +106,11 @@ class Summary(_Frozen):
     cover_by_area_pct: float | None
     """Of the planar area in the 3D model, each piece counted once."""
     cover_by_class_pct: dict[str, float | None]
-    """Each class's share of the seabed, on the headline's basis."""
+    """Each class's share of the seabed, on `reading_basis`."""
     cover_by_travel_ci95_pct: Interval | None = None
     """The sampling interval by travel, whatever the headline's basis."""
+    cover_by_travel_model_ci95_pct: Interval | None = None
+    """The interval with model error by travel, without any audit, whatever the headline's basis."""
     cover_by_travel_class_pct: dict[str, float | None] = {}
     """Each class's share by travel, whatever the headline's basis."""
     bleached_share_pct: float | None = None
@@ -158,3 +169,8 @@ class Summary(_Frozen):
     """How long the stages took."""
     provenance: Provenance | None = None
     """What made each stage: the release, the weights, the settings and the tuned values."""
+
+    @property
+    def withheld(self) -> bool:
+        """Tells whether the survey has only a range, too wide for a figure."""
+        return self.cover_pct is None and self.cover_ci95_pct is not None

@@ -60,7 +60,14 @@ def _depth_column(distances: Array, track: AlongTrack) -> dict[str, Array]:
     return {"depth_m": np.interp(distances, track.distance[known][order], track.depth_m[known][order])}
 
 
-def coverage_table(series: FrameSeries, classes: Sequence[MaskClass], track: AlongTrack) -> pd.DataFrame:
+def limit_columns(limits_pct: Array) -> dict[str, Array]:
+    """Names the columns of (..., 2) limits with model error."""
+    return {"ci95_low_pct": limits_pct[..., 0], "ci95_high_pct": limits_pct[..., 1]}
+
+
+def coverage_table(
+    series: FrameSeries, classes: Sequence[MaskClass], track: AlongTrack, limits_pct: Array
+) -> pd.DataFrame:
     """Tabulates a row for each frame. A damaged frame has no covers."""
     frame_px = series.class_px.sum(1)
     return pd.DataFrame(
@@ -73,11 +80,14 @@ def coverage_table(series: FrameSeries, classes: Sequence[MaskClass], track: Alo
             "seabed_pct": percent(series.seabed_px, frame_px),
             "confidence": series.confidence,
             **class_columns(series.class_px, undamaged_seabed_px(series), classes),
+            **limit_columns(limits_pct),
         }
     )
 
 
-def transect_table(cover: TransectCover, track: AlongTrack, model: ModelMeasures | None) -> pd.DataFrame:
+def transect_table(
+    cover: TransectCover, track: AlongTrack, model: ModelMeasures | None, limits_pct: Array
+) -> pd.DataFrame:
     """Tabulates a row for each step along the track, with area and rugosity if a metric model has the same steps."""
     edges = step_edges(track)
     midpoints = (edges[:-1] + edges[1:]) / 2
@@ -87,7 +97,8 @@ def transect_table(cover: TransectCover, track: AlongTrack, model: ModelMeasures
     columns |= _depth_column(midpoints, track)
     if model and model.metric and model.track is track:
         columns |= {"area_m2": model.step_areas.sum(1), "rugosity": model.step_rugosity}
-    return pd.DataFrame(columns | class_columns(cover.step_amounts, cover.step_seabed, cover.classes))
+    columns |= class_columns(cover.step_amounts, cover.step_seabed, cover.classes)
+    return pd.DataFrame(columns | limit_columns(limits_pct))
 
 
 def patch_table(model: ModelMeasures, classes: Sequence[MaskClass]) -> pd.DataFrame:

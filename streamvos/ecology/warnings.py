@@ -10,7 +10,7 @@ from streamvos.core.classes import coral_ids
 from streamvos.ecology.cover import model_represents_survey
 from streamvos.ecology.damage import estimate_frames_lost, find_gaps_s, frames_short_of_header, too_damaged
 from streamvos.ecology.planar_area import ModelMeasures
-from streamvos.ecology.summary import DamageSummary
+from streamvos.ecology.summary import AuditSummary, DamageSummary
 from streamvos.store.schema import FrameSeries, StoreAttributes
 from streamvos.trajectory.camera_paths import measured_sub_models
 from streamvos.trajectory.odometry import Odometry
@@ -69,6 +69,12 @@ def damage_warnings(damage: DamageSummary | None) -> Iterator[str]:
             f"{left_out}, so there is no cover figure. All the masks give {damage.cover_of_all_pct:.0f}%, which can be "
             "ten points or more too low. Correct it with streamvos audit."
         )
+
+
+def audit_warnings(attributes: StoreAttributes, audit: AuditSummary | None) -> Iterator[str]:
+    """Warns that an audited cover is not limited to the belt."""
+    if audit and attributes.survey.belt_width_m:
+        yield "The audit's points fall on all the seabed in view, so the audited cover is not limited to the belt."
 
 
 def _sub_model_warnings(info: ModelInfo) -> Iterator[str]:

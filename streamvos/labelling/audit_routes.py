@@ -36,4 +36,5 @@ def add_audit_page(app: Flask, session: AuditSession) -> None:
 
     @app.post("/conclude")
     def conclude() -> dict[str, Any]:
-        return {"audit": session.conclude().summary["audit"]}
+        summary = session.conclude().summary
+        return {"audit": summary["audit"], "cover_pct": summary["cover_pct"]}

@@ -21,6 +21,7 @@ from streamvos.models.weight_files import weight_digests
 from streamvos.pipeline.inputs import read_ignore_mask
 from streamvos.pipeline.propagator_setup import describe_run, load_propagator
 from streamvos.segmentation.frame_mask import FrameMask
+from streamvos.store.cover_interval import CoverEstimate, is_fully_labelled, limits_pct
 from streamvos.store.provenance import masks_provenance
 from streamvos.store.results_folder import ResultsFolder
 from streamvos.store.schema import Source
@@ -40,7 +41,7 @@ class LiveView:
 
     frame: LiveFrame
     mask: FrameMask
-    cover_pct: float | None
+    cover: CoverEstimate | None
     delay_s: float
 
 
@@ -54,7 +55,7 @@ class LiveAnalysis:
         self.shown: LiveView | None = None
         self.changed = threading.Condition()
         self.on_shown: Callable[[LiveView], None] = lambda _: None
-        self.curve: deque[tuple[float, float | None]] = deque(maxlen=_CURVE_POINTS)
+        self.curve: deque[tuple[float, CoverEstimate | None]] = deque(maxlen=_CURVE_POINTS)
         self.analysed = 0
         self.left_for_later = 0
         self.damaged = 0
@@ -69,11 +70,13 @@ class LiveAnalysis:
         self._unshown_arrivals_s: list[float] = []
         self._awaiting_final: deque[tuple[int, float]] = deque()
         """The number and time of each frame that was pushed. The propagator numbers only those."""
+        self._has_masks = bool(masks)
         self._corrections: queue.SimpleQueue[tuple[Picture, Array]] = queue.SimpleQueue()
 
     def add_support(self, picture: Picture, labels: Array) -> None:
         """Queues a corrected frame for the propagator to learn from. It may be called from any thread."""
         self._corrections.put((picture, labels))
+        self._has_masks = True
 
     def _open_writer(self, first: LiveFrame) -> MaskWriter:
         size = first.picture.size
@@ -81,15 +84,16 @@ class LiveAnalysis:
         read_ignore_mask(self._options.ignore, size)
         return MaskWriter(self._folder, size, self._attributes)
 
-    def _cover_pct(self, mask: FrameMask) -> float | None:
+    def _cover(self, mask: FrameMask) -> CoverEstimate | None:
         classes = self.propagator.classes
         labels = mask.labels(size_within(mask.size, _COVER_PIXELS))
         amounts = np.bincount(labels[labels != NOT_SEABED], minlength=1 + len(classes))
-        cover = float(cover_pct(amounts, amounts.sum(), classes))
-        return None if np.isnan(cover) else cover
+        reading_pct = float(cover_pct(amounts, amounts.sum(), classes))
+        limits = limits_pct(reading_pct, mask.doubt, is_fully_labelled(mask.labelled, mask.doubt))
+        return CoverEstimate.of(reading_pct, limits, "masks" if self._has_masks else "model")
 
     def _show(self, frame: LiveFrame, mask: FrameMask) -> None:
-        cover = self._cover_pct(mask)
+        cover = self._cover(mask)
         now_s = time.perf_counter()
         # A frame that was passed over waits for the next mask that is shown.
         for arrived_s in (*self._unshown_arrivals_s, frame.arrived_s):

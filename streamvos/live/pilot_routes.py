@@ -12,6 +12,8 @@ from streamvos.live.analysis import LiveAnalysis, LiveView
 from streamvos.live.corrections import Corrections
 from streamvos.live.session import LiveSession
 from streamvos.report.overlay import overlay
+from streamvos.report.wording import command_line
+from streamvos.store.cover_interval import CoverEstimate, estimate_fields
 from streamvos.web.pages import add_page_files, jpeg_response, json_body
 
 _VIEW_PIXELS = 960 * 540
@@ -34,6 +36,11 @@ def _wait_for_view(analysis: LiveAnalysis, last_frame: int) -> LiveView | None:
         return analysis.changed.wait_for(new_view, _LONG_POLL_S)
 
 
+def _curve_point(time_s: float, cover: CoverEstimate | None) -> list[float | None]:
+    """Gives the time, the cover if it has a figure, and its limits if it has any."""
+    return [time_s, cover.cover_pct, *cover.ci95_pct] if cover else [time_s, None]
+
+
 def add_pilot_page(app: Flask, session: LiveSession, analysis: LiveAnalysis) -> None:
     """Makes the app serve the pilot's page."""
     add_page_files(app, "live")
@@ -42,7 +49,7 @@ def add_pilot_page(app: Flask, session: LiveSession, analysis: LiveAnalysis) -> 
 
     @app.get("/")
     def page() -> str:
-        return render_template("pilot.html")
+        return render_template("pilot.html", audit_command=command_line("audit", session.folder.path))
 
     @app.get("/state")
     def state() -> dict[str, Any]:
@@ -54,10 +61,10 @@ def add_pilot_page(app: Flask, session: LiveSession, analysis: LiveAnalysis) -> 
             **analysis.statistics(),
             **(session.telemetry.state() if session.telemetry else {}),
             "analysis_problem": session.problem,
-            "cover_pct": view.cover_pct if view else None,
+            **estimate_fields(view.cover if view else None),
             "delay_ms": 1000 * view.delay_s if view else None,
             "time_s": session.feed.time_s,
-            "curve": curve,
+            "curve": [_curve_point(time_s, cover) for time_s, cover in curve],
             "transects_s": session.dive.transects_s,
             "in_transect": session.dive.in_transect,
             "free_gb": shutil.disk_usage(session.folder.path).free / 1e9,

@@ -64,5 +64,7 @@ def write_report(store: MaskStore, model_folder: Path | None, audit_file: Path, 
         store = _without_lost_model(store)
     measurements = measure_survey(store, model_folder, audit_file, partial(load_navigation, store))
     write_tables(out, measurements)
-    write_transect_page(out, store, measurements, model_folder, ResultsFolder(store.path.parent).thumbnails)
+    write_transect_page(
+        out, store, measurements, model_folder, ResultsFolder(store.path.parent).thumbnails, audit_file.parent
+    )
     write_summary(out, measurements)

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from streamvos.core.atomic_files import atomic_write
 from streamvos.core.images import encode_jpeg
 from streamvos.core.types import Array
+from streamvos.report.wording import EVIDENCE_WORDS, range_text
 
 
 def _data_url(media_type: str, content: bytes) -> str:
@@ -37,4 +38,4 @@ def save_and_embed_svg(figure: Figure, path: Path) -> str:
 def render(template: str, **values: Any) -> str:
     """Fills one of this package's Jinja templates, escaping the values."""
     templates = Environment(loader=PackageLoader("streamvos.report", "."), autoescape=True, undefined=StrictUndefined)
-    return templates.get_template(template).render(**values)
+    return templates.get_template(template).render(evidence_words=EVIDENCE_WORDS, range_text=range_text, **values)

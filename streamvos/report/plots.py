@@ -13,8 +13,10 @@ from streamvos.core.types import Array
 from streamvos.ecology.measurements import Measurements
 from streamvos.ecology.planar_area import CM2_PER_M2, ModelMeasures
 from streamvos.ecology.steps import step_edges
+from streamvos.ecology.summary import Summary
 from streamvos.report.example_frames import ExampleFrame
 from streamvos.report.model_views import Mosaic
+from streamvos.report.wording import range_text
 from streamvos.trajectory.along_track import AlongTrack
 
 _INK = "#23323d"
@@ -49,8 +51,18 @@ def _distance_label(track: AlongTrack) -> str:
 
 def _draw_step_covers(axes: Axes, figures: Measurements, classes: Sequence[MaskClass]) -> None:
     edges = step_edges(figures.track)
-    label = f"Cover by {figures.summary.cover_basis}"
-    axes.stairs(figures.transect["cover_pct"], edges, fill=True, color=_CORAL_RED, alpha=0.3, label=label)
+    steps = figures.transect
+    axes.fill_between(
+        np.repeat(edges, 2)[1:-1],
+        np.repeat(steps["ci95_low_pct"], 2),
+        np.repeat(steps["ci95_high_pct"], 2),
+        color=_PALE_RED,
+        alpha=0.6,
+        lw=0,
+        label="The model's doubt, at 95%",
+    )
+    label = f"Its reading by {figures.summary.reading_basis}"
+    axes.stairs(steps["cover_pct"], edges, baseline=None, color=_CORAL_RED, lw=0.7, label=label)
     if len(classes) > 1:
         for mask_class in classes:
             axes.stairs(
@@ -64,8 +76,19 @@ def _draw_step_covers(axes: Axes, figures: Measurements, classes: Sequence[MaskC
     axes.update_datalim([(0, 0), (figures.track.length, 0)])  # an end that has no cover shows as a gap
 
 
+def _draw_headline(axes: Axes, summary: Summary) -> None:
+    """Draws the survey's figure as one line across, or its range as two."""
+    if summary.cover_pct is not None:
+        name = "Whole transect, audited" if summary.audit else "Whole transect"
+        axes.axhline(summary.cover_pct, color=_INK, lw=1, ls="--", label=f"{name}, {summary.cover_pct:.1f}%")
+    elif summary.cover_ci95_pct:
+        low_pct, high_pct = summary.cover_ci95_pct
+        axes.axhline(low_pct, color=_INK, lw=1, ls=":", label=f"Whole transect, {range_text(summary.cover_ci95_pct)}")
+        axes.axhline(high_pct, color=_INK, lw=1, ls=":")
+
+
 def cover_curve(figures: Measurements, classes: Sequence[MaskClass], examples: Sequence[ExampleFrame]) -> Figure:
-    """Plots the cover of each step and each frame along the transect, with the headline and the example frames."""
+    """Plots the model's reading of each step and frame along the transect, with the headline and the example frames."""
     figure, axes = _new_axes(9, 3.6)
     if figures.track.length > 0:
         frame_x = figures.track.distance
@@ -78,10 +101,9 @@ def cover_curve(figures: Measurements, classes: Sequence[MaskClass], examples: S
     frame_cover_pct = figures.coverage["cover_pct"]
     stride = 1 + len(frame_cover_pct) // _MAX_CURVE_POINTS
     line_width = 1.3 if stride == 1 else 0.5
-    axes.plot(frame_x[::stride], frame_cover_pct[::stride], color=_CORAL_RED, lw=line_width, label="Each frame's view")
-    headline_pct = figures.summary.cover_pct
-    if headline_pct is not None:
-        axes.axhline(headline_pct, color=_INK, lw=1, ls="--", label=f"Whole transect, {headline_pct:.1f}%")
+    label = "Its reading of each frame" if figures.track.length > 0 else "The model's reading of each frame"
+    axes.plot(frame_x[::stride], frame_cover_pct[::stride], color=_CORAL_RED, lw=line_width, label=label)
+    _draw_headline(axes, figures.summary)
     for example in examples:
         point = (frame_x[example.row], example.cover_pct)
         axes.plot(*point, "o", color=_INK, ms=4, clip_on=False)
@@ -162,27 +184,31 @@ def point_count_spread(table: pd.DataFrame) -> Figure:
         axes.vlines(x, rows["low_pct"], rows["high_pct"], color=colour, lw=2.5, label=f"{points} points a frame")
         axes.plot(x, rows["mean_pct"], "o", color=colour, mfc="white", ms=4)
     dense_pct = table["dense_pct"].iloc[0]
-    axes.axhline(dense_pct, color=_CORAL_RED, lw=1.2, ls="--", label=f"Every pixel, {dense_pct:.1f}%")
+    axes.axhline(dense_pct, color=_CORAL_RED, lw=1.2, ls="--", label=f"The model's reading, {dense_pct:.1f}%")
     axes.set_xticks(range(len(frame_counts)), frame_counts)
-    axes.set(xlabel="Frames counted", ylabel="Coral cover (%): mean, and 95% of counts")
+    axes.set(xlabel="Frames counted", ylabel="Coral in the masks (%): mean, and 95% of counts")
     _add_legend(figure, columns=4)
     return figure
 
 
 def site_covers(transects: pd.DataFrame, sites: pd.DataFrame) -> Figure:
-    """Plots each transect's cover and their mean, on a row for each site and date so that any number of names fit."""
-    figure, axes = _new_axes(9, 1 + 0.32 * len(sites))
-    colours = {site: colormaps["tab10"](index % 10) for index, site in enumerate(sites["site"].unique())}
-    for y, row in enumerate(sites.itertuples()):
-        replicates = transects[(transects["site"] == row.site) & (transects["date"] == row.date)]
-        covers_pct = replicates["cover_pct"].dropna()
-        axes.plot(covers_pct, np.full(len(covers_pct), y), "o", color=colours[row.site], alpha=0.55, clip_on=False)
-        axes.hlines(y, row.ci95_low_pct, row.ci95_high_pct, color=_INK, lw=1.3)
-        axes.plot(row.cover_pct, y, "|", color=_INK, ms=14, mew=2)
+    """Plots each site's mean and its intervals, on a row for each site and date so that any number of names fit.
+
+    The mean and the transects are marked only where they have a figure.
+    """
+    figure, axes = _new_axes(9, 1.4 + 0.32 * len(sites))
+    rows = np.arange(len(sites))
+    low_pct, high_pct = sites["model_ci95_low_pct"], sites["model_ci95_high_pct"]
+    axes.hlines(rows, low_pct, high_pct, color=_PALE_RED, lw=11, label="Model error of the mean")
+    axes.hlines(rows, sites["ci95_low_pct"], sites["ci95_high_pct"], color=_INK, lw=1.3, label="With sampling error")
+    dots = transects.merge(sites[["site", "date"]].assign(row=rows)).dropna(subset="cover_pct")
+    if len(dots):
+        axes.plot(dots["cover_pct"], dots["row"], "o", color=_CORAL_RED, alpha=0.7, clip_on=False, label="Transect")
+    if sites["cover_pct"].notna().any():
+        axes.plot(sites["cover_pct"], rows, "|", color=_INK, ms=14, mew=2, label="Mean")
     names = [f"{row.site[:_MAX_SITE_LETTERS]}  {row.date}".strip() or "All" for row in sites.itertuples()]
-    axes.set_yticks(range(len(sites)), [_escape_label(name) for name in names])
-    axes.set(
-        xlabel="Coral cover (%): each transect, and their mean with its 95% interval", ylim=(len(sites) - 0.5, -0.5)
-    )
+    axes.set_yticks(rows, [_escape_label(name) for name in names])
+    axes.set(xlabel="Coral cover (%), with 95% intervals", ylim=(len(sites) - 0.5, -0.5))
     axes.set_xlim(left=0)
+    _add_legend(figure, columns=4)
     return figure

@@ -16,6 +16,7 @@ from streamvos.report.embedding import embed_jpeg, render, save_and_embed_svg, s
 from streamvos.report.example_frames import peaks_and_troughs
 from streamvos.report.model_views import BACKDROP, Mosaic, PreviewCloud
 from streamvos.report.overlay import overlay
+from streamvos.report.wording import audit_command
 from streamvos.store.reader import MaskStore
 from streamvos.store.thumbnails import read_thumbnail, thumbnail_frames
 
@@ -83,9 +84,9 @@ def _draw_model(
 
 
 def write_transect_page(
-    out: Path, store: MaskStore, figures: Measurements, model_folder: Path | None, thumbnails: Path
+    out: Path, store: MaskStore, figures: Measurements, model_folder: Path | None, thumbnails: Path, home: Path
 ) -> None:
-    """Writes report.html, and each of its plots as a file of its own."""
+    """Writes report.html, and each of its plots as a file of its own. `home` is where the user finds them."""
     classes = store.attributes.classes
     model = figures.model
     rows_with_thumbnails = [store.row(frame) for frame in thumbnail_frames(thumbnails) if frame in store]
@@ -96,6 +97,7 @@ def write_transect_page(
     page = render(
         "report.html",
         summary=figures.summary,
+        audit_command=audit_command(home.absolute(), figures.summary),
         attributes=store.attributes,
         size=store.size,
         colours=[css_colour(c.id) for c in classes],

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
@@ -18,6 +18,9 @@ from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.config.tuning.video import VIDEO
 from streamvos.core.matching_tuning import LOG_INTERPOLATION, MATCHING
 from streamvos.core.release import RELEASE
+
+CoverEvidence = Literal["model", "masks", "audit"]
+"""What a cover and its interval rest on: the model alone, the model with the user's masks, or an audit."""
 
 
 class StageProvenance(BaseModel):

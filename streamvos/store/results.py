@@ -14,6 +14,7 @@ from streamvos.core.errors import InputError
 from streamvos.core.types import Array
 from streamvos.store.reader import MaskStore
 from streamvos.store.results_folder import ResultsFolder
+from streamvos.store.upgrade import upgrade_summary
 
 
 @dataclass(frozen=True)
@@ -54,18 +55,18 @@ class Results:
 
     @cached_property
     def coverage(self) -> pd.DataFrame:
-        """coverage.csv: a row a frame."""
+        """coverage.csv: the model's reading of each frame, with its interval."""
         return pd.read_csv(self._file("coverage.csv"))
 
     @cached_property
     def transect(self) -> pd.DataFrame:
-        """transect.csv: a row a step along the transect."""
+        """transect.csv: the same of each step along the transect."""
         return pd.read_csv(self._file("transect.csv"))
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        """summary.json: the survey's figures."""
-        return dict(json.loads(self._file("summary.json").read_bytes()))
+        """summary.json: the survey's figures. `cover_pct` is None where `cover_ci95_pct` is too wide for a figure."""
+        return upgrade_summary(json.loads(self._file("summary.json").read_bytes()), self._store)
 
 
 def open(path: str | PathLike[str]) -> Results:

@@ -1,7 +1,7 @@
-"""Brings a store of any released format up to the current one, in memory. No other reader knows of old formats."""
+"""Brings any release's store and summary up to the current ones, in memory. No other reader knows of old formats."""
 
 from copy import deepcopy
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import zarr
@@ -9,9 +9,16 @@ import zarr
 from streamvos.config.tuning.ecology import ECOLOGY
 from streamvos.core.classes import coral_ids
 from streamvos.core.types import Array
+from streamvos.store.cover_interval import CoverEstimate, estimate_fields, seabed_weights, survey_estimate
 from streamvos.store.schema import FORMAT_VERSION, StoreAttributes
 
+if TYPE_CHECKING:
+    from streamvos.store.reader import MaskStore
+
 _Stored = dict[str, Any]
+_STALE_REPORT = (
+    "report.html and the tables are from an earlier release, and leave out model error. `streamvos report` adds it."
+)
 
 
 def _from_format_1(attributes: _Stored) -> None:
@@ -77,3 +84,24 @@ def implied_series(group: zarr.Group, attributes: StoreAttributes) -> dict[str, 
     if "doubt" not in group:
         implied["doubt"] = _implied_doubt(group, attributes)
     return implied
+
+
+def upgrade_summary(stored: _Stored, store: "MaskStore") -> _Stored:
+    """Gives an earlier summary its interval with model error, and the headline that this allows. Its readings stay."""
+    if "cover_ci95_pct" in stored:
+        return stored
+    series = store.series
+    weights = seabed_weights(series, store.odometry.weights_for(series.intact))
+    reading_pct, by_travel_pct = np.array([stored["cover_pct"], stored["cover_by_travel_pct"]], float)
+    estimate = survey_estimate(reading_pct, by_travel_pct, series, weights)
+    by_travel = survey_estimate(by_travel_pct, by_travel_pct, series, weights)
+    audit = stored.get("audit")
+    if audit:
+        estimate = CoverEstimate(audit["cover_pct"], tuple(audit["ci95_pct"]), "audit")
+    return stored | {
+        **estimate_fields(estimate),
+        "cover_basis": (audit or stored)["cover_basis"],
+        "reading_basis": stored["cover_basis"],
+        "cover_by_travel_model_ci95_pct": list(by_travel.ci95_pct) if by_travel else None,
+        "warnings": [*stored["warnings"], _STALE_REPORT],
+    }

@@ -19,7 +19,9 @@ from streamvos.core.errors import InputError
 from streamvos.core.images import Picture, label_histogram, size_within
 from streamvos.core.progress import Progress, no_progress
 from streamvos.core.threads import parallel_map, prefetch
+from streamvos.core.types import Doubt
 from streamvos.ecology.cover import class_columns, cover_pct, percent
+from streamvos.ecology.tables import limit_columns
 from streamvos.formats.annotations.coco import COCO_NAME, to_coco
 from streamvos.formats.annotations.imageclef import write_submission
 from streamvos.formats.annotations.outlines import Annotation
@@ -29,6 +31,7 @@ from streamvos.formats.tables import write_table
 from streamvos.models.weight_files import weight_digests
 from streamvos.report.overlay import overlay
 from streamvos.segmentation.photos import PhotoMask, PhotoSegmenter
+from streamvos.store.cover_interval import CoverEstimate, is_too_wide, limits_pct
 from streamvos.store.file_groups import FileGroup, classified_photos
 from streamvos.store.output_folder import OutputFolder
 from streamvos.store.provenance import masks_provenance
@@ -46,12 +49,15 @@ class Classification:
     """cover.csv: a row a photo."""
     failed: int
     """Photos that could not be read."""
+    cover: CoverEstimate | None
+    """Of all the photos together. None if they show no seabed, or no class is coral."""
 
 
 @dataclass(frozen=True)
 class _PhotoResult:
     row: dict[str, str | float]
     annotation: Annotation
+    doubt: Doubt
 
 
 def _list_photos(images: Sequence[Path]) -> list[Path]:
@@ -92,8 +98,12 @@ def _write_photo(photo_mask: PhotoMask, picture: Picture, path: Path, out: Path)
 
     class_px = label_histogram(mask, 1 + len(classes))
     seabed_px = np.array(np.count_nonzero(seabed))
+    reading_pct = cover_pct(class_px, seabed_px, classes)
+    limits = limits_pct(reading_pct, frame_mask.doubt)
     figures = {
-        "cover_pct": cover_pct(class_px, seabed_px, classes),
+        "cover_pct": np.array(np.nan) if is_too_wide(*limits.round(2)) else reading_pct,
+        **limit_columns(limits),
+        "reading_pct": reading_pct,
         "frame_cover_pct": cover_pct(class_px, class_px.sum(), classes),
         "seabed_pct": percent(seabed_px, class_px.sum()),
         "confidence": np.array(frame_mask.confidence),
@@ -101,7 +111,18 @@ def _write_photo(photo_mask: PhotoMask, picture: Picture, path: Path, out: Path)
         **class_columns(class_px, seabed_px, classes),
     }
     row: dict[str, str | float] = {"image": path.name, **{name: float(value) for name, value in figures.items()}}
-    return _PhotoResult(row, Annotation(path.name, picture.size, photo_mask.regions()))
+    return _PhotoResult(row, Annotation(path.name, picture.size, photo_mask.regions()), frame_mask.doubt)
+
+
+def _pooled_cover(results: Sequence[_PhotoResult]) -> CoverEstimate | None:
+    """Averages the photos' readings and doubts, each by the share of its picture that is seabed."""
+    with_seabed = [result for result in results if result.row["seabed_pct"]]
+    if not with_seabed:
+        return None
+    weights = np.array([result.row["seabed_pct"] for result in with_seabed])
+    reading_pct = np.average(np.array([result.row["reading_pct"] for result in with_seabed]), weights=weights)
+    doubt = np.average([result.doubt for result in with_seabed], axis=0, weights=weights)
+    return CoverEstimate.of(float(reading_pct), limits_pct(reading_pct, doubt), "model")
 
 
 def _write_regions(out: Path, annotations: Sequence[Annotation], classes: Sequence[MaskClass]) -> None:
@@ -125,7 +146,7 @@ def _classify_into(out: Path, photos: Sequence[Path], segmenter: PhotoSegmenter,
     error_rows = [{"image": name, "error": error} for name, error in errors.items()]
     table = pd.DataFrame([*(result.row for result in results), *error_rows])
     write_table(table, out / "cover.csv")
-    return Classification(table, len(errors))
+    return Classification(table, len(errors), _pooled_cover(results))
 
 
 def classify(

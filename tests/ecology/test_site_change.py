@@ -6,18 +6,22 @@ from scipy import stats
 from streamvos.ecology.site_change import change_table, site_table
 
 
+def transects(*dates, margins_pct=(0, 0)):
+    """Each date is its transects' covers, by name."""
+    table = pd.DataFrame(
+        {"site": "s", "date": str(date), "transect": name, "best_pct": float(cover)}
+        for date, covers in enumerate(dates)
+        for name, cover in covers.items()
+    )
+    below, above = margins_pct
+    return table.assign(ci95_low_pct=table["best_pct"] - below, ci95_high_pct=table["best_pct"] + above)
+
+
 @pytest.mark.parametrize("later_names", ["abcd", "wxyz"])
 def test_intervals_are_the_textbook_ones(later_names):
     before, after = np.array([30.0, 42, 35, 51]), np.array([25.0, 39, 33, 41])
-    rows = [
-        ("s", date, name, cover)
-        for date, names, covers in (("1", "abcd", before), ("2", later_names, after))
-        for name, cover in zip(names, covers, strict=True)
-    ]
-    table, limits = (
-        pd.DataFrame(rows, columns=["site", "date", "transect", "cover_pct"]),
-        ["ci95_low_pct", "ci95_high_pct"],
-    )
+    table = transects(dict(zip("abcd", before, strict=True)), dict(zip(later_names, after, strict=True)))
+    limits = ["ci95_low_pct", "ci95_high_pct"]
     test = stats.ttest_rel(after, before) if later_names == "abcd" else stats.ttest_ind(after, before, equal_var=False)
     assert list(change_table(table)[limits].iloc[0]) == pytest.approx(list(test.confidence_interval()))
     assert list(site_table(table)[limits].iloc[0]) == pytest.approx(
@@ -37,10 +41,42 @@ def test_intervals_are_the_textbook_ones(later_names):
     ],
 )
 def test_there_is_no_interval_without_replicates_that_differ(before, after, site_intervals, has_change_interval):
-    table = pd.DataFrame(
-        {"site": "s", "date": date, "transect": name, "cover_pct": float(cover)}
-        for date, covers in (("1", before), ("2", after))
-        for name, cover in covers.items()
-    )
+    table = transects(before, after)
     assert list(site_table(table)["ci95_low_pct"].notna()) == site_intervals
     assert list(change_table(table)["ci95_low_pct"].notna()) == [has_change_interval]
+
+
+def test_model_error_does_not_shrink_with_more_transects():
+    site = site_table(transects({name: 30 + name % 2 for name in range(100)}, margins_pct=(3, 8))).iloc[0]
+    assert (site["model_ci95_low_pct"], site["cover_pct"], site["model_ci95_high_pct"]) == (27.5, 30.5, 38.5)
+    assert site["ci95_low_pct"] < 27.5 < 30 < site["sampling_ci95_low_pct"]
+    assert site["ci95_high_pct"] > 38.5
+
+
+@pytest.mark.parametrize(("above_pct", "mean_pct"), [([2, 2, 30], 30), ([2, 2, 60], np.nan)])
+def test_a_site_mean_is_of_all_its_transects_and_a_figure_only_if_its_own_interval_allows(above_pct, mean_pct):
+    site = site_table(transects({"a": 20, "b": 30, "c": 40}, margins_pct=(2, above_pct))).iloc[0]
+    assert site["transects"] == 3
+    np.testing.assert_equal([site["cover_pct"], site["sd_pct"]], [mean_pct, mean_pct / 3])
+
+
+@pytest.mark.parametrize(
+    ("change_pct", "margin_pct", "trend", "has_figure"),
+    [
+        (-10, 2, "decrease", True),
+        (10, 2, "increase", True),
+        (-10, 6, "unclear", True),
+        (-10, 11, "unclear", False),
+        (-40, 11, "decrease", False),
+    ],
+)
+def test_a_difference_is_a_change_only_beyond_both_dates_model_error(change_pct, margin_pct, trend, has_figure):
+    before = {"a": 55, "b": 60, "c": 65}
+    after = {name: cover + change_pct + noise for (name, cover), noise in zip(before.items(), (-1, 0, 1), strict=True)}
+    change = change_table(transects(before, after, margins_pct=(margin_pct, margin_pct))).iloc[0]
+    assert change["sampling_ci95_low_pct"] * change["sampling_ci95_high_pct"] > 0
+    np.testing.assert_equal([change["trend"], change["change_pct"]], [trend, change_pct if has_figure else np.nan])
+
+
+def test_one_transect_a_date_shows_no_change_of_the_site():
+    assert change_table(transects({"a": 60}, {"a": 10}))["trend"][0] == "unclear"

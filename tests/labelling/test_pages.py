@@ -97,7 +97,7 @@ def test_click_propagate_correct_and_survive_a_kill(page, video, dive, tmp_path)
     assert np.array_equal(results.masks[0], clicked)
     assert results.summary["labelled_frames"] == 2
     assert results.summary["coral_means"] == "the class coral"
-    assert results.summary["cover_pct"] == results.summary["cover_by_class_pct"]["coral"]
+    assert results.summary["cover_by_travel_pct"] == results.summary["cover_by_class_pct"]["coral"]
     assert results.summary["cover_by_class_pct"]["sponge"] > 1
 
 
@@ -150,12 +150,12 @@ def test_an_audit_hides_the_models_answer_and_reaches_the_report(page, results, 
             page.keyboard.press("1" if is_coral else "2")
         expect(page.locator("#result")).to_contain_text("from 40 points")
         process.send_signal(signal.SIGINT)
-        assert "Audited" in process.communicate(timeout=60)[0]
+        assert "from the audit" in process.communicate(timeout=60)[0]
     audit = wait_for(lambda: streamvos.open(folder).summary["audit"])
     assert sum(row["coral"] for row in audit["confusion"].values()) == sum(truth)
     assert audit["confusion"]["coral"]["coral"] + audit["confusion"]["other seabed"]["other seabed"] >= 35
     page.goto((folder / "report.html").as_uri())
-    expect(page.locator("#audited")).to_contain_text(f"{audit['cover_pct']:.1f}%")
+    expect(page.locator("#interval")).to_contain_text("from the audit")
     page.shoot("audit-report")
 
 

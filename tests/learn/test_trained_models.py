@@ -87,8 +87,8 @@ def test_photos_get_masks_cover_and_regions_that_eval_scores(cli, data, trained,
     assert cli("classify", photos, "--out", out, "--model", trained[0], "--preset", "fast").exit_code == 3
     table = pd.read_csv(out / "cover.csv").set_index("image")
     assert "cannot be read" in table["error"]["bad.jpg"]
-    assert table["cover_pct"]["00070.jpg"] == table["'=boulder_pct"]["00070.jpg"]
-    assert table["cover_pct"]["00070.jpg"] == pytest.approx(100 * (dive.forms(70) == 1).mean(), abs=4)
+    assert table["reading_pct"]["00070.jpg"] == table["'=boulder_pct"]["00070.jpg"]
+    assert table["reading_pct"]["00070.jpg"] == pytest.approx(100 * (dive.forms(70) == 1).mean(), abs=4)
     assert read_mask_image(out / "masks" / "00070.png").values.shape == (2268, 4032)
     regions = COCO(out / "regions.json")
     drawn = sum(regions.annToMask(each) for each in regions.imgToAnns[1])
@@ -107,7 +107,7 @@ def test_the_forest_runs_through_the_same_commands(cli, data, short_video, tmp_p
     )
     assert json.loads(outcome.stdout)["pictures"]["coral_IoU"] > 0.5
     results = streamvos.run(short_video, out=tmp_path / "out", model=model, no_3d=True, preset="fast")
-    assert 5 < results.summary["cover_pct"] < 45
+    assert 5 < results.summary["cover_by_travel_pct"] < 45
     assert "random forest" in (results.path / "report.html").read_text("utf-8")
 
 
@@ -115,7 +115,9 @@ def test_the_benthic_model_names_the_seabed_in_real_footage(shared, tmp_path):
     results = streamvos.run(shared / "real" / "reef_clip.mp4", out=tmp_path, model="benthic", preset="fast", end=4)
     by_class, patches = results.summary["cover_by_class_pct"], pd.read_csv(tmp_path / "patches.csv")
     assert max(by_class, key=by_class.get) == "sand"
-    assert results.summary["cover_pct"] == pytest.approx(sum(list(by_class.values())[:5]), abs=0.05)
+    assert results.summary[f"cover_by_{results.summary['reading_basis']}_pct"] == pytest.approx(
+        sum(list(by_class.values())[:5]), abs=0.05
+    )
     assert 0 <= results.summary["bleached_share_pct"] < 30
     assert patches["bleached_pct"].isna().equals(~patches["class"].isin(list(by_class)[:5]))
     assert results.summary["patches"] == patches["bleached_pct"].count()
@@ -139,7 +141,7 @@ def test_a_hugging_face_model_is_the_recogniser(short_video, quick, tmp_path, wi
     network.decode_head.classifier.bias.data[winner] = 20
     network.save_pretrained(tmp_path / "segformer")
     results = streamvos.run(short_video, out=tmp_path / "out", model=tmp_path / "segformer", no_3d=True, config=quick)
-    assert results.summary["cover_pct"] == cover_pct
+    assert results.summary["cover_by_travel_pct"] == cover_pct
     assert results.summary["coral_means"] == "the class acropora alive"
 
 

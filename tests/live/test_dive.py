@@ -127,6 +127,21 @@ def send_positions(port, stop):
             udp.sendto(message.pack(link), ("127.0.0.1", port))
 
 
+def assert_shows_a_figure_only_with_a_narrow_interval(page, address):
+    real = state(address)
+    assert real["cover_evidence"] == "model"
+    assert all((cover is None) == (round(high - low, 2) > 20) for _, cover, low, high in real["curve"])
+    for cover, limits, text in ((31.0, [27.5, 36.2], "31%"), (None, [12.6, 48.1], "12 to 49%")):
+        curve = [[time_s, cover, *limits] for time_s in range(60)]
+        chosen = real | {"cover_pct": cover, "cover_ci95_pct": limits, "curve": curve}
+        page.route("**/state", lambda route, _, chosen=chosen: route.fulfill(json=chosen))
+        expect(page.locator("#cover")).to_have_text(text)
+        expect(page.locator("#interval" if cover else "#remedy")).to_be_visible()
+        expect(page.locator("#remedy" if cover else "#interval")).to_be_hidden()
+        page.shoot(f"live-{text}")
+        page.unroute("**/state")
+
+
 def test_the_pilot_marks_a_transect_and_corrects_a_frame(page, clip, quick, tmp_path):
     url, mavlink, stop = f"udp://127.0.0.1:{free_port()}", free_port(), threading.Event()
     options = ("--out", tmp_path, "--config", quick, "--no-3d", "--port", 0, "--mavlink", f"udp://127.0.0.1:{mavlink}")
@@ -141,6 +156,7 @@ def test_the_pilot_marks_a_transect_and_corrects_a_frame(page, clip, quick, tmp_
             wait_for(lambda: state(address)["in_transect"] and state(address)["distance_m"] > 1)
             page.shoot("live")
             assert int(page.get_attribute("#view", "data-frame")) > 25
+            assert_shows_a_figure_only_with_a_narrow_interval(page, address)
             page.keyboard.press("f")
             expect(page.locator("#editor-status")).to_contain_text("proposal")
             page.keyboard.press("b")

@@ -148,7 +148,7 @@ def test_what_comes_before_the_seabed_stays_out_of_the_cover(frames, tmp_path):
     video = encode(tmp_path / "a.mp4", [*(rgb for rgb in before for _ in range(10)), *frames[50:60]])
     whole, trimmed = (streamvos.run(video, out=tmp_path / str(s), no_3d=True, preset="fast", start=s) for s in (0, 1.6))
     assert whole.coverage["cover_pct"][:40].isna().all()
-    assert whole.summary["cover_pct"] == pytest.approx(trimmed.summary["cover_pct"], abs=0.5)
+    assert whole.summary["cover_by_travel_pct"] == pytest.approx(trimmed.summary["cover_by_travel_pct"], abs=0.5)
 
 
 def test_a_trimmed_run_keeps_the_sources_frame_numbers_everywhere(cli, video, dive, quick, tmp_path):

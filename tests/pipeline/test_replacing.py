@@ -54,7 +54,7 @@ def test_without_an_earlier_model_the_cover_is_still_reported(cli, trip, monkeyp
     assert cli("reconstruct", "results/flat").exit_code == 3
     summary = streamvos.open("results/flat").summary
     assert "out of memory" in summary["no_model_reason"]
-    assert summary["cover_pct"] > 0
+    assert summary["cover_by_travel_pct"] > 0
 
 
 @pytest.mark.parametrize("error", [IndexError("a slip"), ValueError("a slip"), ImportError("a slip")])

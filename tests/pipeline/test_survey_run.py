@@ -34,12 +34,12 @@ def test_masks_follow_coral_that_the_first_frame_never_showed(results, dive):
 def test_summary_gives_the_true_figures(results, dive):
     summary = results.summary
     assert summary["cover_basis"] == "area"
-    assert summary["cover_pct"] == pytest.approx(true_cover_pct(dive), abs=1.5)
+    assert summary["cover_by_area_pct"] == pytest.approx(true_cover_pct(dive), abs=1.5)
     assert summary["cover_by_travel_pct"] == pytest.approx(true_cover_pct(dive), abs=3)
     assert summary["area_m2"] == pytest.approx(dive.visible_cells().sum() * CELL_M**2, rel=0.04)
     assert summary["length_m"] == pytest.approx(2.6, rel=0.01)
     low, high = summary["cover_sampling_ci95_pct"]
-    assert low < summary["cover_pct"] < high
+    assert low < summary["cover_by_area_pct"] < high
     assert summary["warnings"] == []
 
 
@@ -50,7 +50,7 @@ def test_tables_agree_with_the_store(results):
     np.testing.assert_allclose(coverage["distance_m"], np.linspace(0, 2.6, 100), atol=0.03)
     assert set(transect["unit"]) == {"m"}
     weighted = np.average(transect["cover_pct"], weights=transect["area_m2"])
-    assert weighted == pytest.approx(results.summary["cover_pct"], abs=0.01)
+    assert weighted == pytest.approx(results.summary["cover_by_area_pct"], abs=0.01)
 
 
 def test_plain_zarr_and_xarray_open_the_store(results):
@@ -94,7 +94,7 @@ def test_a_camera_that_never_moves_keeps_masks_and_cover(cli, tmp_path):
     assert outcome.exit_code == 3
     assert "camera hardly moves" in outcome.stderr
     summary = streamvos.open(tmp_path / "out").summary
-    assert summary["cover_pct"] == pytest.approx(100 * still.mask(0).mean(), abs=1)
+    assert summary["cover_by_travel_pct"] == pytest.approx(100 * still.mask(0).mean(), abs=1)
     assert summary["cover_by_area_pct"] is summary["cover_sampling_ci95_pct"] is summary["length_m"] is None
     assert (tmp_path / "out" / "report.html").exists()
 
@@ -122,7 +122,7 @@ def test_no_seabed_is_no_cover_rather_than_zero(cli, tmp_path, colour):
     )
     assert cli("run", tmp_path / "blank.mp4", "--out", tmp_path / "out").exit_code == 3
     results = streamvos.open(tmp_path / "out")
-    assert results.summary["cover_pct"] is None
+    assert results.summary["cover_pct"] is results.summary["cover_ci95_pct"] is None
     assert results.coverage["cover_pct"].isna().all()
 
 
@@ -246,7 +246,7 @@ def test_real_footage_gives_both_models(cli, shared, tmp_path):
     assert cli("run", shared / "real" / "reef_clip.mp4", "--out", tmp_path).exit_code == 0
     results = streamvos.open(tmp_path)
     assert results.summary["segments"] == 1
-    assert 3 < results.summary["cover_pct"] < 25
+    assert 3 < results.summary["cover_by_travel_pct"] < 25
     assert results.summary["area_m2"] is None
     assert not results.seabed[0][:30].mean() > 0.1  # open water
     assert not results.masks[100][500:700, 900:1200].any()  # sand

@@ -5,8 +5,10 @@ from streamvos.report.batch_page import NOT_COMPARABLE, write_batch_page
 
 
 def transect(name, cover_pct, status="done", error=""):
-    blanks = dict.fromkeys(["ci95_low_pct", "ci95_high_pct", "length_m", "rugosity", "results", "warnings"])
+    blanks = dict.fromkeys(["length_m", "rugosity", "results", "warnings", "audit_command", "cover_evidence"])
     return blanks | {
+        **dict.fromkeys(["sampling_ci95_low_pct", "sampling_ci95_high_pct"]),
+        **dict.fromkeys(["best_pct", "ci95_low_pct", "ci95_high_pct"], cover_pct),
         "site": "reef",
         "date": "",
         "transect": name,

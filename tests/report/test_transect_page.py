@@ -31,9 +31,8 @@ def open_report(browser):
 
 def test_the_report_shows_the_headline_and_all_its_pictures(open_report, results):
     page = open_report(results)
-    assert page.inner_text("#cover") == f"{results.summary['cover_pct']:.1f}%"
-    assert f"{results.summary['cover_sampling_ci95_pct'][1]:.1f}%" in page.inner_text("#interval")
-    assert "leaves out model error" in page.inner_text("header")
+    assert "with model error, from the model and your masks" in page.inner_text("#interval")
+    assert f"{results.summary['cover_by_area_pct']:.1f}%" in page.text_content("#readings")
     assert "default preset" in page.inner_text("#methods")
     assert page.locator(".moment").count() >= 3
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
@@ -52,7 +51,7 @@ def test_the_viewer_switches_to_coral_only_and_turns(open_report, results):
     page.click("button[data-show=coral]")
     coral = drawn()
     assert reef.mean() > 0.1
-    assert coral.sum() / reef.sum() == pytest.approx(results.summary["cover_pct"] / 100, abs=0.12)
+    assert coral.sum() / reef.sum() == pytest.approx(results.summary["cover_by_area_pct"] / 100, abs=0.12)
     page.locator("canvas").drag_to(page.locator("canvas"), target_position={"x": 700, "y": 280})
     assert np.mean(drawn() != coral) > 0.02
 

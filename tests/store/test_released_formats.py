@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray
-from helpers import snapshot, write_file
+from helpers import edit_series, snapshot, write_file
 from PIL import Image
 
 import streamvos
@@ -31,10 +31,28 @@ def expected(tmp_path, monkeypatch):
     return json.loads(Path("expected.json").read_bytes())
 
 
+def assert_keeps_readings(summary, stored):
+    """The headline alone may change, to the audited cover or to none."""
+    headline = {"cover_pct", "cover_basis", "warnings"}
+    assert {key: summary[key] for key in stored.keys() - headline} == {
+        key: stored[key] for key in stored.keys() - headline
+    }
+    assert set(summary["warnings"]) >= set(stored["warnings"])
+    assert summary["reading_basis"] == stored["cover_basis"]
+    best_pct = (stored.get("audit") or stored)["cover_pct"]
+    low, high = summary["cover_ci95_pct"]
+    assert low < best_pct < high
+    assert summary["cover_pct"] == (None if high - low > 20 else best_pct)
+
+
+def assert_keeps_columns(table, stored):
+    pd.testing.assert_frame_equal(table[stored.columns], stored)
+
+
 def assert_reads_as(folder, expected):
     results = streamvos.open(folder)
     assert results.complete
-    assert {key: value for key, value in results.summary.items() if key != "provenance"} == expected["summary"]
+    assert_keeps_readings(results.summary, expected["summary"])
     assert list(results.frames) == expected["frames"]
     for name in ("masks", "seabed"):
         assert hashlib.sha256(getattr(results, name)[:].tobytes()).hexdigest() == expected[f"{name}_sha256"]
@@ -44,12 +62,14 @@ def assert_reads_as(folder, expected):
 def test_results_of_every_released_format_open_whole(cli, archive, tmp_path):
     zipfile.ZipFile(archive).extractall(tmp_path)
     results = streamvos.open(folder := tmp_path / "survey.streamvos")
-    before, masks, coverage = results.summary, results.masks[:], results.coverage
+    before, masks, coverage = json.loads((folder / "summary.json").read_bytes()), results.masks[:], results.coverage
+    assert_keeps_readings(results.summary, before)
     assert results.complete
     assert list(results.frames) == list(coverage["frame"])
     assert cli("report", folder).exit_code == 0
-    assert json.loads((folder / "summary.json").read_bytes()).items() >= before.items()
-    assert streamvos.open(folder).coverage.equals(coverage)
+    assert_keeps_readings(json.loads((folder / "summary.json").read_bytes()), before)
+    assert streamvos.open(folder).summary["cover_ci95_pct"] == pytest.approx(results.summary["cover_ci95_pct"], abs=1)
+    assert_keeps_columns(streamvos.open(folder).coverage, coverage)
     upgraded = xarray.open_zarr(folder / "masks.zarr", consolidated=False, chunks=None)
     assert upgraded.attrs["format_version"] == FORMAT_VERSION
     assert (list(upgraded["frame"]), upgraded["damaged"].any()) == (list(results.frames), False)
@@ -61,14 +81,43 @@ def test_results_of_every_released_format_open_whole(cli, archive, tmp_path):
 
 @pytest.mark.parametrize("folder", [SURVEY, "results/flat.streamvos", "dive"])
 def test_results_read_the_same_before_and_after_they_are_upgraded(cli, expected, folder):
-    untouched = snapshot(Path(folder))
+    untouched, transect = snapshot(Path(folder)), streamvos.open(folder).transect
     assert_reads_as(folder, expected["results"][folder])
     assert snapshot(Path(folder)) == untouched
     assert cli("report", folder).exit_code == 0
     assert_reads_as(folder, expected["results"][folder])
     provenance = streamvos.open(folder).summary["provenance"]
     assert provenance["masks"]["release"] == "0.2.0" != provenance["figures"]["release"]
-    assert snapshot(Path(folder))["transect.csv"] == untouched["transect.csv"]
+    assert_keeps_columns(streamvos.open(folder).transect, transect)
+
+
+@pytest.mark.parametrize(
+    ("true_pct", "found_pct", "novelty", "has_empty_mask"),
+    [
+        *[(32.1, 19.1, 0.86, False), (45.1, 29.3, 0.83, False), (0.9, 27.6, 0.89, False), (0, 8.4, 0.57, False)],
+        (64.2, 86.4, 0, False),  # under a blue cast
+        (1, 31, 0, True),
+    ],
+)
+def test_what_an_earlier_release_got_far_wrong_opens_as_a_range_that_holds_the_truth(
+    expected, true_pct, found_pct, novelty, has_empty_mask
+):
+    folder = Path("results/flat.streamvos")
+    stored = json.loads((folder / "summary.json").read_bytes())
+    (folder / "summary.json").write_text(
+        json.dumps(stored | {"cover_pct": found_pct, "cover_by_travel_pct": found_pct})
+    )
+    class_px = np.zeros((stored["frames"], 1 + len(stored["cover_by_class_pct"])))
+    class_px[:, :2] = 1000 - 10 * found_pct, 10 * found_pct
+    labelled = np.zeros(stored["frames"], bool)
+    if has_empty_mask:
+        labelled[1] = True
+        class_px[1, :2] = 1000, 0
+    edit_series(folder, class_px=class_px.round(), seabed_px=1000, novelty=novelty, labelled=labelled)
+    summary = streamvos.open(folder).summary
+    low, high = summary["cover_ci95_pct"]
+    assert (summary["cover_pct"], summary["cover_by_travel_pct"]) == (None, found_pct)
+    assert low <= true_pct <= high
 
 
 def test_an_audit_reopens_with_its_answers_and_outlasts_a_new_model(cli, expected):
@@ -97,7 +146,9 @@ def test_a_dive_that_was_cut_off_is_finished_from_where_its_files_are_now(cli, e
     summary = streamvos.open("cut-off-dive").summary
     assert summary["frames"] == expected["cut_off_dive"]["frames"]
     assert (summary["scale_source"], summary["labelled_frames"]) == (expected["cut_off_dive"]["scale_source"], 1)
-    assert summary["cover_pct"] == pytest.approx(expected["cut_off_dive"]["cover_pct"], abs=2)
+    assert summary[f"cover_by_{summary['reading_basis']}_pct"] == pytest.approx(
+        expected["cut_off_dive"]["cover_pct"], abs=2
+    )
 
 
 def test_labels_keep_their_classes_and_pixels_through_an_edit(expected):
@@ -114,17 +165,19 @@ def test_a_trained_model_gives_the_same_cover_and_replaces_earlier_classified_ph
     options = ("--model", "models/reef.safetensors", "--config", "quick.toml", "--out", "classified")
     assert "--overwrite" in cli("classify", "photos", *options).stderr
     assert cli("classify", "photos", *options, "--overwrite").exit_code == 0
-    covers = pd.read_csv("classified/cover.csv").set_index("image")["cover_pct"].to_dict()
+    covers = pd.read_csv("classified/cover.csv").set_index("image")["reading_pct"].to_dict()
     assert covers == pytest.approx(expected["model"]["cover_pct"], abs=1)  # other CPUs compute in other precisions
     assert "--overwrite" in cli("train", "video", "--out", "models/reef.safetensors").stderr
 
 
 def test_a_batch_is_taken_up_but_not_compared_with_this_releases_transects(cli, expected):
     batch = ("batch", "trip.csv", "--no-3d", "--config", "quick.toml", "--out", "batch")
-    before = snapshot(Path("batch"))
+    stored = pd.read_csv("batch/transects.csv")
     assert cli(*batch).exit_code == 0
-    for name in ("transects.csv", "sites.csv", "changes.csv"):
-        assert snapshot(Path("batch"))[name] == before[name]
+    table = pd.read_csv("batch/transects.csv")
+    assert list(table["reading_pct"]) == list(stored["cover_pct"])
+    assert ((table["ci95_low_pct"] < table["reading_pct"]) & (table["reading_pct"] < table["ci95_high_pct"])).all()
+    before = snapshot(Path("batch"))
     manifest = pd.read_csv("trip.csv")
     pd.concat([manifest, manifest[-1:].assign(date="2026-06-01")]).to_csv("trip.csv", index=False)
     outcome = cli(*batch)

@@ -10,15 +10,19 @@ import av
 import numpy as np
 import pytest
 import torch
+import zarr
 
 from streamvos.config.settings import load_settings
 from streamvos.config.survey import Survey
 from streamvos.core.classes import CORAL, NOT_SEABED
+from streamvos.core.json_records import write_record
+from streamvos.ecology.audit import AuditFile, draw_points, survey_digest
 from streamvos.segmentation.flow_tracker import FlowTracker, estimate_seabed_motion
 from streamvos.segmentation.frame_mask import FrameMask
 from streamvos.segmentation.label_map import pack_classes
 from streamvos.store.input_files import describe_source
 from streamvos.store.provenance import Provenance, masks_provenance
+from streamvos.store.reader import MaskStore
 from streamvos.store.results_folder import ResultsFolder
 from streamvos.store.schema import ModelDescription, StoreAttributes
 from streamvos.store.writer import MaskWriter
@@ -55,7 +59,7 @@ def exact_mask(frame, labels, motion=(0, 0, 0), others=(), doubt=(0, 0)):
     )
 
 
-def store_true_masks(video, labels_of, folder, classes=CORAL, doubt=(0, 0)):
+def store_true_masks(video, labels_of, folder, classes=CORAL):
     """A results folder as if the recogniser were perfect, so that later stages can be tested for exact answers."""
     recording, tracker = Recording([video]), FlowTracker((320, 184), load_settings().segment)
     folder.mkdir(parents=True)
@@ -63,7 +67,7 @@ def store_true_masks(video, labels_of, folder, classes=CORAL, doubt=(0, 0)):
         for frame in recording.frames():
             view = tracker.track(frame.index, frame.picture.rgb((320, 184)))
             motion = estimate_seabed_motion(view, np.ones((184, 320), bool))
-            writer.append(frame.time_s, exact_mask(frame.index, labels_of(frame.index), motion, doubt=doubt))
+            writer.append(frame.time_s, exact_mask(frame.index, labels_of(frame.index), motion))
     return folder
 
 
@@ -149,6 +153,22 @@ def write_file(path, text="mine"):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(text)
     return Path(path)
+
+
+def edit_series(folder, **arrays):
+    """Overwrites a store's per-frame arrays on disk."""
+    for name, values in arrays.items():
+        array = zarr.open_array(Path(folder) / "masks.zarr" / name)
+        array[:] = np.broadcast_to(values, array.shape)
+
+
+def answer_audit(folder, count, answer_at):
+    """Writes a finished audit, and gives its points."""
+    store = MaskStore.open(Path(folder) / "masks.zarr")
+    points = draw_points(store.odometry, store.size, count, np.random.default_rng(0))
+    points = [point.model_copy(update={"answer": answer_at(point)}) for point in points]
+    write_record(AuditFile(survey=survey_digest(store), points=points), Path(folder) / "audit.json")
+    return points
 
 
 def edit_attributes(folder, edit):

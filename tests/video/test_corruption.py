@@ -100,7 +100,7 @@ def test_long_damage_is_left_out_of_every_figure(run):
     assert 0 < summary["damage"]["left_out_pct"] < 33
     assert results.coverage["cover_pct"].isna().tolist() == left_out.tolist()
     assert summary["cover_basis"] == "travel"
-    assert summary["cover_pct"] != summary["damage"]["cover_of_all_pct"]
+    assert summary["cover_by_travel_pct"] != summary["damage"]["cover_of_all_pct"]
     assert results.transect["cover_pct"].isna().any()
     assert summary["length_m"] == 2.6
     segments = json.loads((results.path / "model" / "model.json").read_text())["segments"]

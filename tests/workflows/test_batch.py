@@ -1,11 +1,13 @@
+import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
 from cluster import Cluster, kill_tree
-from helpers import command, encode, wait_for
+from helpers import answer_audit, command, edit_series, encode, wait_for
 
 import streamvos
 from streamvos.workflows.batch.manifest import read_transects
@@ -44,11 +46,34 @@ def test_one_bad_file_is_a_row_and_the_rest_are_compared(local):
     assert "broken.mp4" in table["error"][2]
     assert list(table["frames"].dropna()) == [20, 15, 55, 10]
     assert (table["length_m"][0], set(table["cover_basis"].dropna()), table["site"][0]) == (0.5, {"travel"}, f"'{NAME}")
-    assert table["cover_pct"][3] == streamvos.open(local / table["results"][3]).summary["cover_by_travel_pct"]
+    assert table["reading_pct"][3] == streamvos.open(local / table["results"][3]).summary["cover_by_travel_pct"]
     assert list(sites["date"]) == ["2024-05-13", "2025-06-02"]
-    assert changes["change_pct"][0] == pytest.approx(
-        table["cover_pct"][3:].mean() - table["cover_pct"][:2].mean(), abs=1e-3
+    assert changes["model_ci95_low_pct"][0] == pytest.approx(
+        table["ci95_low_pct"][3:].mean() - table["ci95_high_pct"][:2].mean(), abs=1e-3
     )
+
+
+def test_a_transect_with_only_a_range_is_done_and_counts_in_its_site(cli, manifest, local, quick, tmp_path, page):
+    out = shutil.copytree(local, tmp_path / "my trip")
+    folders = [out / name for name in pd.read_csv(out / "transects.csv")["results"].dropna()]
+    answer_audit(folders[0], 300, lambda point: "other seabed")
+    for folder, doubt in zip(folders, (0.7, 0.01, 0.01, 0.7), strict=True):
+        edit_series(folder, doubt=doubt)
+        assert cli("report", folder).exit_code == 0
+    printed = cli("batch", manifest, "--out", out, "--no-3d", "--config", quick).stdout
+    table, sites, changes = (pd.read_csv(out / f"{name}.csv") for name in ("transects", "sites", "changes"))
+    table = table[table["status"] == "done"]
+    assert list(table["cover_evidence"]) == ["audit", "model", "model", "model"]
+    np.testing.assert_allclose(table["cover_pct"], [0, *table["reading_pct"][1:3], np.nan], atol=0.5)
+    assert list(sites["transects"]) == [2, 2]
+    np.testing.assert_allclose(sites["cover_pct"], [table["cover_pct"][:2].mean(), np.nan], atol=1e-3)
+    assert (changes["change_pct"].isna().all(), changes["trend"][0]) == (True, "unclear")
+    page.goto((out / "report.html").as_uri())
+    page.shoot("batch-wide")
+    remedy = page.inner_text("#transects code")
+    assert shlex.split(remedy) == ["streamvos", "audit", str(folders[3])]
+    assert remedy in printed
+    assert [" to " in cover for cover in page.locator("#transects b").all_inner_texts()] == [0, 0, 0, 0, 1]
 
 
 def test_the_report_keeps_names_as_text_and_links_to_each_transect(local, page):

@@ -12,17 +12,18 @@ from streamvos.cli.options import (
     Token,
 )
 from streamvos.cli.terminal import plain_errors, serve_until_interrupted, show_outcome
+from streamvos.core.limits import MAX_AUDIT_POINTS
 
 
 def audit(
     folder: ResultsDir,
-    points: Annotated[int, Option(min=30, max=5000, help="How many to label.")] = 300,
+    points: Annotated[int, Option(min=30, max=MAX_AUDIT_POINTS, help="How many to label.")] = 300,
     video: MovedVideo = None,
     host: Host = "127.0.0.1",
     port: Port = None,
     token: Token = None,
 ) -> None:
-    """Label random points in the browser, for a cover figure whose interval includes model error."""
+    """Label random points in the browser, to correct the cover and narrow its interval."""
     from streamvos.labelling.audit_routes import add_audit_page
     from streamvos.labelling.audit_session import AuditSession
     from streamvos.pipeline import survey_run

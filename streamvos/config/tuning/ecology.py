@@ -5,10 +5,18 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class HeadlineTuning:
-    """When there is no headline cover."""
+    """The headline's interval, and when there is no headline cover."""
 
     max_damage_left_out_pct: float = 33.0
     """Of the travel, seen only in damaged frames, before the cover is withheld. More reports on less of the reef."""
+    max_interval_width_pct: float = 20.0
+    """A wider interval has no figure. More gives more surveys a figure, which may be further off."""
+    margin_floor_pct: float = 1.0
+    """Added to the doubt on each side, for errors that the model is sure of. More is safer, and withholds more."""
+    min_labelled_share: float = 0.95
+    """With this much of the seabed in fully labelled frames, there is no floor. Less trusts the rest sooner."""
+    max_labelled_doubt: float = 0.002
+    """A labelled frame with no more doubt is fully labelled. More forgives larger gaps in a mask."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 // The audit page: one point at a time, one key press each.
-import { $, $$, element, get, loadImage, post, showProblem } from "/static/common.js";
+import { $, $$, element, formatCover, get, loadImage, post, showProblem } from "/static/common.js";
 
 const CANNOT_SHOW =
   "This point cannot be shown. Check that the video is still there and the command running, then reload.";
@@ -45,13 +45,17 @@ async function goTo(newIndex) {
 
 /** Has the server compute the audited cover, and shows it. */
 async function conclude() {
-  const audit = (await post("/conclude"))?.audit;
+  const { audit, cover_pct: cover } = (await post("/conclude")) ?? {};
   if (!audit) return;
   const [low, high] = audit.ci95_pct.map((limit) => limit.toFixed(1));
   const interval = `95% interval ${low} to ${high}%, from ${audit.points} points.`;
+  const outcome =
+    cover === null
+      ? "That is too wide for one figure. Audit again with more --points."
+      : "It is now in the summary and the report.";
   $("#result").replaceChildren(
-    element("p", { className: "figure" }, `${audit.cover_pct.toFixed(1)}%`),
-    element("p", {}, `${interval} It is now in the summary and the report.`),
+    element("p", { className: "figure" }, formatCover(cover, audit.ci95_pct, 1)),
+    element("p", {}, `${interval} ${outcome}`),
   );
 }
 

@@ -1,5 +1,5 @@
 // The pilot's page: the video with its masks, the cover, the state of the link, transects and corrections.
-import { $, element, get, isPressed, post, setAspect, showProblem, sleep, toggle } from "/static/common.js";
+import { $, element, formatCover, get, isPressed, post, setAspect, showProblem, sleep, toggle } from "/static/common.js";
 import { drawCoverCurve } from "/static/cover_curve.js";
 import { Editor } from "/static/labelling/editor.js";
 
@@ -67,13 +67,22 @@ function showCurve(state) {
   drawCoverCurve($("#curve"), { points: state.curve, from: to - CURVE_SPAN_S, to, bands, maxGap: CURVE_MAX_GAP_S });
 }
 
+/** Shows the cover with its interval, or the range alone if that is too wide for a figure. */
+function showCover(state) {
+  const limits = state?.cover_ci95_pct;
+  const isWide = Boolean(limits) && state.cover_pct === null;
+  $("#cover").textContent = limits ? formatCover(state.cover_pct, limits, 0) : "–";
+  $("#interval").textContent = limits ? `95% interval ${formatCover(null, limits)}, with model error.` : "";
+  $("#doubt").classList.toggle("wide", isWide);
+}
+
 function showState(state) {
   const link = linkStatus(state);
   $("#link").textContent = link.text;
   $("#link").dataset.state = link.style;
   const notice = noticeText(state);
   $("#notice").textContent = notice;
-  $("#cover").textContent = formatNumber(notice ? null : state.cover_pct, 0, "%");
+  showCover(notice ? null : state);
   if (!state) return;
 
   const problem = state.disk_problem || state.analysis_problem || state.link_problem;

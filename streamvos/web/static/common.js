@@ -95,3 +95,8 @@ function clickShortcutButton(event) {
 
 onKey(clickShortcutButton);
 history.replaceState(null, "", "/"); // the token is in a cookie now, and need not be on the screen
+
+/** Words a cover in percent, or its range, rounded outwards, if the cover is null. */
+export function formatCover(cover, [low, high], digits) {
+  return cover === null ? `${Math.floor(low)} to ${Math.ceil(high)}%` : `${cover.toFixed(digits)}%`;
+}

@@ -9,6 +9,7 @@ const COLOURS = {
   label: "#9db0bd",
   mark: "#ffd54a",
   curve: "#ff6b4a",
+  interval: "#ff6b4a55",
   cursor: "white",
 };
 
@@ -19,6 +20,7 @@ export function axisFraction(canvas, offsetX) {
 
 /**
  * Plots `points`, which are [x, cover in percent or null], for x between `from` and `to`.
+ * A point may go on with the two limits of its interval, which is shaded.
  * The line breaks at null, and between points `maxGap` or more apart.
  * `marks` and `cursor` are vertical lines at some x. `bands` are shaded ranges [start, end].
  */
@@ -46,6 +48,18 @@ export function drawCoverCurve(canvas, { points, from, to, marks = [], bands = [
 
   context.fillStyle = COLOURS.mark;
   for (const mark of marks) verticalLine(mark, 3);
+
+  const intervals = new Path2D();
+  points.forEach(([x, , low, high], index) => {
+    const [previousX, , previousLow, previousHigh] = points[index - 1] ?? [];
+    if (low === undefined || previousLow === undefined || x - previousX >= maxGap) return;
+    intervals.moveTo(xPx(previousX), yPx(previousLow));
+    intervals.lineTo(xPx(previousX), yPx(previousHigh));
+    intervals.lineTo(xPx(x), yPx(high));
+    intervals.lineTo(xPx(x), yPx(low));
+  });
+  context.fillStyle = COLOURS.interval;
+  context.fill(intervals);
 
   points.forEach(([x, cover], index) => {
     if (cover === null) return;

@@ -64,7 +64,7 @@ def plan_comparison(summaries: Mapping[int, Summary]) -> Comparison:
     left_out: dict[int, str] = {}
 
     def compared() -> dict[int, Summary]:
-        return {i: summary for i, summary in summaries.items() if summary.cover_pct is not None and i not in left_out}
+        return {i: summary for i, summary in summaries.items() if summary.cover_ci95_pct and i not in left_out}
 
     def leave_out_unlike(stage: _Stage) -> None:
         left_out.update(_unlike_the_rest({index: summary.provenance for index, summary in compared().items()}, stage))
@@ -78,7 +78,9 @@ def plan_comparison(summaries: Mapping[int, Summary]) -> Comparison:
 
     warnings = []
     if len(bases) > 1:
-        warnings.append("Some transects have no whole 3D model, so all are compared by travel, not by area.")
+        warnings.append(
+            "Some transects have no whole 3D model, or an audit, so all are compared by travel, not by area."
+        )
     if len({summary.coral_means for summary in compared().values()}) > 1:
         warnings.append(
             "Transects differ in what counted as coral (see coral_means), which can pass for a difference in cover."

@@ -1,0 +1,52 @@
+"""How the terminal and every page word a cover, and the commands that narrow its interval."""
+
+import math
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+from streamvos.core.limits import MAX_AUDIT_POINTS
+from streamvos.ecology.summary import CoverBasis, Interval, Summary
+from streamvos.store.provenance import CoverEvidence
+
+EVIDENCE_WORDS = {"model": "the model alone", "masks": "the model and your masks", "audit": "the audit"}
+_POINTS_TO_HALVE_WIDTH = 4
+"""Times as many as have been answered."""
+
+
+def range_text(interval_pct: Interval) -> str:
+    """Words an interval in whole points, rounded outwards."""
+    low, high = interval_pct
+    return f"{math.floor(low)} to {math.ceil(high)}%"
+
+
+def figure_text(
+    cover_pct: float, interval_pct: Interval, evidence: CoverEvidence, basis: CoverBasis | None = None
+) -> str:
+    """Words a cover that has a figure."""
+    low, high = interval_pct
+    figure = f"{cover_pct:.1f}% by {basis}" if basis else f"{cover_pct:.1f}%"
+    return f"{figure} (95% interval {low:.1f} to {high:.1f}% with model error, from {EVIDENCE_WORDS[evidence]})"
+
+
+def withheld_text(interval_pct: Interval, evidence: CoverEvidence) -> str:
+    """Words a cover whose interval is too wide for a figure."""
+    return f"{range_text(interval_pct)}, too wide a range to give one figure (95%, from {EVIDENCE_WORDS[evidence]})"
+
+
+def command_line(*arguments: str | Path) -> str:
+    """Quotes a streamvos command for this system's shell. No path in it can pass for an option."""
+    words = ["streamvos"]
+    for argument in arguments:
+        looks_like_option = isinstance(argument, Path) and str(argument).startswith("-")
+        words.append(f".{os.sep}{argument}" if looks_like_option else str(argument))
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def audit_command(folder: Path, summary: Summary) -> str:
+    """Gives the one command that narrows a survey's interval: an audit, or more points for the one that it has."""
+    if summary.audit is None:
+        return command_line("audit", folder)
+    points = min(_POINTS_TO_HALVE_WIDTH * summary.audit.points, MAX_AUDIT_POINTS)
+    return command_line("audit", folder, "--points", str(points))
