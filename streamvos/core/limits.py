@@ -1,9 +1,12 @@
 """The largest inputs that are accepted. Each is checked before the input is loaded."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from streamvos.core.errors import InputError
-from streamvos.core.types import Size
+
+if TYPE_CHECKING:  # the command line reads these limits, and starts without numpy
+    from streamvos.core.types import Size
 
 MAX_FRAME_PIXELS = 8192 * 4320
 MAX_PICTURE_PIXELS = 80_000_000
@@ -14,7 +17,7 @@ MAX_TABLE_ROWS = 2_000_000
 MAX_TABLE_BYTES = 1_000_000_000
 
 
-def check_pixel_count(name: Path | str, size: Size, max_pixels: int) -> None:
+def check_pixel_count(name: Path | str, size: "Size", max_pixels: int) -> None:
     """Refuses a picture of more than `max_pixels`."""
     width, height = size
     if width * height > max_pixels:

@@ -21,6 +21,7 @@ from streamvos.trajectory.along_track import AlongTrack
 
 _INK = "#23323d"
 _CORAL_RED = "#d9482b"
+_DARK_RED = "#7a2415"
 _PALE_RED = "#f0bcb0"
 _BARE_SEABED_RGB = (222, 219, 208)
 _MAX_CURVE_POINTS = 4000
@@ -62,7 +63,7 @@ def _draw_step_covers(axes: Axes, figures: Measurements, classes: Sequence[MaskC
         label="The model's doubt, at 95%",
     )
     label = f"Its reading by {figures.summary.reading_basis}"
-    axes.stairs(steps["cover_pct"], edges, baseline=None, color=_CORAL_RED, lw=0.7, label=label)
+    axes.stairs(steps["cover_pct"], edges, baseline=None, color=_DARK_RED, lw=0.7, label=label)
     if len(classes) > 1:
         for mask_class in classes:
             axes.stairs(
