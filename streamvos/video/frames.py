@@ -9,6 +9,7 @@ from av.video.reformatter import Colorspace, VideoReformatter
 
 from streamvos.core.images import Picture, resize
 from streamvos.core.types import Array, Size
+from streamvos.video.tone_mapping import HDR_TRANSFERS, tone_map
 
 _UNSPECIFIED_COLORSPACE = 2  # FFmpeg's AVCOL_SPC_UNSPECIFIED
 _MAX_SD_LINES = 576
@@ -29,11 +30,12 @@ class Frame:
     """Lost data may have affected the picture. See `DamageTracker`."""
 
 
-@dataclass(frozen=True)
 class DecodedPicture:
     """A video frame as a player shows it: upright, in the right colours, and without the comb of interlacing."""
 
-    frame: av.VideoFrame
+    def __init__(self, frame: av.VideoFrame) -> None:
+        self.frame = frame
+        self._transfer = frame.color_trc  # PyAV blanks it while any thread converts the frame
 
     @property
     def _quarter_turns(self) -> int:
@@ -52,15 +54,17 @@ class DecodedPicture:
         untagged_hd = frame.colorspace == _UNSPECIFIED_COLORSPACE and min(frame.width, frame.height) > _MAX_SD_LINES
         # Setting a scaler up costs more than using it, and one cannot be shared between threads.
         scaler = vars(_scalers).setdefault(f"{width}x{height}", VideoReformatter())
-        return scaler.reformat(
+        is_hdr = self._transfer in HDR_TRANSFERS
+        pixels = scaler.reformat(
             frame,
             width,
             height,
-            "rgb24",
+            "rgb48le" if is_hdr else "rgb24",
             src_colorspace=Colorspace.ITU709 if untagged_hd else None,
             interpolation="AREA" if width < frame.width else "BICUBIC",
             threads=1,
         ).to_ndarray()
+        return tone_map(pixels, self._transfer) if is_hdr else pixels
 
     def rgb(self, size: Size | None = None) -> Array:
         """Converts to upright uint8 (height, width, 3), at `size` or else the frame's own."""

@@ -99,6 +99,34 @@ def encode(path, frames, rate=25, codec="libx264", pix_fmt="yuv420p", options=No
     return path
 
 
+def encode_hdr(path, frames, transfer, rate=25):
+    """Puts SDR frames into 10-bit HEVC with "pq" or "hlg", by the display-light mapping of BT.2408."""
+    to_bt2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]], np.float32)
+
+    def signal(rgb):
+        nits = 203 * (rgb / np.float32(255)) ** 2.4 @ to_bt2020.T
+        if transfer == "pq":
+            power = (nits / 10_000) ** 0.1593017578125
+            return ((0.8359375 + 18.8515625 * power) / (1 + 18.6875 * power)) ** 78.84375
+        luma = nits @ np.float32([0.2627, 0.678, 0.0593]) / 1000
+        scene = nits / 1000 * np.maximum(luma, 1e-9)[..., None] ** (-1 / 6)
+        logarithmic = 0.17883277 * np.log(np.maximum(12 * scene, 1) - 0.28466892) + 0.55991073
+        return np.where(scene <= 1 / 12, np.sqrt(3 * scene), logarithmic)
+
+    options = {"preset": "ultrafast", "crf": "12", "x265-params": "log-level=none"}
+    tags = {"colorspace": 9, "color_primaries": 9, "color_trc": {"pq": 16, "hlg": 18}[transfer]}
+    with av.open(str(path), "w") as container:
+        stream = None
+        for rgb in frames:
+            if stream is None:
+                size = {"width": rgb.shape[1], "height": rgb.shape[0]}
+                stream = container.add_stream("libx265", rate, options, pix_fmt="yuv420p10le", **size, **tags)
+            frame = av.VideoFrame.from_ndarray((65535 * signal(rgb)).round().astype(np.uint16), "rgb48le")
+            container.mux(stream.encode(frame.reformat(format="yuv420p10le", dst_colorspace="BT2020")))
+        container.mux(stream.encode())
+    return path
+
+
 def wait_for(condition, timeout_s=60):
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):
