@@ -23,7 +23,14 @@ from streamvos.ecology.sampling_interval import sampling_interval
 from streamvos.ecology.steps import step_edges
 from streamvos.ecology.summary import DamageSummary, Interval, ModelOrigin, StageTimings, Summary
 from streamvos.ecology.tables import coverage_table, patch_table, transect_table
-from streamvos.ecology.warnings import audit_warnings, damage_warnings, mask_warnings, model_warnings, video_warnings
+from streamvos.ecology.warnings import (
+    audit_warnings,
+    damage_warnings,
+    mask_warnings,
+    model_warnings,
+    video_warnings,
+    weight_warnings,
+)
 from streamvos.store.cover_interval import CoverEstimate, estimate_fields
 from streamvos.store.reader import MaskStore
 from streamvos.trajectory.along_track import AlongTrack
@@ -160,6 +167,7 @@ def _summarise(
         warnings=[
             *video_warnings(attributes, series),
             *mask_warnings(attributes, series, store.odometry),
+            *weight_warnings(series, store.odometry),
             *damage_warnings(damage),
             *model_warnings(attributes, model, scale),
             *track.warnings,

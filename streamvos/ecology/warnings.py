@@ -57,6 +57,19 @@ def mask_warnings(attributes: StoreAttributes, series: FrameSeries, odometry: Od
         )
 
 
+def weight_warnings(series: FrameSeries, odometry: Odometry) -> Iterator[str]:
+    """Warns if the motion was lost in many frames, even if they got little weight: that may be the error."""
+    if not odometry.estimated.any():
+        return
+    frame_share = odometry.estimated.sum() / np.count_nonzero(series.seabed_px)
+    weight_share = np.average(odometry.estimated, weights=odometry.frame_weights)
+    if max(frame_share, weight_share) > _TUNING.max_estimated_share:
+        yield (
+            f"The camera's motion was lost in {frame_share:.0%} of the frames, so their weight in the cover by travel "
+            f"({weight_share:.0%}) is an estimate. If the camera stopped or sped up there, leave them out with --skip."
+        )
+
+
 def damage_warnings(damage: DamageSummary | None) -> Iterator[str]:
     """Warns of the seabed that damaged frames keep out of the cover."""
     if not damage:

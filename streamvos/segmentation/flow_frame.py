@@ -11,6 +11,7 @@ from streamvos.config.tuning.segmentation import SEGMENTATION
 from streamvos.core.images import resize, size_of, size_with_area, to_grey
 from streamvos.core.optical_flow import normalise_local_contrast
 from streamvos.core.types import Array, Size
+from streamvos.segmentation.coarse_motion import LOST, Motion
 
 _LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + SEGMENTATION.warp.colour_offset_levels)
 _TO_LOG_COLOUR = np.array([[1, -1, 0], [0, -1, 1], [SEGMENTATION.warp.brightness_weight] * 3], np.float32)
@@ -39,6 +40,8 @@ class FlowFrame:
     fixed: Array
     """bool: stays put in the picture while the seabed moves, as text and the vehicle's own parts do."""
     damaged: bool = False
+    coarse_motion: Motion = LOST
+    """Since the frame before, if flow was lost. It is enough for odometry, but too rough to warp a mask by."""
 
     @classmethod
     def untracked(cls, frame: int, rgb: Array) -> Self:

@@ -17,6 +17,7 @@ from streamvos.core.optical_flow import (
     subsample,
 )
 from streamvos.core.types import Array, Size
+from streamvos.segmentation.coarse_motion import LOST, Motion, register_coarsely
 from streamvos.segmentation.fixed_regions import FixedRegionDetector
 from streamvos.segmentation.flow_frame import FlowFrame, half_size
 from streamvos.segmentation.keyframe_policy import KeyframePolicy
@@ -46,9 +47,12 @@ class FlowTracker:
         """Follows the seabed into the next frame, whose `rgb` has the motion grid's size."""
         normalised_grey = normalise_local_contrast(to_grey(rgb))
         to_previous = self._verified_flow(normalised_grey, self._previous.normalised_grey) if self._previous else None
+        coarse_motion = LOST
         if to_previous is not None:
             self.fixed_regions.update(normalised_grey, to_previous)
-        view = FlowFrame(frame, rgb, normalised_grey, to_previous, self.fixed_regions.mask, damaged)
+        elif self._previous:
+            coarse_motion = register_coarsely(rgb, self._previous.rgb, self.fixed_regions.mask)
+        view = FlowFrame(frame, rgb, normalised_grey, to_previous, self.fixed_regions.mask, damaged, coarse_motion)
         self.keyframe_policy.advance(view)
         self._previous = view
         return view
@@ -97,10 +101,10 @@ def _are_aligned(first: Array, second: Array) -> bool:
     return bool(matching[textured].mean() >= _TUNING.min_matching_share)
 
 
-def estimate_seabed_motion(view: FlowFrame, seabed: Array) -> tuple[float, float, float]:
+def estimate_seabed_motion(view: FlowFrame, seabed: Array) -> Motion:
     """The median shift and rotation of the flow within the bool mask `seabed`, as `FrameMask.motion` gives them."""
     if view.to_previous is None:
-        return (np.nan, np.nan, np.nan)
+        return view.coarse_motion
     # Flow means nothing on blank areas, and the picture's edge has no partner in the other frame.
     used = subsample(seabed) & subsample(in_bounds(view.to_previous, view.grid, _TUNING.motion_margin_px))
     if used.sum() < _TUNING.motion_min_points:

@@ -123,4 +123,5 @@ class MaskStore:
     @cached_property
     def odometry(self) -> Odometry:
         """The camera's path, integrated from the stored frame-to-frame motion."""
-        return integrate_motion(self.series.motion, self.size, self.series.seabed_px > 0, self.frames)
+        series = self.series
+        return integrate_motion(series.motion, self.size, series.seabed_px > 0, series.time_s, self.frames)

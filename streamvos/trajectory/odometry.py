@@ -8,6 +8,7 @@ import numpy as np
 from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.types import Array, Size
 from streamvos.trajectory.dead_reckoning import dead_reckon
+from streamvos.trajectory.lost_motion import bridge_lost_motion
 
 _TUNING = TRAJECTORY.odometry
 _NO_ROW = -1
@@ -20,13 +21,15 @@ class Odometry:
     new_views: Array
     """New seabed that comes into view. Hovering and going back bring none."""
     frame_weights: Array
-    """The seabed that a frame stands for: that, plus a share of what was already in view when its stretch began."""
+    """The seabed that a frame stands for, in views. It is the same if the footage is played backwards."""
+    estimated: Array
+    """The frame shows seabed, but the motion into it or out of it was lost, so its weight is an estimate."""
     path: Array
     """Where the camera is, seen from above: x + iy, in short sides of the picture."""
     path_length: Array
-    """The length of that path so far. A frame whose motion was lost adds one side."""
+    """The length of that path so far. A break adds one side."""
     stretch: Array
-    """Numbers the runs of frames that were tracked without a break."""
+    """Numbers the runs of frames between breaks, such as cuts."""
     frames: Array
     """Each row's frame number in the source."""
 
@@ -60,34 +63,41 @@ class Odometry:
         return np.where(distances.min(0) < _TUNING.same_view_distance_sides, nearest, _NO_ROW)
 
 
-def integrate_motion(motion: Array, size: Size, has_seabed: Array, frames: Array | None = None) -> Odometry:
+def integrate_motion(
+    motion: Array, size: Size, has_seabed: Array, time_s: Array, frames: Array | None = None
+) -> Odometry:
     """Builds the odometry by dead reckoning, counting new seabed on an occupancy grid.
 
-    `motion` is (frames, 3), as `dead_reckon` takes it, in short sides and NaN where it was lost. Each stretch starts
-    on new seabed, since nothing says that it was seen before.
+    The arrays are as `bridge_lost_motion` takes them, with shifts in short sides. Each stretch starts on new seabed,
+    since nothing says that it was seen before.
     """
-    lost = np.isnan(motion).any(1) | ~has_seabed
-    lost[1:] |= ~has_seabed[:-1]
-    position, heading_rad = dead_reckon(np.where(lost[:, None], 0, motion).astype(np.float64))
-
-    breaks = np.flatnonzero(lost[1:]) + 1
+    steps = bridge_lost_motion(motion, has_seabed, time_s)
+    position, heading_rad = dead_reckon(steps.motion)
+    stretch = np.cumsum(steps.breaks)
     half_size = complex(*size) / min(size) / 2
-    stretches = zip(np.split(position, breaks), np.split(heading_rad, breaks), strict=True)
-    views_by_stretch = [_count_new_views(positions, headings, half_size) for positions, headings in stretches]
-    new_views = np.concatenate(views_by_stretch)
-    first_views = np.concatenate([_share_out_first_view(views) for views in views_by_stretch])
-    frame_weights = np.where(has_seabed, new_views + first_views, 0.0)
-    # A run of photos goes on by a view each, though nothing could be tracked.
-    new_views[breaks[has_seabed[breaks] & has_seabed[breaks - 1]]] += 1
 
-    step_lengths = np.where(lost, 1.0, abs(np.diff(position, prepend=0)))
+    new_views = np.zeros(len(motion))
+    frame_weights = np.zeros(len(motion))
+    seabed_rows = np.flatnonzero(has_seabed)
+    for rows in np.split(seabed_rows, np.flatnonzero(np.diff(stretch[seabed_rows])) + 1):
+        if not len(rows):
+            continue
+        new_views[rows] = _count_new_views(position[rows], heading_rad[rows], half_size)
+        # Of two passes over the same seabed, neither is the better for coming first.
+        backwards = _count_new_views(position[rows[::-1]], heading_rad[rows[::-1]], half_size)
+        frame_weights[rows] = (_with_first_view(new_views[rows]) + _with_first_view(backwards)[::-1]) / 2
+    # A run of photos goes on by a view each, though nothing could be tracked.
+    new_views[1:][steps.breaks[1:] & has_seabed[1:] & has_seabed[:-1]] += 1
+
+    step_lengths = np.where(steps.breaks, 1.0, abs(np.diff(position, prepend=0)))
     return Odometry(
         new_views=new_views,
         frame_weights=frame_weights,
+        estimated=has_seabed & (steps.estimated | np.r_[steps.estimated[1:], False]),
         path=position.conj(),  # y is down in the picture, and up on a map
         path_length=np.cumsum(step_lengths + 1e-9),
-        stretch=np.cumsum(lost),
-        frames=np.arange(len(lost)) if frames is None else frames,
+        stretch=stretch,
+        frames=np.arange(len(motion)) if frames is None else frames,
     )
 
 
@@ -116,6 +126,8 @@ def _choose_anchors(position: Array, heading_rad: Array) -> list[int]:
 
 def _count_new_views(position: Array, heading_rad: Array, half_size: complex) -> Array:
     """Returns the new seabed in each frame of a stretch. What a step brings is shared among its frames by motion."""
+    position = (position - position[0]) * np.exp(-1j * heading_rad[0])  # so that the grid lies square to the first view
+    heading_rad = heading_rad - heading_rad[0]
     new_views = np.zeros(len(position))
     anchors = _choose_anchors(position, heading_rad)
     if len(anchors) == 1:
@@ -134,13 +146,13 @@ def _count_new_views(position: Array, heading_rad: Array, half_size: complex) ->
     return new_views
 
 
-def _share_out_first_view(new_views: Array) -> Array:
-    """Shares the view that a stretch starts with among its frames: evenly if it hovers, or else half to each end.
+def _with_first_view(new_views: Array) -> Array:
+    """Adds the view that a stretch starts with: evenly to its frames if it hovers, or else half to each end.
 
     A frame's cover describes the middle of its view, so half a view is left over at each end.
     """
     if not new_views.any():
         return np.full(len(new_views), 1 / len(new_views))
-    shares = np.zeros(len(new_views))
-    shares[[0, np.flatnonzero(new_views)[-1]]] = 0.5
-    return shares
+    weights = new_views.copy()
+    weights[[0, np.flatnonzero(new_views)[-1]]] += 0.5
+    return weights

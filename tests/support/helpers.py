@@ -160,8 +160,11 @@ def require(present, what):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not here")
 
 
-def odometry_for(down):
-    return integrate_motion(np.c_[0 * down, down, 0 * down], (160, 90), np.ones(len(down), bool))
+def odometry_for(down, frame_rate=25, has_seabed=True):
+    """A frame rate of NaN stands for a folder of pictures."""
+    rows = np.arange(len(down))
+    motion = np.c_[0 * down, down, 0 * down]
+    return integrate_motion(motion, (160, 90), np.full(len(rows), has_seabed), rows / frame_rate)
 
 
 on_x86 = pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="needs AVX2")

@@ -10,7 +10,8 @@ def test_only_new_seabed_counts_as_travel():
     jitter = np.tile([0.02, -0.02], 200)
     odometry = odometry_for(np.concatenate([ahead, jitter, -ahead[:50], ahead[:50], ahead]))
     assert odometry.new_views.sum() == pytest.approx(4, abs=0.08)
-    assert odometry.frame_weights[102:598].sum() < 0.08
+    assert odometry.new_views[102:598].sum() < 0.08
+    assert odometry.frame_weights[102:498].sum() < 0.08
 
 
 def test_route_length_leaves_out_sway_and_backing_up_but_not_corners():

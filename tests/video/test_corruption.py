@@ -5,11 +5,10 @@ import json
 import av
 import numpy as np
 import pytest
-from helpers import encode, overlap
+from helpers import encode, odometry_for, overlap
 
 import streamvos
 from streamvos.store.reader import MaskStore
-from streamvos.trajectory.odometry import integrate_motion
 from streamvos.video.recording import Recording
 
 X264 = {"g": "10", "bf": "0", "sc_threshold": "0", "preset": "veryfast", "crf": "12"}
@@ -56,7 +55,7 @@ def test_damage_heals_under_intra_refresh(frames, tmp_path):
 
 
 def test_an_undamaged_frame_stands_for_the_damaged_ones_that_show_its_seabed():
-    odometry = integrate_motion(np.tile((0, 0.02, 0), (200, 1)), (160, 90), np.ones(200, bool))
+    odometry = odometry_for(np.full(200, 0.02))
     undamaged = np.ones(200, bool)
     np.testing.assert_allclose(odometry.weights_for(undamaged), odometry.frame_weights)
     undamaged[20:40] = undamaged[100:180] = False

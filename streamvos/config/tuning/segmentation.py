@@ -44,6 +44,30 @@ class FlowTuning:
 
 
 @dataclass(frozen=True)
+class CoarseMotionTuning:
+    """The seabed's motion where optical flow is lost."""
+
+    pixels: int = 64 * 36
+    """Area at which frames are compared. Less averages more noise away; more tells unrelated views apart better."""
+    blur_sigma_px: float = 1.0
+    """Smoothing at that size. More resists heavier noise; less is drawn less towards what is fixed in the picture."""
+    contrast_window_px: int = 9
+    """Shapes wider than this count as lighting. More resists heavier blur; less resists a lamp's fixed beam."""
+    min_overlap: float = 0.4
+    """Share of the picture that two frames must have in common. Less follows a faster camera, and chance matches."""
+    ecc_iterations: int = 20
+    """Rounds of refinement. More follows faster turns; fewer is quicker."""
+    ecc_tolerance: float = 1e-4
+    """Rise in correlation that ends the refinement. Less converges further; more is quicker."""
+    check_window_px: int = 9
+    """Window in which the result is checked by NCC. More is steadier; less is more local."""
+    matching_ncc: float = 0.6
+    """NCC above which a point confirms the motion. More passes fewer chance matches, and fewer noisy frames."""
+    min_matching_share: float = 0.5
+    """Share of the overlap that must confirm it. More catches more cuts, but loses track over plain seabed."""
+
+
+@dataclass(frozen=True)
 class KeyframeTuning:
     """When a keyframe is due. The usual share of new seabed and the longest gap are in the user's settings."""
 
@@ -336,6 +360,7 @@ class SegmentationTuning:
     logit_scale: float = 4.0
     """The logit that a score of 1 stands for. More weakens the model against few-shot scores and labels."""
     flow: FlowTuning = FlowTuning()
+    coarse_motion: CoarseMotionTuning = CoarseMotionTuning()
     keyframes: KeyframeTuning = KeyframeTuning()
     fixed_regions: FixedRegionTuning = FixedRegionTuning()
     recogniser: RecogniserTuning = RecogniserTuning()

@@ -29,6 +29,26 @@ class OdometryTuning:
 
 
 @dataclass(frozen=True)
+class LostMotionTuning:
+    max_frame_interval_s: float = 0.5
+    """Frames further apart are separate pictures. More bridges losses in slower footage, and in time lapses."""
+    max_footage_step_sides: float = 0.1
+    """A step of footage that was saved as a folder is shorter. More takes overlapping photos for footage."""
+    min_small_step_share: float = 0.5
+    """Share of such a folder's steps that are that short. Less allows more murk, and more unrelated photos."""
+    min_footage_travel_sides: float = 0.3
+    """How far such a folder travels. Less takes bursts of photos of one spot for footage."""
+    assumed_frame_rate: float = 25.0
+    """Of such a folder, for the times below. More makes each of them span more frames."""
+    max_absence_s: float = 3.0
+    """After longer without seabed, the view counts as new. More counts fewer views twice, and misses more."""
+    clear_round_cut_s: float = 1.0
+    """A cut has no other loss this near. More takes fewer murky frames for cuts, and misses cuts that come fast."""
+    velocity_window_s: float = 0.5
+    """The velocity on each side of a loss is a mean over this. More evens out surge; less follows a stop sooner."""
+
+
+@dataclass(frozen=True)
 class RouteTuning:
     vertex_spacing_ranges: float = 0.35
     """Lanes closer than this merge. More discounts looser returns; less keeps close lanes apart."""
@@ -184,6 +204,7 @@ class GeoreferencingTuning:
 class TrajectoryTuning:
     dead_reckoning: DeadReckoningTuning = DeadReckoningTuning()
     odometry: OdometryTuning = OdometryTuning()
+    lost_motion: LostMotionTuning = LostMotionTuning()
     route: RouteTuning = RouteTuning()
     along_track: AlongTrackTuning = AlongTrackTuning()
     robust_regression: RobustRegressionTuning = RobustRegressionTuning()
