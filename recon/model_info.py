@@ -17,7 +17,7 @@ class ModelInfo(CameraPaths):
     voxel: float
     """The side of a voxel, in the model's units."""
     seabed_held: float
-    """Of the seabed that the keyframes show within range, the share that the surface covers."""
+    """Of the seabed that the keyframes show within range, the share that the rasters hold."""
     settings: dict[str, JsonValue]
     """The `[recon]` settings that it was made with. Plain JSON, since they need not be valid in this release."""
     warnings: list[str]

@@ -11,7 +11,8 @@ import numpy as np
 import open3d as o3d
 import torch
 
-from recon.dense.completeness import surface_completeness
+from recon.dense.blank_seabed import locate_blank_seabed
+from recon.dense.completeness import measure_completeness
 from recon.dense.depth_maps import measure_depth_maps
 from recon.dense.fusion import fuse_tiles
 from recon.dense.geotiffs import write_rasters
@@ -86,27 +87,29 @@ def reconstruct(
 
     with _timed("fusion", timings_s):
         tiles = fuse_tiles(views, voxel, inputs.legend, workspace, progress)
+        blanks = locate_blank_seabed(views, voxel, workspace)
 
     with _timed("writing", timings_s), ThreadPoolExecutor(1) as background:
         progress("Writing the model", 0, None)
         surfaces_written = background.submit(write_surfaces, tiles, folder, inputs.legend, settings)
-        write_rasters(tiles, folder, inputs.legend, reference.origin, reference.epsg)
+        write_rasters(tiles, blanks, folder, inputs.legend, reference.origin, reference.epsg)
         write_camera_table(folder / "cameras.csv", sub_models)
         write_sparse_folder(folder / "sparse", sub_models)
         surfaces_written.result()
 
+    completeness = measure_completeness(tiles, blanks, views)
     info = ModelInfo(
         segments=[describe_sub_model(sub_model) for sub_model in sub_models],
         voxel=voxel,
         usual_range=usual_range,
-        seabed_held=surface_completeness(tiles, views),
+        seabed_held=completeness.held,
         scale_source=reference.scale_source,
         scale_uncertainty_pct=reference.scale_uncertainty_pct,
         origin=reference.origin,
         epsg=reference.epsg,
         z_from_surface=reference.z_from_surface,
         settings=settings.model_dump(mode="json"),
-        warnings=reference.warnings,
+        warnings=reference.warnings + completeness.warnings(),
         timings_s=timings_s,
     )
     info.write(folder)

@@ -1,10 +1,12 @@
-"""How much of the seabed that the keyframes show the fused surface covers."""
+"""How much of the seabed that the keyframes show the model holds."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from recon.dense.blank_seabed import BlankSeabed
 from recon.dense.depth_prior import inverse_depth_prior
 from recon.dense.fusion import FusedTiles
 from recon.dense.posed_views import DepthView
@@ -16,18 +18,39 @@ from streamvos.core.types import Array
 _COMPLETENESS = RECONSTRUCTION.completeness
 
 
-def surface_completeness(tiles: FusedTiles, views: Sequence[DepthView]) -> float:
-    """Measures the surface's completeness: the share that it covers of the seabed that the keyframes show.
+@dataclass(frozen=True)
+class Completeness:
+    """Shares of the nearer seabed that the keyframes show."""
 
-    Blank sand gives no depth, and a model without its sand would overstate the cover. This finds such gaps.
-    """
+    surface: float
+    """It has a measured surface."""
+    held: float
+    """It has that, or was placed as blank seabed. The rasters hold both."""
+
+    def warnings(self) -> list[str]:
+        """Warns if much of the seabed has a class but no measured shape."""
+        blank = self.held - self.surface
+        if blank <= RECONSTRUCTION.blank_seabed.max_unremarked_share:
+            return []
+        return [
+            f"{blank:.0%} of the seabed was too plain or murky to give depth. Cover and areas count it as flat. "
+            "The meshes and the rugosity leave it out, so rugosity may read high."
+        ]
+
+
+def measure_completeness(tiles: FusedTiles, blanks: Sequence[BlankSeabed], views: Sequence[DepthView]) -> Completeness:
+    """Measures how much of the seabed that the keyframes show is in the model, on a coarse grid."""
     cell_size = _COMPLETENESS.cell_voxels * tiles.voxel
     shown = [_occupied_cells(_expected_seabed(view), cell_size) for view in views[:: _COMPLETENESS.view_stride]]
     expected = np.unique(np.concatenate(shown))
     if not len(expected):
-        return 0.0
+        return Completeness(0.0, 0.0)
     covered = [_occupied_cells(surface.vertices[:: _COMPLETENESS.vertex_stride], cell_size) for _, surface in tiles]
-    return float(np.isin(expected, np.concatenate(covered)).mean())
+    placed = [_occupied_cells(blank.points(), cell_size) for blank in blanks]
+    return Completeness(
+        surface=float(np.isin(expected, np.concatenate(covered)).mean()),
+        held=float(np.isin(expected, np.concatenate(covered + placed)).mean()),
+    )
 
 
 def _expected_seabed(depth_view: DepthView) -> Array:

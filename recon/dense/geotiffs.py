@@ -1,6 +1,6 @@
 """Writes the tiles' rasters as three GeoTIFFs on one grid: colour, class and height."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -11,9 +11,10 @@ import rasterio
 from rasterio.io import DatasetWriter
 from rasterio.windows import Window
 
+from recon.dense.blank_seabed import BlankSeabed
 from recon.dense.fusion import FusedTiles
 from recon.dense.orthomosaic import Raster, rasterise
-from recon.dense.surface import Legend
+from recon.dense.surface import Legend, Surface
 from recon.dense.tiles import MARGIN_VOXELS, TILE_VOXELS, Tile
 from streamvos.core.classes import NOT_SEABED
 from streamvos.core.types import Array
@@ -96,9 +97,20 @@ def open_geotiffs(
 
 
 def write_rasters(
-    tiles: FusedTiles, folder: Path, legend: Legend, origin: tuple[float, float], epsg: int | None
+    tiles: FusedTiles,
+    blanks: Sequence[BlankSeabed],
+    folder: Path,
+    legend: Legend,
+    origin: tuple[float, float],
+    epsg: int | None,
 ) -> None:
     """Writes the orthomosaic, class map and height model. `origin` is where the model's x and y are 0, in `epsg`."""
-    with open_geotiffs(folder, tiles.bounds, tiles.voxel, origin, epsg, legend.colours) as writer:
-        for tile, surface in tiles:
-            writer.write(tile, rasterise(tile, surface, tiles.views[tile], tiles.voxel, legend.class_count))
+    corners = np.vstack([tiles.bounds, *(blank.bounds for blank in blanks)])
+    bounds = np.array([corners.min(0), corners.max(0)])
+    with open_geotiffs(folder, bounds, tiles.voxel, origin, epsg, legend.colours) as writer:
+        for tile in sorted({*tiles.paths, *(tile for blank in blanks for tile in blank.tiles)}):
+            surface = Surface.load(tiles.paths[tile]) if tile in tiles.paths else Surface.empty()
+            nearby = [blank for blank in blanks if tile in blank.tiles]
+            points = np.vstack([np.empty((0, 3), np.float32), *(blank.points() for blank in nearby)])
+            views = {view.path: view for view in (*tiles.views.get(tile, ()), *(blank.view for blank in nearby))}
+            writer.write(tile, rasterise(tile, surface, points, list(views.values()), tiles.voxel, legend.class_count))

@@ -40,11 +40,12 @@ class _Votes:
 
 
 def project_labels(
-    points: Array, views: Sequence[DepthView], voxel: float, class_count: int, from_above: bool = False
+    points: Array, views: Sequence[DepthView], voxel: float, class_count: int, from_above: Array | None = None
 ) -> PointLabels:
     """Labels and colours world points (n, 3) from the views that see them. Near and central views count most.
 
-    `from_above` leaves out views that are too slanted to tell a point whose height is only guessed.
+    `from_above` is given for points that are off the surface. It marks those whose height is too rough a guess for a
+    slanted view to tell them.
     """
     class_weights = np.zeros((len(points), class_count + 1), np.float32)
     # Red, green, blue and their total weight share an array, so that each view costs one scatter.
@@ -64,11 +65,14 @@ def project_labels(
     return PointLabels(colours, class_weights.argmax(1).astype(np.uint8), seen)
 
 
-def _votes_of_view(depth_view: DepthView, xyz: Array, voxel: float, from_above: bool) -> _Votes | None:
+def _votes_of_view(depth_view: DepthView, xyz: Array, voxel: float, from_above: Array | None) -> _Votes | None:
     """Projects world points (3, n) into one view. Returns None if it shows none of them."""
     view = depth_view.view
     depth = depth_view.depth()
-    indices = _points_near(depth_view.footprint(depth), xyz, MARGIN_VOXELS * voxel)
+    if from_above is None:
+        indices = _points_near(depth_view.footprint(depth), xyz, MARGIN_VOXELS * voxel)
+    else:
+        indices = _points_near(depth_view.reach(), xyz, margin=0)
     nearby = xyz.take(indices, 1)
 
     width, height = view.pinhole.size
@@ -79,9 +83,10 @@ def _votes_of_view(depth_view: DepthView, xyz: Array, voxel: float, from_above: 
     u = (x / z + 0.5) / width
     v = (y / z + 0.5) / height
     in_view = (u > 0) & (u < _MAX_COORDINATE) & (v > 0) & (v < _MAX_COORDINATE)
-    if from_above:
-        distances = np.linalg.norm(nearby.T - view.centre, axis=1)
-        in_view &= view.centre[2] - nearby[2] > _TUNING.min_elevation_sine * distances
+    if from_above is not None:
+        distances = np.linalg.norm(nearby - view.centre[:, None].astype(np.float32), axis=0)
+        steep = view.centre[2] - nearby[2] > _TUNING.min_elevation_sine * distances
+        in_view &= np.where(from_above[indices], steep, z < depth_view.max_depth)
     if not in_view.any():
         return None
 

@@ -117,6 +117,13 @@ class DepthView:
         """Returns the world's x and y (n, 2) of a sample of the seabed in `depth`, which is this view's depth map."""
         return self.view.unproject(depth, RECONSTRUCTION.fusion.footprint_stride_px)[:, :2]
 
+    def reach(self) -> Array:
+        """Returns the world's x and y (5, 2) of the corners of the pyramid that the view spans, to its depth limit."""
+        width, height = self.view.pinhole.size
+        corners_px = [[0, 0, 1], [width, 0, 1], [0, height, 1], [width, height, 1], [0, 0, 0]]
+        corners = self.max_depth * (corners_px @ np.linalg.inv(self.view.pinhole.matrix((width, height))).T)
+        return np.asarray(corners @ self.view.camera_from_world[:3, :3] + self.view.centre)[:, :2]
+
 
 def posed_views(sub_model: SubModel, folder: KeyframeFolder) -> list[PosedView]:
     """Returns, in order of time, the keyframes whose sparse points can start a depth map off."""

@@ -23,6 +23,13 @@ class Surface:
     classes: Array
     """uint8 (n,)."""
 
+    @classmethod
+    def empty(cls) -> Self:
+        """Returns a surface with no vertices."""
+        return cls(
+            np.empty((0, 3), np.float32), np.empty((0, 3), np.int32), np.empty((0, 3), np.uint8), np.empty(0, np.uint8)
+        )
+
     def save(self, path: Path) -> None:
         """Writes the surface as an .npz file."""
         np.savez(path, **vars(self))

@@ -29,7 +29,7 @@ class ModelMeasures:
     track: AlongTrack
     """The model's own, along which the steps and distances here run."""
     survey_share: float
-    """The share of the travel that it spans, times the share of that seabed which has a surface."""
+    """The share of the travel that it spans, times the share of that seabed which is in its rasters."""
     step_areas: Array
     """(steps, 1 + classes), with bare seabed first."""
     rugosity: float

@@ -8,7 +8,7 @@ import pycolmap
 import pytest
 import torch
 
-from recon.dense.completeness import surface_completeness
+from recon.dense.completeness import measure_completeness
 from recon.dense.depth_maps import measure_depth_maps
 from recon.dense.fusion import FusedTiles, fuse_tile, fuse_tiles
 from recon.dense.posed_views import DepthView, Pinhole, PosedView, posed_views
@@ -162,7 +162,7 @@ def test_completeness_ignores_a_prior_that_runs_behind_the_camera(view_of, work)
     x, y = np.random.default_rng(0).uniform(-0.3, 0.3, (2, 40))
     z = 1 / (0.5 + 5 * x)
     view = view_of(np.ones(SHAPE), np.c_[x * z, y * z, z].astype(np.float32))
-    assert 0 < surface_completeness(fuse_tiles([view], VOXEL, LEGEND, work, no_progress), [view]) <= 1
+    assert 0 < measure_completeness(fuse_tiles([view], VOXEL, LEGEND, work, no_progress), [], [view]).surface <= 1
 
 
 @pytest.mark.parametrize("x", [-0.1, 0.1], ids=["in the margin", "within one voxel"])

@@ -327,6 +327,22 @@ class OrthomosaicTuning:
 
 
 @dataclass(frozen=True)
+class BlankSeabedTuning:
+    view_pixels: int = 320 * 180
+    """Area at which each view's holes are placed. More leaves fewer gaps in a slanted view; less is faster."""
+    min_hole_px: int = 7
+    """Narrower holes are left out. Less places more sand, and smears more edges over the seabed behind them."""
+    max_plain_levels: int = 22
+    """Normalised contrast up to which a slanted view's hole is flat. More places rougher sand, and smears more rock."""
+    min_rim_px: int = 200
+    """Measured pixels round the holes that give their depth. With fewer, the sparse points do, which lie higher."""
+    spread_voxels: int = 15
+    """Window over which the points' heights are averaged. More bridges sparser points, and overshoots them."""
+    max_unremarked_share: float = 0.1
+    """Share of the seabed that may be blank without a warning. Less warns more often."""
+
+
+@dataclass(frozen=True)
 class CompletenessTuning:
     cell_voxels: int = 10
     """Side of the cells that are checked for a surface. Smaller counts smaller holes as missing seabed."""
@@ -355,6 +371,7 @@ class ReconstructionTuning:
     fusion: FusionTuning = FusionTuning()
     label_projection: LabelProjectionTuning = LabelProjectionTuning()
     orthomosaic: OrthomosaicTuning = OrthomosaicTuning()
+    blank_seabed: BlankSeabedTuning = BlankSeabedTuning()
     completeness: CompletenessTuning = CompletenessTuning()
 
 
