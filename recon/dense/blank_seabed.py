@@ -69,7 +69,7 @@ def _blank_points(depth_view: DepthView) -> Array:
     view = depth_view.view
     if np.count_nonzero(rim) >= _TUNING.min_rim_px:
         rim_points = (view.unproject(np.where(rim, depth, 0)) - view.centre) @ view.camera_from_world[:3, :3].T
-        view = replace(view, sparse_points=_lower_half(rim_points))
+        view = replace(view, sparse_points=rim_points)
     guessed = 1 / inverse_depth_prior(view, size)
     return view.unproject(np.where((broad > 0) & (guessed < depth_view.max_depth), guessed, 0)).astype(np.float32)
 
@@ -84,11 +84,3 @@ def _plain(view: PosedView, size: Size) -> Array:
     """Marks the pixels that have little texture round them. Where there is much, a hole has some other cause."""
     contrast = cv2.absdiff(normalise_local_contrast(resize(view.grey(), size), _TUNING.min_hole_px), FLAT_GREY)
     return np.asarray(cv2.blur(contrast, (_TUNING.min_hole_px,) * 2) < _TUNING.max_plain_levels)
-
-
-def _lower_half(points: Array) -> Array:
-    """Keeps the points (n, 3), in the camera's axes, that lie beyond their best-fit plane: sand lies in the hollows."""
-    rays = points / points[:, 2:]
-    inverse_depths = 1 / points[:, 2]
-    residuals = inverse_depths - rays @ np.linalg.lstsq(rays, inverse_depths)[0]
-    return np.asarray(points[residuals <= np.median(residuals)])

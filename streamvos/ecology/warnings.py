@@ -103,6 +103,17 @@ def _sub_model_warnings(info: ModelInfo) -> Iterator[str]:
         yield f"{unmeasured} of them have no scale in common with the rest, so areas and patches leave them out."
 
 
+def slant_warnings(info: ModelInfo) -> Iterator[str]:
+    """Warns if the 3D model shows that the camera looked ahead rather than down."""
+    sights = np.vstack([np.subtract(sub_model.looks_at, sub_model.centres) for sub_model in info.segments])
+    depression_deg = np.degrees(np.median(np.arctan2(-sights[:, 2], np.hypot(sights[:, 0], sights[:, 1]))))
+    if depression_deg < _TUNING.min_depression_deg:
+        yield (
+            f"The camera sees the seabed at a slant of {depression_deg:.0f} degrees. By frame and by travel, near and "
+            "upright things then count for more than their area, so only the cover by area is a planar cover."
+        )
+
+
 def model_warnings(attributes: StoreAttributes, model: ModelMeasures | None, scale: SurveyScale) -> Iterator[str]:
     """Warns of a 3D model that is missing, partial or in pieces, and of a belt or a scale that could not be used."""
     survey = attributes.survey
@@ -118,6 +129,7 @@ def model_warnings(attributes: StoreAttributes, model: ModelMeasures | None, sca
         return
     yield from model.info.warnings
     yield from _sub_model_warnings(model.info)
+    yield from slant_warnings(model.info)
     if not model_represents_survey(model.survey_share):
         yield (
             f"The 3D model's figures are of {model.survey_share:.0%} of the survey, so the headline cover is by travel."

@@ -3,10 +3,13 @@ import pytest
 from helpers import odometry_for
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
+from recon.model_info import ModelInfo
 from streamvos.ecology.label_suggestions import frames_to_label
 from streamvos.ecology.ortho_rasters import HALO_CELLS, RasterBlock, TrackPositions
 from streamvos.ecology.rugosity import RugosityMeter
 from streamvos.ecology.sampling_interval import sampling_interval
+from streamvos.ecology.warnings import slant_warnings
+from streamvos.trajectory.camera_paths import SubModelInfo
 
 
 def test_frames_to_label_are_spread_over_unlabelled_seabed_not_over_time():
@@ -45,3 +48,11 @@ def test_rugosity_of_known_surfaces(height, expected):
     meter.add(RasterBlock((0, 0), flat, height(x, y).astype(np.float32), TrackPositions(flat, flat.astype(np.int16))))
     assert meter.overall() == pytest.approx(expected, abs=0.002)
     assert meter.per_step() == pytest.approx([expected], abs=0.002)
+
+
+@pytest.mark.parametrize(("ahead", "warned"), [(0, False), (0.5, False), (2, True)])
+def test_a_slanted_view_is_said_to_distort_the_cover_by_travel(ahead, warned):
+    sub_model = SubModelInfo.model_construct(
+        centres=[(0, 0, 1), (1, 0, 1)], looks_at=[(ahead, 0, 0), (1 + ahead, 0, 0)]
+    )
+    assert bool(list(slant_warnings(ModelInfo.model_construct(segments=[sub_model])))) == warned

@@ -104,6 +104,17 @@ def test_tiles_join_without_a_seam_or_a_second_surface(mapped):
     assert areas.sum() == pytest.approx(results.summary["area_m2"] * results.summary["rugosity"], rel=0.08)
 
 
+@pytest.mark.parametrize(("pitch_deg", "altitude_m"), [(0, 0.85), (40, 0.5)], ids=["looking down", "at a slant"])
+def test_sand_that_gives_no_depth_counts_in_the_cover_by_area(tmp_path, pitch_deg, altitude_m):
+    reef = make_reef(3.0, seed=5, colonies_per_m2=12)
+    reef.rgb[reef.forms == 0] = 190
+    dive = RenderedDive(reef, np.linspace(0, 1, 30), SIZE, altitude_m, pitch_deg)
+    summary = survey_run.reconstruct(true_results(dive, tmp_path)).summary
+    assert summary["cover_by_area_pct"] == pytest.approx(true_cover_pct(dive), abs=1.5)
+    assert summary["reading_basis"] == "area"
+    assert any("to give depth" in warning for warning in summary["warnings"])
+
+
 @dataclass(frozen=True)
 class LaserDive(RenderedDive):
     def rgb(self, frame):

@@ -21,6 +21,8 @@ from streamvos.video.recording import Recording
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SURVEY = "results/survey.streamvos"
+REWEIGHED_POINTS = 0.2
+"""`report` weighs frames for both directions of play, which earlier releases did not."""
 
 
 @pytest.fixture
@@ -31,28 +33,38 @@ def expected(tmp_path, monkeypatch):
     return json.loads(Path("expected.json").read_bytes())
 
 
-def assert_keeps_readings(summary, stored):
+def within(stored, points):
+    if isinstance(stored, dict):
+        return {key: within(value, points) for key, value in stored.items()}
+    if isinstance(stored, list):
+        return [within(value, points) for value in stored]
+    return pytest.approx(stored, abs=points) if isinstance(stored, float) else stored
+
+
+def assert_keeps_readings(summary, stored, points=0):
     """The headline alone may change, to the audited cover or to none."""
     headline = {"cover_pct", "cover_basis", "warnings"}
     assert {key: summary[key] for key in stored.keys() - headline} == {
-        key: stored[key] for key in stored.keys() - headline
+        key: within(stored[key], points if "cover" in key or key == "audit" else 0) for key in stored.keys() - headline
     }
     assert set(summary["warnings"]) >= set(stored["warnings"])
     assert summary["reading_basis"] == stored["cover_basis"]
     best_pct = (stored.get("audit") or stored)["cover_pct"]
     low, high = summary["cover_ci95_pct"]
     assert low < best_pct < high
-    assert summary["cover_pct"] == (None if high - low > 20 else best_pct)
+    assert summary["cover_pct"] == (None if high - low > 20 else within(best_pct, points))
 
 
-def assert_keeps_columns(table, stored):
-    pd.testing.assert_frame_equal(table[stored.columns], stored)
+def assert_keeps_columns(table, stored, points=0):
+    shares = stored.filter(like="_pct").columns
+    pd.testing.assert_frame_equal(table[shares], stored[shares], atol=points)
+    pd.testing.assert_frame_equal(table[stored.columns.drop(shares)], stored.drop(columns=shares))
 
 
-def assert_reads_as(folder, expected):
+def assert_reads_as(folder, expected, points=0):
     results = streamvos.open(folder)
     assert results.complete
-    assert_keeps_readings(results.summary, expected["summary"])
+    assert_keeps_readings(results.summary, expected["summary"], points)
     assert list(results.frames) == expected["frames"]
     for name in ("masks", "seabed"):
         assert hashlib.sha256(getattr(results, name)[:].tobytes()).hexdigest() == expected[f"{name}_sha256"]
@@ -67,7 +79,7 @@ def test_results_of_every_released_format_open_whole(cli, archive, tmp_path):
     assert results.complete
     assert list(results.frames) == list(coverage["frame"])
     assert cli("report", folder).exit_code == 0
-    assert_keeps_readings(json.loads((folder / "summary.json").read_bytes()), before)
+    assert_keeps_readings(json.loads((folder / "summary.json").read_bytes()), before, REWEIGHED_POINTS)
     assert streamvos.open(folder).summary["cover_ci95_pct"] == pytest.approx(results.summary["cover_ci95_pct"], abs=1)
     assert_keeps_columns(streamvos.open(folder).coverage, coverage)
     upgraded = xarray.open_zarr(folder / "masks.zarr", consolidated=False, chunks=None)
@@ -85,10 +97,10 @@ def test_results_read_the_same_before_and_after_they_are_upgraded(cli, expected,
     assert_reads_as(folder, expected["results"][folder])
     assert snapshot(Path(folder)) == untouched
     assert cli("report", folder).exit_code == 0
-    assert_reads_as(folder, expected["results"][folder])
+    assert_reads_as(folder, expected["results"][folder], REWEIGHED_POINTS)
     provenance = streamvos.open(folder).summary["provenance"]
     assert provenance["masks"]["release"] == "0.2.0" != provenance["figures"]["release"]
-    assert_keeps_columns(streamvos.open(folder).transect, transect)
+    assert_keeps_columns(streamvos.open(folder).transect, transect, REWEIGHED_POINTS)
 
 
 @pytest.mark.parametrize(
