@@ -60,6 +60,13 @@ class Masks:
     mask: Annotated[Path | None, Option(help="The first frame's mask, or a folder of masks named by frame number.")] = (
         None
     )
+    mask_is: Annotated[
+        str | None,
+        Option(
+            metavar="complete|partial",
+            help="Whether what a mask leaves unmarked is not coral, or unknown. Needed if it contradicts the model.",
+        ),
+    ] = None
     no_3d: Annotated[bool, Option("--no-3d", help="Masks and cover only.")] = False
     start: Annotated[str | None, _trim("--start", "TIME", "Where the transect starts, like 90 or 1:30.")] = None
     end: Annotated[str | None, _trim("--end", "TIME", "Where it ends.")] = None

@@ -1,7 +1,7 @@
 """The options of a run, as `run`, `live` and `batch` all take them."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import field_validator
 
@@ -11,12 +11,16 @@ from streamvos.config.trim import Trim
 from streamvos.core.paths import PortablePath
 
 BUILT_IN_MODELS = ("coral", "benthic")
+MaskMeaning = Literal["complete", "partial"]
+"""What a mask leaves unmarked is not coral, or is unknown."""
 
 
 class RunOptions(Survey, Trim):
     """Every option of a run. Paths are absolute, so that the options mean the same in another process."""
 
     mask: PortablePath | None = None
+    mask_is: MaskMeaning | None = None
+    """If None, masks are complete unless they contradict the model, which stops the run."""
     ignore: PortablePath | None = None
     no_3d: bool = False
     model: str = "coral"

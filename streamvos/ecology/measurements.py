@@ -143,6 +143,7 @@ def _summarise(
         audit=audited,
         coral_means=attributes.model.coral_means,
         labelled_frames=int(series.labelled.sum()),
+        mask_is=attributes.model.mask_is,
         frames_to_label=suggested_frames,
         scale_source=scale.source,
         scale_uncertainty_pct=rounded(scale.uncertainty_pct),

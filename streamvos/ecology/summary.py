@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from streamvos.config.run_options import MaskMeaning
 from streamvos.config.trim import Trim
 from streamvos.store.provenance import CoverEvidence, Provenance
 
@@ -121,6 +122,8 @@ class Summary(_Frozen):
     """What counted as coral, in words."""
     labelled_frames: int
     """Frames for which the user gave a mask."""
+    mask_is: MaskMeaning | None = None
+    """What the user said that those masks mean, if anything."""
     frames_to_label: list[int]
     """A few frames, spread evenly over the seabed that has no labels."""
     scale_source: str | None

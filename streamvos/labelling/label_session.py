@@ -124,7 +124,7 @@ class LabelSession:
         folder = ResultsFolder(Path(tempfile.mkdtemp(dir=self._scratch)))
         labels_copy = folder.path / "given"
         self._copy_labels(labels_copy)
-        inputs = RunInputs.prepare(self.recording.paths, self._options.updated(mask=labels_copy))
+        inputs = RunInputs.prepare(self.recording.paths, self._options.updated(mask=labels_copy, mask_is="complete"))
         propagation = BackgroundPropagation(inputs, folder)
         outdated = self._propagations[:-1]
         self._propagations = [*self._propagations[-1:], propagation]

@@ -14,7 +14,7 @@ from streamvos.core.types import Array
 from streamvos.formats.class_list import CLASS_LIST_NAME, write_class_list
 from streamvos.formats.masks.mask_image import read_mask_image, write_mask
 from streamvos.formats.masks.user_masks import MASK_FOLDER_SUFFIX, UserMasks, find_sidecar_masks, mask_files
-from streamvos.store.file_groups import LABELS
+from streamvos.store.file_groups import DRAWN_LABELS, LABELS
 from streamvos.store.output_folder import OutputFolder
 from streamvos.video.photos import list_images
 from streamvos.video.recording import Recording
@@ -139,6 +139,8 @@ class LabelsFolder:
         self._adopt()
         with self._changing(self.name_of(frame)) as file:
             save_labels(file, labels)
+        if labels is not None:
+            self._output.record(DRAWN_LABELS, [file.name])
         self.frames = self.frames - {frame} if labels is None else self.frames | {frame}
 
     def set_classes(self, classes: Sequence[MaskClass]) -> None:

@@ -86,7 +86,7 @@ def _score_video(
     with tempfile.TemporaryDirectory() as scratch:
         first_mask_folder = Path(scratch, "first")
         _write_first_mask(frames, true_masks, dataset.classes, first_mask_folder)
-        options = RunOptions.of(mask=first_mask_folder, model=model_path, device=device)
+        options = RunOptions.of(mask=first_mask_folder, mask_is="complete", model=model_path, device=device)
         results = ResultsFolder(Path(scratch))
         segment(RunInputs.prepare([frames], options), results, progress)
         return next(iter(evaluate_videos(results.path, true_masks)["videos"].values()))

@@ -15,7 +15,7 @@ from streamvos.core.classes import NOT_SEABED
 from streamvos.core.images import Picture, size_within
 from streamvos.core.types import Array
 from streamvos.ecology.cover import cover_pct
-from streamvos.formats.masks.user_masks import UserMasks
+from streamvos.formats.masks.user_masks import UserMasks, as_partial
 from streamvos.live.feed import LiveFeed, LiveFrame
 from streamvos.models.weight_files import weight_digests
 from streamvos.pipeline.inputs import read_ignore_mask
@@ -123,6 +123,8 @@ class LiveAnalysis:
         self._learn_corrections()
         waited_s = 0 if self._feed.frames.empty() else time.perf_counter() - frame.arrived_s
         labels = self.masks.get(frame.index)
+        if labels is not None and self._options.mask_is == "partial":
+            labels = as_partial(labels)
         if labels is None and self.shown and (self.propagator.busy or waited_s > 2 * _LATE_S):
             self.left_for_later += 1
             mask = self.propagator.predict_provisional(frame.picture) if waited_s < _LATE_S else None

@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from streamvos.formats.navigation.reader import read_log
 from streamvos.live.dive_log import CORRECTIONS, TELEMETRY, DiveLog, correction_path
 from streamvos.live.mask_reuse import LiveMasks
 from streamvos.live.recording_parts import parts_in, started_at
+from streamvos.pipeline.contradicted_masks import ContradictedMaskError, Disagreement, show_disagreement
 from streamvos.pipeline.inputs import RunInputs
 from streamvos.pipeline.mask_source import PROPAGATE_ALL
 from streamvos.pipeline.stages import run_stages
@@ -73,16 +75,18 @@ def set_live_masks_aside(folder: ResultsFolder) -> None:
         folder.store.rename(folder.recording / f"masks-{last_number + 1:04d}.zarr")
 
 
-def _gather_masks(folder: ResultsFolder, recording: Recording, options: RunOptions) -> RunOptions:
+def _gather_masks(folder: ResultsFolder, recording: Recording, options: RunOptions) -> tuple[RunOptions, set[int]]:
     """Writes the masks that were given and those drawn since into one folder, named by frame.
 
     So a single mask stays that of frame 0 whatever the pilot left out, and one for a frame that never came is no error.
+    Gives the options with that folder, and the frames that were drawn.
     """
     given = UserMasks(options.mask, recording.size)
     corrections = folder.recording / CORRECTIONS
     unmatched = set(list_images(corrections) if corrections.exists() else ())
+    corrected_frames: set[int] = set()
     if not given and not unmatched:
-        return options
+        return options, corrected_frames
     class_list = ClassList.find_in(corrections)
     last_given = max(given, default=0)
     with folder.replacing(DIVE_MASKS, overwrite=True) as staging, closing(recording.frames()) as frames:
@@ -97,10 +101,11 @@ def _gather_masks(folder: ResultsFolder, recording: Recording, options: RunOptio
             for drawn in unmatched & {correction_path(folder, frame.time_s + error_s) for error_s in _TIME_ERRORS_S}:
                 write_mask(path, read_mask_image(drawn).values)
                 unmatched.remove(drawn)
+                corrected_frames.add(frame.index)
             if frame.index >= last_given and not unmatched:
                 break
     mask = (folder.path / _GATHERED_MASKS).absolute() if folder.holds(DIVE_MASKS) else None
-    return options.model_copy(update={"mask": mask})
+    return options.model_copy(update={"mask": mask}), corrected_frames
 
 
 def _with_telemetry(folder: ResultsFolder, options: RunOptions) -> RunOptions:
@@ -115,6 +120,33 @@ def _with_telemetry(folder: ResultsFolder, options: RunOptions) -> RunOptions:
     return options
 
 
+def _prepare_inputs(folder: ResultsFolder, parts: list[Path], options: RunOptions) -> RunInputs:
+    options, corrected_frames = _gather_masks(folder, Recording(parts, one_clock=True), options)
+    inputs = RunInputs.prepare(parts, _with_telemetry(folder, options), one_clock=True)
+    return replace(inputs, corrected_frames=frozenset(corrected_frames))
+
+
+def _finish_without_given_masks(
+    folder: ResultsFolder, parts: list[Path], options: RunOptions, disagreement: Disagreement, progress: Progress
+) -> Results:
+    """Makes every mask anew, since the live ones learned from a mask that contradicts the model.
+
+    A dive must end in results, so that mask is neither asked about nor guessed at.
+    """
+    inputs = _prepare_inputs(folder, parts, options.model_copy(update={"mask": None}))
+    results = run_stages(inputs, folder, overwrite=True, progress=progress)
+    log.warning(
+        "%s was left out of the results, since the mask of frame %d contradicts the model. %s. %s To use it, give it "
+        "to `streamvos run` on the parts in %s, with `--mask-is complete` or `--mask-is partial`.",
+        options.mask,
+        disagreement.frame,
+        disagreement.cause,
+        show_disagreement(disagreement, inputs, folder),
+        folder.recording,
+    )
+    return results
+
+
 def finish_masks(folder: ResultsFolder, progress: Progress, **survey: Any) -> Results:
     """Makes all of a dive's results but the 3D model. The caller holds the folder's lock."""
     dive = DiveLog.read(folder)
@@ -123,11 +155,13 @@ def finish_masks(folder: ResultsFolder, progress: Progress, **survey: Any) -> Re
         raise InputError(f"{folder.path}: no video arrived, so there are no results. Check the sender and the address.")
     set_live_masks_aside(folder)
     options = dive.trimmed(dive.relocated_options(folder)).updated(no_3d=True, **survey)
-    options = _gather_masks(folder, Recording(parts, one_clock=True), options)
-    inputs = RunInputs.prepare(parts, _with_telemetry(folder, options), one_clock=True)
+    inputs = _prepare_inputs(folder, parts, options)
     live_stores = _live_stores(folder)
     source = LiveMasks(live_stores) if live_stores else PROPAGATE_ALL
-    results = run_stages(inputs, folder, overwrite=True, progress=progress, source=source)
+    try:
+        results = run_stages(inputs, folder, overwrite=True, progress=progress, source=source)
+    except ContradictedMaskError as error:
+        results = _finish_without_given_masks(folder, parts, options, error.disagreements[0], progress)
     for store in live_stores:
         files = FileGroup("live masks", store_patterns(store.path.name))
         remove_files(folder.recording, files.existing(folder.recording))

@@ -19,10 +19,12 @@ from streamvos.core.errors import InputError
 from streamvos.core.images import resize_labels, same_aspect, size_of
 from streamvos.core.types import Array, Size
 from streamvos.formats.masks.mask_image import read_mask_image
-from streamvos.formats.masks.user_masks import MASK_FILE_SUFFIX, UserMasks, find_sidecar_masks
+from streamvos.formats.masks.user_masks import MASK_FILE_SUFFIX, UserMasks, as_partial, find_sidecar_masks
 from streamvos.models.weight_files import BUILT_IN, HubModel, locate_model, weight_digests
 from streamvos.pipeline.navigation import check_navigation
+from streamvos.store.file_groups import DRAWN_LABELS
 from streamvos.store.input_files import recording_digest
+from streamvos.store.output_folder import OutputFolder
 from streamvos.store.provenance import StageProvenance, masks_provenance
 from streamvos.store.schema import StoreAttributes
 from streamvos.video.gopro_chapters import chapters_left_out
@@ -71,6 +73,8 @@ class RunInputs:
     ignored: Array | None
     checking_s: float
     """How long these took to open and check, which includes the first decode."""
+    corrected_frames: frozenset[int] = frozenset()
+    """Those whose masks were drawn in the editor during a dive."""
 
     @classmethod
     def prepare(cls, videos: Sequence[Path], options: RunOptions, one_clock: bool = False) -> Self:
@@ -93,9 +97,22 @@ class RunInputs:
         ignored = read_ignore_mask(options.ignore, recording.size, recording.square_size)
         return cls(recording, options, settings, masks, ignored, time.perf_counter() - start)
 
+    def drawn_in_editor(self, frame: int) -> bool:
+        """Says whether a frame's mask was saved in the editor and not changed since, which makes it complete."""
+        if frame in self.corrected_frames:
+            return True
+        source = self.masks.sources[frame]
+        return isinstance(source, Path) and OutputFolder(source.parent).owns(DRAWN_LABELS, source.name)
+
+    def is_partial(self, frame: int) -> bool:
+        """Says whether what a frame's mask leaves unmarked is unknown."""
+        return self.options.mask_is == "partial" and not self.drawn_in_editor(frame)
+
     def labels(self, frame: int) -> Array | None:
         """Reads the user's labels for a frame, if it has any. What is to be ignored is unlabelled."""
         labels = self.masks.get(frame)
+        if labels is not None and self.is_partial(frame):
+            labels = as_partial(labels)
         if labels is None or self.ignored is None:
             return labels
         return np.where(resize_labels(self.ignored, self.recording.size), np.uint8(UNLABELLED), labels)
@@ -134,6 +151,8 @@ class RunInputs:
         same = {name: stored.inputs.get(name) == digest for name, digest in self.digests.items()}
         same["settings"] = (before.segment, before.recon) == (self.settings.segment, self.settings.recon)
         same["scale options"] = stored.survey.updated(nav=[]) == self.options.survey.updated(nav=[])
+        # Masks are complete whether or not that had to be said.
+        same["--mask-is"] = not self.masks or (stored.model.mask_is == "partial") == (self.options.mask_is == "partial")
         if not stored.complete and all(same.values()):
             then, now = stored.provenance.masks, self.provenance
             same["release"] = (then.release, then.tuning) == (now.release, now.tuning)

@@ -52,6 +52,7 @@ def describe_run(
         coral_means=_coral_means(masks, propagator),
         credit=card.credit,
         user_masks=masks.path,
+        mask_is=options.mask_is if masks else None,
     )
     return StoreAttributes(
         streamvos_version=provenance.release,

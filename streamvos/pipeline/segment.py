@@ -13,6 +13,7 @@ from streamvos.core.progress import Progress
 from streamvos.core.sequences import evenly_spaced
 from streamvos.core.types import Array
 from streamvos.formats.masks.mask_set import source_path
+from streamvos.pipeline.contradicted_masks import check_masks
 from streamvos.pipeline.inputs import RunInputs
 from streamvos.pipeline.mask_source import PROPAGATE_ALL, MaskSource, TimedPropagation
 from streamvos.pipeline.propagator_setup import describe_run, load_propagator
@@ -34,11 +35,15 @@ log = logging.getLogger("streamvos")
 _THUMBNAIL_STRIDE = 8
 
 
-def _support_frames(inputs: RunInputs) -> Iterator[tuple[int, Picture, Array]]:
-    """Yields labelled frames spread over the recording. The last is among them, which shows that all of them exist."""
+def _choose_support(inputs: RunInputs) -> list[int]:
+    """Chooses labelled frames spread over the recording. The last is among them, which shows that all of them exist."""
     from streamvos.segmentation.recogniser import MAX_SUPPORT_FRAMES
 
-    wanted = set(evenly_spaced(list(inputs.masks), MAX_SUPPORT_FRAMES))
+    return list(evenly_spaced(list(inputs.masks), MAX_SUPPORT_FRAMES))
+
+
+def _read_support(inputs: RunInputs, frames: list[int]) -> Iterator[tuple[int, Picture, Array]]:
+    wanted = set(frames)
     for frame in inputs.recording.frames_at(wanted):
         wanted.remove(frame.index)
         labels = inputs.labels(frame.index)
@@ -58,6 +63,8 @@ def _announce(inputs: RunInputs, propagator: "Propagator") -> None:
         log.info(
             "No mask was given or found beside the video, so the %r model works alone.", propagator.model.card.name
         )
+    if inputs.options.mask_is == "partial" and not all(map(inputs.is_partial, inputs.masks)):
+        log.info("Masks that were saved in the editor are complete, so `--mask-is partial` does not apply to them.")
     if not all(mask_class.coral for mask_class in propagator.classes):
         log.info("Live coral is %s.", describe_coral(propagator.classes))
 
@@ -71,9 +78,12 @@ def _prepare(inputs: RunInputs, propagator: "Propagator", stored: MaskStore | No
         recording.hardware_decoder = faster_decoder(recording.paths[0], "cuda")
     if stored:
         recording.keep_frame_numbers(stored.frames, stored.series.time_s)
-    propagator.add_support(_support_frames(inputs))
+    support_frames = _choose_support(inputs)
+    propagator.add_support(_read_support(inputs, support_frames))
     if recording.trim.cuts:
         recording.first_kept_index()
+    if not stored:
+        check_masks(inputs, propagator, support_frames)
 
 
 def _new_attributes(inputs: RunInputs, propagator: "Propagator", source: MaskSource) -> StoreAttributes:

@@ -10,12 +10,13 @@ from streamvos.core.atomic_files import remove
 from streamvos.core.errors import InputError, NotReplacedError
 from streamvos.core.progress import Progress
 from streamvos.core.release import RELEASE
+from streamvos.pipeline.contradicted_masks import ContradictedMaskError, show_disagreement
 from streamvos.pipeline.inputs import RunInputs
 from streamvos.pipeline.mask_source import PROPAGATE_ALL, MaskSource
 from streamvos.pipeline.measure_and_report import check_audit_file, write_report
 from streamvos.pipeline.reconstruct import ModelOutcome, reconstruct_model
 from streamvos.pipeline.segment import segment
-from streamvos.store.file_groups import MASKS, MODEL, REPORT, RESULTS
+from streamvos.store.file_groups import MASK_DISAGREEMENT, MASKS, MODEL, REPORT, RESULTS
 from streamvos.store.input_files import find_logs, find_videos
 from streamvos.store.missing_chunks import require_all_chunks
 from streamvos.store.provenance import figures_provenance
@@ -138,7 +139,11 @@ def run_stages(
         made_by = "" if release == RELEASE else f", from streamvos {release}"
         log.info("%s has its masks already%s. Pass --overwrite to make them again.", home.path, made_by)
     else:
-        segment(inputs, folder, progress, source)
+        try:
+            segment(inputs, folder, progress, source)
+        except ContradictedMaskError as error:
+            picture_note = show_disagreement(error.disagreements[0], inputs, home)
+            raise ContradictedMaskError(error.disagreements, picture_note) from None
         store = MaskStore.open(folder.store)
 
     if needs_report:
@@ -151,4 +156,6 @@ def run_stages(
         home.publish(folder.path, RESULTS)
         remove(folder.path)
         remove(home.workspace)
+    if home.holds(MASK_DISAGREEMENT):
+        home.discard(MASK_DISAGREEMENT)
     return open_results(home.path)

@@ -21,6 +21,7 @@ from streamvos.segmentation.flow_tracker import FlowTracker
 from streamvos.segmentation.frame_mask import Checkpoint, FrameMask, Step
 from streamvos.segmentation.keyframe_policy import KeyframeKind
 from streamvos.segmentation.keyframe_queue import KeyframeQueue, KeyframeRequest
+from streamvos.segmentation.mask_check import MaskComparison
 from streamvos.segmentation.provisional import ProvisionalPredictor
 from streamvos.segmentation.recogniser import EncodedFrame, Recogniser
 
@@ -109,6 +110,11 @@ class Propagator:
             encoding = self._add_support_frame(view, picture, labels)
             if frame >= self._next_frame:
                 self._support_encodings[frame] = encoding
+
+    def compare_support(self, frame: int, labels: Array) -> MaskComparison:
+        """Puts labels beside the model's own prediction, for a support frame that is yet to be fed."""
+        self._check_open()
+        return MaskComparison.of(self._support_encodings[frame].result(), labels, self._label_map)
 
     def restore(self, checkpoint: Checkpoint) -> None:
         """Goes on from the frame after a checkpoint, as if there had been no break. Add the same support first."""

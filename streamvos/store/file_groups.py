@@ -81,6 +81,7 @@ REPORT = FileGroup(
 POINT_COUNTS = FileGroup("point counts", ("points.csv", "points.png", "points.svg"))
 RESULTS = (MASKS, MODEL, POINT_COUNTS, REPORT)
 """All that a new run makes stale."""
+MASK_DISAGREEMENT = FileGroup("mask disagreement", ("mask-disagreement.png",))
 
 RECORDING = FileGroup(
     "recording",
@@ -91,6 +92,8 @@ DIVE_MASKS = FileGroup(
     "dive masks", ("recording/recording.masks/classes.json", f"recording/recording.masks/{DIGIT}*.png")
 )
 LABELS = FileGroup("labels", ("*.png", "classes.json"))
+DRAWN_LABELS = FileGroup("drawn labels", ("*.png",))
+"""Those of the labels that a person saved in the editor. The others it only took over from another tool."""
 BATCH = FileGroup("batch", ("report.html", "transects.csv", "sites.csv", "changes.csv", "sites.svg"))
 DEMO = FileGroup("demo", ("demo.mp4", "demo.mask.png", "demo.nav.csv"))
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, JsonValue
 
+from streamvos.config.run_options import MaskMeaning
 from streamvos.config.survey import Survey
 from streamvos.config.trim import Trim
 from streamvos.core.classes import MaskClass
@@ -51,6 +52,8 @@ class ModelDescription(BaseModel):
     coral_means: str
     credit: str
     user_masks: PortablePath | None = None
+    mask_is: MaskMeaning | None = None
+    """What the user said that the masks mean, if anything."""
 
 
 class StoreAttributes(BaseModel):

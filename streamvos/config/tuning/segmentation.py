@@ -226,6 +226,32 @@ class SupportBlendTuning:
 
 
 @dataclass(frozen=True)
+class MaskCheckTuning:
+    """When a mask contradicts the model so much that the user is asked. benchmarks/mask_checks.py has the margins."""
+
+    min_area: float = 0.025
+    """A statistic needs this share of the picture. Less checks poorer reefs, and asks about a few false colonies."""
+    min_sure_probability: float = 0.8
+    """The model is never sure below this. Less checks a hesitant model's coral too, and asks about more true masks."""
+    max_coral_unmarked: float = 0.5
+    """Share of the model's surest coral that may be unmarked. Less catches fuller partial masks, and true ones."""
+    max_bare_marked: float = 0.85
+    """Share of its surest bare seabed that may be marked. Less catches more masks, and coral that the model misses."""
+    max_off_seabed: float = 0.6
+    """Share of the marked coral that may be off the seabed. Less catches glimpses of reef, and far or dark coral."""
+    min_alignment_z: float = 3.5
+    """Outlines that fit less well are another frame's. More catches lucky fits, and asks about roughly drawn masks."""
+    convincing_auc: float = 0.8
+    """From this AUC up, outlines need not fit. Less passes rougher masks, and those of nearby frames."""
+    few_colonies_share: float = 0.5
+    """A mask with under this share of the model's coral is called partial, not another frame's. It only words that."""
+    grid_pixels: int = 160 * 90
+    """Area of the grid on which outlines are compared. More gives more weight to their finest detail."""
+    outline_sigma_px: float = 4.0
+    """Outlines are what is finer than this on that grid. More forgives rough drawing, and tells frames apart less."""
+
+
+@dataclass(frozen=True)
 class ScoreMapTuning:
     """A keyframe's scores and the weight of evidence behind them, in predictions by the recogniser."""
 
@@ -368,6 +394,7 @@ class SegmentationTuning:
     out_of_distribution: OutOfDistributionTuning = OutOfDistributionTuning()
     few_shot: FewShotTuning = FewShotTuning()
     support_blend: SupportBlendTuning = SupportBlendTuning()
+    mask_check: MaskCheckTuning = MaskCheckTuning()
     score_maps: ScoreMapTuning = ScoreMapTuning()
     warp: WarpTuning = WarpTuning()
     fusion: TemporalFusionTuning = TemporalFusionTuning()

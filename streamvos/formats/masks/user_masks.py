@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
+from streamvos.core.classes import UNLABELLED
 from streamvos.core.errors import InputError
 from streamvos.core.images import resize_labels, same_aspect
 from streamvos.core.types import Array, Size
@@ -72,6 +75,11 @@ def read_sources(files: Iterable[Path]) -> list[MaskSource]:
     for file in files:
         sources += read_annotations(file) if file.suffix.lower() == ".json" else [file]
     return sources
+
+
+def as_partial(labels: Array) -> Array:
+    """Makes what a mask leaves unmarked UNLABELLED."""
+    return np.where(labels == 0, np.uint8(UNLABELLED), labels)
 
 
 class UserMasks(Mapping[int, Array]):

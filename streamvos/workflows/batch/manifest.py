@@ -191,6 +191,7 @@ def _row_options(row: dict[str, str], folder: Path) -> dict[str, Any]:
     for column in ("mask", "ignore"):
         if row.get(column):
             options[column] = _parse_path(row[column], folder)
+    options["mask_is"] = row.get("maskis", "").lower() or None
     options["nav"] = _parse_paths(row.get("nav", ""), folder) or None
     options["skip"] = re.findall(r"[^;|\s]+", row.get("skip", "")) or None
     return options
