@@ -191,7 +191,7 @@ def time_many_classes(video):
     mask = OUT / "mask.png"
     for classes in (1, 20):
         write_mask(mask, resize_labels(squares % (classes + 1), HD))
-        time_run(f"7 s of 720p, a mask of {classes} classes", video, "--mask", mask)
+        time_run(f"7 s of 720p, a mask of {classes} classes", video, "--mask", mask, "--mask-is", "complete")
     time_evaluation("20 classes", OUT / "run")
 
 

@@ -52,6 +52,6 @@ def disagreement_figure(rgb: Array, comparison: MaskComparison, title: str) -> F
         axes.imshow(picture)
         axes.set_title(name)
         axes.set_axis_off()
-    keys = [Patch(facecolor=np.divide(tint, 255), edgecolor="grey", label=name) for name, tint in _COLOURS.items()]
+    keys = [Patch(facecolor=f"#{bytes(tint).hex()}", edgecolor="grey", label=name) for name, tint in _COLOURS.items()]
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False, fontsize=9)
     return figure

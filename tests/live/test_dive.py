@@ -220,7 +220,8 @@ def test_given_masks_stay_on_their_frames_whatever_is_marked_or_never_arrives(
     (tmp_path / "masks").mkdir()
     for name in ("drawn.png", "masks/00000.png", "masks/00900.png"):
         write_mask(tmp_path / name, dive.mask(0))
-    with LiveSession(str(short_video), tmp_path / "out", mask=tmp_path / given, config=quick, no_3d=True) as session:
+    options = {"mask": tmp_path / given, "mask_is": "complete", "config": quick, "no_3d": True}
+    with LiveSession(str(short_video), tmp_path / "out", **options) as session:
         session.dive.mark(True, 0.08)
         session.dive.write(session.folder)
         session.analyse()
