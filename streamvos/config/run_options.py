@@ -1,18 +1,17 @@
 """The options of a run, as `run`, `live` and `batch` all take them."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import field_validator
 
+from streamvos.config.mask_meaning import MaskMeaning
 from streamvos.config.settings import Settings, load_settings, with_intrinsics
 from streamvos.config.survey import Survey
 from streamvos.config.trim import Trim
 from streamvos.core.paths import PortablePath
 
 BUILT_IN_MODELS = ("coral", "benthic")
-MaskMeaning = Literal["complete", "partial"]
-"""What a mask leaves unmarked is not coral, or is unknown."""
 
 
 class RunOptions(Survey, Trim):

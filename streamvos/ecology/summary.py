@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from streamvos.config.run_options import MaskMeaning
+from streamvos.config.mask_meaning import MaskMeaning
 from streamvos.config.trim import Trim
 from streamvos.store.provenance import CoverEvidence, Provenance
 

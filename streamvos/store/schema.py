@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from streamvos.config.run_options import MaskMeaning
+from streamvos.config.mask_meaning import MaskMeaning
 from streamvos.config.survey import Survey
 from streamvos.config.trim import Trim
 from streamvos.core.classes import MaskClass
