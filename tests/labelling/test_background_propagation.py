@@ -17,4 +17,4 @@ def test_every_error_is_shown_and_an_unexpected_one_logged(monkeypatch, caplog, 
     propagation.start()
     propagation.stop()
     assert "broken" in propagation.error
-    assert any("Traceback" in message for message in caplog.messages) == is_logged
+    assert ("Traceback" in caplog.text) == is_logged

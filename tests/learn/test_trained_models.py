@@ -46,7 +46,7 @@ def test_training_learns_new_classes_and_scores_the_validation_videos(cli, data,
     assert (scores["validation"], scores["refitted"]) == (["three"], False)
     assert min(row["IoU"] for row in scores["pictures"]["classes"].values()) > 0.6
     assert scores["videos"]["J&F"] > 75
-    assert "already there" in cli("train", data, "--out", path).stderr
+    assert "is there from before" in cli("train", data, "--out", path).stderr
 
 
 def test_what_the_starting_model_was_trained_on_is_never_scored(cli, data, trained, tmp_path):

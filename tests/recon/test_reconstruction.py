@@ -262,4 +262,4 @@ def test_keyframes_of_a_slow_camera_are_evenly_spaced_and_a_cut_parts_them(dive,
     steps_m = np.diff(slow.along_m[[keyframe.source.frame for keyframe in keyframes]])
     wanted_m = 0.12 * 180 / slow.focal_px * slow.altitude_m
     assert 0.6 * wanted_m < np.sort(steps_m)[-2] < 1.3 * wanted_m
-    assert keyframes[-1].shot.frame >= cut + 37
+    assert keyframes[-1].source.frame >= cut + 37
