@@ -146,14 +146,20 @@ class SurveyCover:
         return replace(self, by_frame_pct=np.nan, by_travel=self.by_travel.withheld(), by_area=by_area)
 
 
-def model_represents_survey(model_share: float) -> bool:
-    """Tells whether a 3D model of this share of the survey may stand for all of it."""
-    return model_share >= TRAJECTORY.scale.min_model_share
+def model_represents_survey(span: float, seabed_held: float, depression_deg: float) -> bool:
+    """Tells whether a 3D model may stand for the survey, from its shares of the travel and of the seabed along it.
+
+    A slanted view leaves gaps behind colonies, but they cost less than the distortion of its cover by travel.
+    """
+    tuning = TRAJECTORY.scale
+    if depression_deg < tuning.min_depression_deg:
+        return span >= tuning.min_model_share and seabed_held >= tuning.min_slanted_model_share
+    return span * seabed_held >= tuning.min_model_share
 
 
-def headline_basis(by_area: TransectCover | None, model_share: float) -> CoverBasis:
+def headline_basis(by_area: TransectCover | None, model_is_whole: bool) -> CoverBasis:
     """Chooses cover by area if the 3D model gives one and holds nearly all of the survey, and else cover by travel."""
-    if by_area and np.isfinite(by_area.cover_pct) and model_represents_survey(model_share):
+    if by_area and np.isfinite(by_area.cover_pct) and model_is_whole:
         return "area"
     return "travel"
 
@@ -164,7 +170,7 @@ def measure_cover(
     frame_weights: Array,
     track: AlongTrack,
     step_areas: Array | None,
-    model_share: float,
+    model_is_whole: bool,
 ) -> SurveyCover:
     """Computes the cover by frame, by travel and, from a 3D model's `step_areas`, by area; and picks the headline."""
     by_travel = TransectCover(
@@ -175,4 +181,5 @@ def measure_cover(
     by_area = None
     if step_areas is not None:
         by_area = TransectCover(_pooled_cover_pct(step_areas, classes), step_areas, classes)
-    return SurveyCover(headline_basis(by_area, model_share), cover_by_frame_pct(series, classes), by_travel, by_area)
+    basis = headline_basis(by_area, model_is_whole)
+    return SurveyCover(basis, cover_by_frame_pct(series, classes), by_travel, by_area)

@@ -73,7 +73,7 @@ def measure_survey(
         undamaged.frame_weights,
         scale.track,
         step_areas=model.step_areas if model else None,
-        model_share=model.survey_share if model else 0.0,
+        model_is_whole=model is not None and model.represents_survey,
     )
     damage = assess_damage(store, undamaged)
     error = assess_model_error(cover, series, classes, undamaged.frame_weights, scale.track)

@@ -11,11 +11,13 @@ from streamvos.config.survey import Survey
 from streamvos.config.tuning.ecology import ECOLOGY
 from streamvos.core.classes import NOT_SEABED, MaskClass, foreground_ids
 from streamvos.core.types import Array
+from streamvos.ecology.cover import model_represents_survey
 from streamvos.ecology.ortho_rasters import OrthoRasters, RasterBlock, without_halo
 from streamvos.ecology.patches import Patch, PatchFinder, patch_centroids
 from streamvos.ecology.rugosity import RugosityMeter
 from streamvos.ecology.steps import step_edges, step_indices
 from streamvos.trajectory.along_track import AlongTrack
+from streamvos.trajectory.camera_paths import view_depression_deg
 from streamvos.trajectory.scale import SurveyScale
 
 CM2_PER_M2 = 1e4
@@ -30,6 +32,8 @@ class ModelMeasures:
     """The model's own, along which the steps and distances here run."""
     survey_share: float
     """The share of the travel that it spans, times the share of that seabed which is in its rasters."""
+    represents_survey: bool
+    """That is enough for its figures to be quoted for all of it."""
     step_areas: Array
     """(steps, 1 + classes), with bare seabed first."""
     rugosity: float
@@ -102,6 +106,7 @@ def measure_model(
         info=info,
         track=track,
         survey_share=scale.model_span * info.seabed_held,
+        represents_survey=model_represents_survey(scale.model_span, info.seabed_held, view_depression_deg(info)),
         step_areas=cell_counts * rasters.cell_size**2,
         rugosity=rugosity_meter.overall(),
         step_rugosity=rugosity_meter.per_step(),

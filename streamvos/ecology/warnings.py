@@ -6,13 +6,13 @@ import numpy as np
 
 from recon.model_info import ModelInfo
 from streamvos.config.tuning.ecology import ECOLOGY
+from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.classes import coral_ids
-from streamvos.ecology.cover import model_represents_survey
 from streamvos.ecology.damage import estimate_frames_lost, find_gaps_s, frames_short_of_header, too_damaged
 from streamvos.ecology.planar_area import ModelMeasures
 from streamvos.ecology.summary import AuditSummary, DamageSummary
 from streamvos.store.schema import FrameSeries, StoreAttributes
-from streamvos.trajectory.camera_paths import measured_sub_models
+from streamvos.trajectory.camera_paths import measured_sub_models, view_depression_deg
 from streamvos.trajectory.odometry import Odometry
 from streamvos.trajectory.scale import SurveyScale
 
@@ -105,9 +105,8 @@ def _sub_model_warnings(info: ModelInfo) -> Iterator[str]:
 
 def slant_warnings(info: ModelInfo) -> Iterator[str]:
     """Warns if the 3D model shows that the camera looked ahead rather than down."""
-    sights = np.vstack([np.subtract(sub_model.looks_at, sub_model.centres) for sub_model in info.segments])
-    depression_deg = np.degrees(np.median(np.arctan2(-sights[:, 2], np.hypot(sights[:, 0], sights[:, 1]))))
-    if depression_deg < _TUNING.min_depression_deg:
+    depression_deg = view_depression_deg(info)
+    if depression_deg < TRAJECTORY.scale.min_depression_deg:
         yield (
             f"The camera sees the seabed at a slant of {depression_deg:.0f} degrees. By frame and by travel, near and "
             "upright things then count for more than their area, so only the cover by area is a planar cover."
@@ -119,7 +118,7 @@ def model_warnings(attributes: StoreAttributes, model: ModelMeasures | None, sca
     survey = attributes.survey
     if attributes.no_model_reason:
         yield f"There is no 3D model: {attributes.no_model_reason}."
-    if survey.belt_width_m and not (model and model.metric and model_represents_survey(model.survey_share)):
+    if survey.belt_width_m and not (model and model.metric and model.represents_survey):
         yield "The belt width needs a whole 3D model in metres, so the headline cover is of all the seabed in view."
     # Where the stage that looked for a scale has warned already, that says more.
     explained = model.info.warnings if model else scale.track.warnings
@@ -130,7 +129,7 @@ def model_warnings(attributes: StoreAttributes, model: ModelMeasures | None, sca
     yield from model.info.warnings
     yield from _sub_model_warnings(model.info)
     yield from slant_warnings(model.info)
-    if not model_represents_survey(model.survey_share):
+    if not model.represents_survey:
         yield (
             f"The 3D model's figures are of {model.survey_share:.0%} of the survey, so the headline cover is by travel."
         )

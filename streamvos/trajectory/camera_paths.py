@@ -1,5 +1,6 @@
 """The camera's paths as a 3D model found them. The field names are keys of model.json."""
 
+import numpy as np
 from pydantic import BaseModel
 
 from streamvos.config.intrinsics import Intrinsics
@@ -38,6 +39,12 @@ class CameraPaths(BaseModel):
     epsg: int | None
     z_from_surface: bool
     """z is 0 at the sea surface, so that -z is the depth."""
+
+
+def view_depression_deg(paths: CameraPaths) -> float:
+    """Returns the median angle below the horizontal at which the camera sees the middle of the seabed in view."""
+    sights = np.vstack([np.subtract(sub_model.looks_at, sub_model.centres) for sub_model in paths.segments])
+    return float(np.degrees(np.median(np.arctan2(-sights[:, 2], np.hypot(sights[:, 0], sights[:, 1])))))
 
 
 def measured_sub_models(paths: CameraPaths) -> list[SubModelInfo]:

@@ -134,13 +134,14 @@ def _count_new_views(position: Array, heading_rad: Array, half_size: complex) ->
         return new_views
     motion = abs(np.diff(position, prepend=0)) + abs(np.diff(heading_rad, prepend=0)) + 1e-9
     cells_per_view = 4 * half_size.real * half_size.imag * _TUNING.cells_per_side**2
-    last_seen_step = dict.fromkeys(_footprint(position[0], heading_rad[0], half_size), 0)
+    in_view = _footprint(position[0], heading_rad[0], half_size)
+    last_seen_step: dict[int, int] = {}
     for step, (start, end) in enumerate(pairwise(anchors), 1):
-        cells = _footprint(position[end], heading_rad[end], half_size)
+        before, in_view = in_view, _footprint(position[end], heading_rad[end], half_size)
         # Dead reckoning drifts, so seabed passed long ago is forgotten instead of falsely met again.
         oldest_step = step - _TUNING.memory_steps
-        new_cells = [cell for cell in cells if cell not in last_seen_step or last_seen_step[cell] < oldest_step]
-        last_seen_step.update(dict.fromkeys(cells, step))
+        new_cells = [cell for cell in in_view - before if last_seen_step.get(cell, -np.inf) < oldest_step]
+        last_seen_step.update(dict.fromkeys(before - in_view, step - 1))
         rows = slice(start + 1, end + 1)
         new_views[rows] = len(new_cells) / cells_per_view * motion[rows] / motion[rows].sum()
     return new_views

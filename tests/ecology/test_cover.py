@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from streamvos.core.classes import CORAL, MaskClass
-from streamvos.ecology.cover import TransectCover, cover_pct, headline_basis, point_cover_pct
+from streamvos.ecology.cover import TransectCover, cover_pct, headline_basis, model_represents_survey, point_cover_pct
 
 
 def test_cover_is_of_the_seabed_and_unknown_without_seabed_or_a_class_of_coral():
@@ -14,8 +14,15 @@ def test_cover_is_of_the_seabed_and_unknown_without_seabed_or_a_class_of_coral()
 
 
 @pytest.mark.parametrize(
-    ("area_cover_pct", "model_share", "basis"), [(25, 0.9, "area"), (25, 0.89, "travel"), (np.nan, 1, "travel")]
+    ("area_cover_pct", "span", "held", "depression_deg", "basis"),
+    [
+        *[(25, 1, 0.9, 90, "area"), (25, 1, 0.89, 90, "travel"), (25, 0.89, 1, 90, "travel")],
+        *[(25, 1, 0.8, 25, "area"), (25, 1, 0.6, 25, "travel"), (25, 0.89, 1, 25, "travel")],
+        (np.nan, 1, 1, 90, "travel"),
+    ],
 )
-def test_the_headline_is_by_area_only_if_the_model_has_a_cover_of_nearly_all(area_cover_pct, model_share, basis):
+def test_the_headline_is_by_area_only_if_the_model_has_a_cover_of_nearly_all(
+    area_cover_pct, span, held, depression_deg, basis
+):
     by_area = TransectCover(area_cover_pct, np.array([[3.0, 1.0]]), CORAL)
-    assert headline_basis(by_area, model_share) == basis
+    assert headline_basis(by_area, model_represents_survey(span, held, depression_deg)) == basis

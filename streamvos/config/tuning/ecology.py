@@ -143,8 +143,6 @@ class FootageTuning:
     """Share of the seabed that may be unlike what the model knows. Less warns more often, also needlessly."""
     max_estimated_share: float = 0.1
     """Share of the frames, or of their weight, whose motion may be estimated. Less warns of shorter losses."""
-    min_depression_deg: float = 45.0
-    """A flatter view of the seabed distorts the cover by travel. More warns of slighter distortion."""
     min_gap_s: float = 0.5
     """A longer wait for a frame is a gap. Less reports shorter losses, and also an uneven frame rate."""
     min_gap_frames: float = 4.0

@@ -146,6 +146,10 @@ class ModelDriftTuning:
 class ScaleTuning:
     min_model_share: float = 0.9
     """Share of a survey that a 3D model must hold to give its distances and cover. Less lets a part stand for all."""
+    min_depression_deg: float = 45.0
+    """A flatter view of the seabed is slanted, which distorts cover by travel. More allows for slighter distortion."""
+    min_slanted_model_share: float = 0.7
+    """Share of its seabed that a slanted model must hold, as colonies hide some. More falls back on travel sooner."""
     min_share_for_length: float = 0.97
     """Share that a lone sub-model must span to take `--length`. Less stretches a shorter model to the tape's length."""
     max_uncertainty_pct: float = 20.0
