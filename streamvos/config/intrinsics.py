@@ -2,13 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from streamvos.core.errors import InputError, describe_invalid
-from streamvos.core.images import same_aspect
-from streamvos.core.types import Size
+
+if TYPE_CHECKING:
+    from streamvos.core.types import Size
 
 _PARAMETER_COUNTS = {
     "SIMPLE_PINHOLE": 3,
@@ -63,8 +64,10 @@ def read_intrinsics(path: Path) -> Intrinsics:
         raise InputError(f"{path}: cannot be read as a camera ({error}). {remedy}") from error
 
 
-def check_intrinsics(intrinsics: Intrinsics | None, size: Size) -> None:
+def check_intrinsics(intrinsics: Intrinsics | None, size: "Size") -> None:
     """Refuses a calibration for frames of another shape."""
+    from streamvos.core.images import same_aspect  # reading a summary imports this module, and must load no NumPy
+
     if intrinsics and not same_aspect((intrinsics.width, intrinsics.height), size, tolerance=0.01):
         raise InputError(
             f"The intrinsics are for {intrinsics.width}x{intrinsics.height} and the video is {size[0]}x{size[1]}, "
