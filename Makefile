@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# Open3D and pycolmap have no build for a later Python yet.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 # pip would compile on one core. Some libraries ship files for other Pythons, which fail and are not needed.

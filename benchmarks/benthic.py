@@ -1,37 +1,46 @@
-"""The benthic model's recipe beside the 2019 random forest, cross-validated on Coralscapes.
+"""The benthic model's recipe beside the 2019 random forest, on folds of Coralscapes: python benthic.py [FOLD...]
 
 Each fold starts from the coral model of the same fold, so no frame that is scored was ever trained on.
 """
 
-from common import DATA, show
-from coralscapes import train_folds
+import sys
+from dataclasses import replace
+from unittest.mock import patch
 
-from streamvos.core.devices import choose_device
+from common import DATA, WORK, show
+from left_out import model_without
+
 from streamvos.core.progress import no_progress
 from streamvos.evaluation.iou_and_map import PhotoScores
 from streamvos.formats.datasets.reader import read_dataset
-from streamvos.learn.coral import FOLDS, read_photos
-from streamvos.learn.methods import FineTuning, RandomForest
-from streamvos.learn.train import default_steps, default_views
+from streamvos.learn.benthic import as_names_only, new_fine_tuning
+from streamvos.learn.coral import FOLDS
+from streamvos.learn.random_forest import RandomForest
 from streamvos.learn.validation import score_pictures
-from streamvos.models.encoder import Encoder
-from streamvos.models.model import Model
+from streamvos.models.weight_files import BACKBONES
 
 
-def main():
-    dataset, starts = read_dataset(DATA / "coralscapes"), train_folds(read_photos(DATA / "coralscapes"))
-    views = default_views(dataset)
-    tuning = FineTuning(
-        dataset, "fold", Model.load(starts[0]), Encoder(choose_device()), views, default_steps(views), no_progress
-    )
-    tuning.samples(dataset.groups)
+def as_built_in(coral):
+    """Makes a context in which other models borrow from this fold's coral model, and not from the shipped one."""
+    path = WORK / "fold-coral.safetensors"
+    coral.save(path)
+    backbone = BACKBONES[coral.card.backbone]
+    return patch.dict(BACKBONES, {backbone.name: replace(backbone, coral_model=path)})
+
+
+def main(folds):
+    dataset = read_dataset(DATA / "coralscapes")
+    starts = {fold: model_without(fold) for fold in folds}
+    tuning = new_fine_tuning(dataset, starts[folds[0]])
     tallies = {name: PhotoScores(dataset.classes) for name in ("benthic", "forest")}
-    for fold, start in enumerate(starts):
+    for fold, start in starts.items():
         apart = dataset.groups[fold::FOLDS]
         rest = [group for group in dataset.groups if group not in apart]
-        models = tuning.fit(rest, Model.load(start).network), RandomForest(dataset, "forest", no_progress).fit(rest)
-        for model, tally in zip(models, tallies.values(), strict=True):
-            score_pictures(model, dataset, apart, "auto", no_progress, tally)
+        benthic = as_names_only(tuning.fit(rest, start.network))
+        forest = RandomForest(dataset, "forest", no_progress).fit(rest)
+        with as_built_in(start):
+            for model, tally in zip((benthic, forest), tallies.values(), strict=True):
+                score_pictures(model, dataset, apart, "auto", no_progress, tally)
     ours, forest = (tally.summary() for tally in tallies.values())
     for name, scores in (("benthic", ours), ("forest", forest)):
         for class_name, row in scores["classes"].items():
@@ -44,4 +53,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main([int(fold) for fold in sys.argv[1:]] or range(FOLDS))

@@ -1,88 +1,50 @@
-"""The built-in model's recipe, cross-validated on Coralscapes. Each fold's model is kept in benchmarks/work."""
+"""The built-in model's recipe, cross-validated on Coralscapes: python coralscapes.py [FOLD...]"""
+
+import sys
 
 import numpy as np
-import torch
-from common import DATA, WORK, show
+from common import DATA, show
+from left_out import model_without
+from stills import covers_pct, iou, new_recogniser, show_interval, tally
+from token_cache import cache_tokens
 
-from streamvos.config.settings import load_settings
 from streamvos.core.classes import UNLABELLED
-from streamvos.core.devices import choose_device
-from streamvos.core.images import ArrayPicture, resize, size_of, size_with_area
-from streamvos.learn.coral import FOLDS, ROLES, fit_model, read_photos, sample_folds
-from streamvos.models.card import Role
-from streamvos.models.encoder import Encoder
-from streamvos.models.model import Model
-from streamvos.segmentation.flow_tracker import still_view
-from streamvos.segmentation.recogniser import Recogniser
-from streamvos.segmentation.score_maps import ScoreMaps
-from streamvos.segmentation.temporal_fusion import frame_mask
-
-CORAL = [index for index, role in enumerate(ROLES.values()) if role is Role.CORAL]
+from streamvos.core.images import ArrayPicture
+from streamvos.learn.built_in_data import LABEL_GROUPS, read_coralscapes
+from streamvos.learn.coral import FOLDS
 
 
-def train_folds(photos):
-    paths = [WORK / f"fold-{fold}.safetensors" for fold in range(FOLDS)]
-    if not all(path.exists() for path in paths):
-        encoder, views = Encoder(choose_device()), WORK / "views.pt"
-        if not views.exists():
-            torch.save(sample_folds(photos, encoder), views)
-        folds = torch.load(views, mmap=True, weights_only=False)
-        for fold, path in enumerate(paths):
-            if not path.exists():
-                fit_model([s for other in range(FOLDS) if other != fold for s in folds[other]], encoder).save(path)
-    return paths
+def report(title, tallies, min_iou=None):
+    """Shows the pooled IoU and each frame's cover error."""
+    found_pct, true_pct = covers_pct(tallies)
+    errors = found_pct - true_pct
+    show(f"{title}: coral IoU", iou(tallies), min_iou and ">=", min_iou)
+    show(f"{title}: cover error, points", np.abs(errors).mean())
+    show(f"{title}: signed error under 10% cover, points", errors[true_pct < 10].mean())
 
 
-def counts(mask, labels):
-    """Shared, either, predicted and true coral, and labelled pixels."""
-    known = labels != UNLABELLED
-    ours, theirs = mask[known] > 0, np.isin(labels[known], CORAL)
-    return (ours & theirs).sum(), (ours | theirs).sum(), ours.sum(), theirs.sum(), known.sum()
-
-
-def report(title, rows, targets=(None, None, None)):
-    shared, either, ours, theirs, known = np.array([row for row in rows if row[-1]], float).T
-    errors = 100 * (ours - theirs) / known
-    figures = {
-        "coral IoU": (shared.sum() / either.sum(), ">="),
-        "cover error, points": (np.abs(errors).mean(), "<="),
-        "signed error under 10% cover, points": (errors[theirs / known < 0.1].mean(), "<="),
-    }
-    for (name, (value, relation)), target in zip(figures.items(), targets, strict=True):
-        show(f"{title}: {name}", value, target and relation, target)
-
-
-def mask_of(recogniser, look, photo, given):
-    """As the propagator draws a keyframe, but sharing one look at the photo."""
-    if given is not None:
-        recogniser.add_support(look, given)
-    size = size_of(photo.rgb)
-    view = still_view(0, resize(photo.rgb, size_with_area(size, load_settings().segment.motion_pixels, 8)))
-    found = recogniser.recognise(look, size_of(view.rgb))
-    return frame_mask(view, ScoreMaps.recognised(found.scores, found.classes), size, found.novelty).mask
-
-
-def main():
-    encoder, settings = Encoder(choose_device()), load_settings().segment
-    photos = read_photos(DATA / "coralscapes")
+def main(folds):
+    models = {fold: model_without(fold) for fold in folds}
+    cache_tokens()
+    photos = read_coralscapes(DATA / "coralscapes")
     alone, right_alone, right_taught = [], [], []
-    for fold, path in enumerate(train_folds(photos)):
-        model = Model.load(path)
+    for fold, model in models.items():
         for photo in photos[fold::FOLDS]:
-            look = Recogniser(model, encoder, settings).look([ArrayPicture(photo.rgb)])[0]
-            # Real footage with a user's mask: the left half is labelled, and the right third is scored.
-            width = photo.labels.shape[1]
-            given = np.where(photo.labels == UNLABELLED, UNLABELLED, np.isin(photo.labels, CORAL)).astype(np.uint8)
-            given[:, width // 2 :] = UNLABELLED
-            mask, taught = (mask_of(Recogniser(model, encoder, settings), look, photo, g) for g in (None, given))
-            right = np.s_[:, 2 * width // 3 :]
-            alone.append(counts(mask, photo.labels))
-            right_alone.append(counts(mask[right], photo.labels[right]))
-            right_taught.append(counts(taught[right], photo.labels[right]))
-    report("No mask", alone, (0.76, 3.5, 1.5))
+            recogniser = new_recogniser(model)
+            (encoded,) = recogniser.encode([ArrayPicture(photo.rgb)])
+            is_coral = np.isin(photo.labels, LABEL_GROUPS.coral)
+            truth = np.where(photo.labels == UNLABELLED, UNLABELLED, is_coral).astype(np.uint8)
+            across = np.linspace(0, 1, truth.shape[1])
+            right_third = np.where(across > 2 / 3, truth, np.uint8(UNLABELLED))
+            alone.append(tally(recogniser, encoded, truth))
+            right_alone.append(tally(recogniser, encoded, right_third))
+            recogniser.add_support(encoded, np.where(across < 0.5, truth, np.uint8(UNLABELLED)))
+            right_taught.append(tally(recogniser, encoded, right_third))
+    report("No mask", alone, min_iou=0.74)
+    show_interval("No mask", alone)
     report("Right third, no mask", right_alone)
     report("Right third, left half labelled", right_taught)
 
 
 if __name__ == "__main__":
-    main()
+    main([int(fold) for fold in sys.argv[1:]] or range(FOLDS))

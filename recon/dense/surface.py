@@ -40,7 +40,7 @@ class Surface:
         with np.load(path) as saved:
             return cls(**saved)
 
-    def select(self, mask: Array) -> "Surface":
+    def select(self, mask: Array) -> Surface:
         """Returns the vertices that a boolean mask marks, and the triangles that have no others."""
         new_index = np.cumsum(mask, dtype=np.int32) - 1
         triangles = new_index[self.triangles[mask[self.triangles].all(1)]]

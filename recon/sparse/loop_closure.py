@@ -33,7 +33,7 @@ def close_loops(
     def needs_link(first: int, second: int) -> bool:
         if abs(keyframe_index[first] - keyframe_index[second]) <= 1:
             return False
-        shared_tracks = np.isin(observations[first].track_ids, observations[second].track_ids).sum()
+        shared_tracks = int(np.isin(observations[first].track_ids, observations[second].track_ids).sum())
         return shared_tracks < _TUNING.linked_tracks and _may_be_loop(poses[first], poses[second])
 
     linked = []

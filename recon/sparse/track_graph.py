@@ -57,7 +57,7 @@ class TrackGraph:
         with np.load(path) as saved:
             width, height = saved["size"].tolist()
             ends = np.cumsum(saved["counts"], dtype=int)
-            parts = map(Observations, np.split(saved["tracks"], ends), np.split(saved["points_px"], ends))
+            parts = map(Observations, np.split(saved["tracks"], ends), np.split(saved["points_px"], ends), strict=True)
             observations = dict(zip(saved["frames"].tolist(), parts, strict=False))
             loop_closures = [(first, second) for first, second in saved["rematched"].tolist()]
         return cls((width, height), observations, loop_closures)

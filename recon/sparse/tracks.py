@@ -41,11 +41,11 @@ class Observations:
     def __len__(self) -> int:
         return len(self.track_ids)
 
-    def select(self, mask: Array) -> "Observations":
+    def select(self, mask: Array) -> Observations:
         """Returns the observations that a boolean mask marks."""
         return Observations(self.track_ids[mask], self.points_px[mask])
 
-    def union(self, other: "Observations") -> "Observations":
+    def union(self, other: Observations) -> Observations:
         """Returns these observations, followed by the other's of tracks that these lack."""
         new = other.select(~np.isin(other.track_ids, self.track_ids))
         return Observations(

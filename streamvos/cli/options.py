@@ -5,11 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from typer import Argument, Option
-
-Command = TypeVar("Command", bound=Callable[..., None])
 
 Videos = Annotated[list[Path], Argument(metavar="VIDEO...", help="A video, its parts in order, or a folder of frames.")]
 ResultsDir = Annotated[Path, Argument(metavar="DIR", help="A results folder.")]
@@ -112,7 +110,7 @@ class Measures:
 RUN = (Masks, Recogniser, Scale, Measures)
 
 
-def taking(*groups: type, **defaults: Any) -> Callable[[Command], Command]:
+def taking[Command: Callable[..., None]](*groups: type, **defaults: Any) -> Callable[[Command], Command]:
     """Gives a command the groups' options, which it receives as `**options`."""
 
     def extend(command: Command) -> Command:

@@ -59,7 +59,7 @@ def show_photo_scores(scores: dict[str, Any]) -> None:
     _warn_of_unscored(scores)
 
 
-def show_point_counts(table: "pd.DataFrame") -> None:
+def show_point_counts(table: pd.DataFrame) -> None:
     """Prints the standard deviation of simulated point counts, by the number of frames and of points in each."""
     dense_pct = table["dense_pct"].iloc[0]
     typer.echo(f"Every pixel gives {dense_pct:.1f}% by travel. The standard deviation of a count, in points:")

@@ -56,7 +56,7 @@ def notes() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar() -> Iterator["Progress"]:
+def progress_bar() -> Iterator[Progress]:
     """Gives a progress callback that draws a bar for each of the last few stages."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -91,7 +91,7 @@ def progress_bar() -> Iterator["Progress"]:
             bar.stop()
 
 
-def announce(server: "PageServer", how_to_end: str) -> None:
+def announce(server: PageServer, how_to_end: str) -> None:
     """Prints the page's address and, at a terminal, opens it in the browser."""
     import webbrowser
 
@@ -100,7 +100,7 @@ def announce(server: "PageServer", how_to_end: str) -> None:
         webbrowser.open(server.url)
 
 
-def serve_until_interrupted(server: "PageServer") -> None:
+def serve_until_interrupted(server: PageServer) -> None:
     """Serves the page until Ctrl-C or SIGTERM."""
     # A script's background job starts with Ctrl-C ignored, and a service is stopped by SIGTERM.
     for name in (signal.SIGINT, signal.SIGTERM):
@@ -111,7 +111,7 @@ def serve_until_interrupted(server: "PageServer") -> None:
             time.sleep(1)
 
 
-def _cover_lines(summary: "Summary", folder: Path) -> Iterator[str]:
+def _cover_lines(summary: Summary, folder: Path) -> Iterator[str]:
     """Words the headline: a figure with its intervals, or else the range and the command that narrows it."""
     from streamvos.report.wording import audit_command, figure_text, withheld_text
 
@@ -129,7 +129,7 @@ def _cover_lines(summary: "Summary", folder: Path) -> Iterator[str]:
         yield "Sampling interval, without model error: {:.1f} to {:.1f}%".format(*summary.cover_sampling_ci95_pct)
 
 
-def show_outcome(results: "Results", wanted_model: bool) -> None:
+def show_outcome(results: Results, wanted_model: bool) -> None:
     """Prints the warnings, the cover and where the report is. Exits as partly done if a wanted model is lacking."""
     from streamvos.ecology.summary import Summary
 

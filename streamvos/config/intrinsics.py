@@ -64,7 +64,7 @@ def read_intrinsics(path: Path) -> Intrinsics:
         raise InputError(f"{path}: cannot be read as a camera ({error}). {remedy}") from error
 
 
-def check_intrinsics(intrinsics: Intrinsics | None, size: "Size") -> None:
+def check_intrinsics(intrinsics: Intrinsics | None, size: Size) -> None:
     """Refuses a calibration for frames of another shape."""
     from streamvos.core.images import same_aspect  # reading a summary imports this module, and must load no NumPy
 

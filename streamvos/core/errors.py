@@ -11,14 +11,14 @@ class InputError(Exception):
 
 
 class NotReplacedError(Exception):
-    """No new 3D model could be made, so the earlier results were left as they were."""
+    """No new 3D model, or no transect of a batch, could be made, so the earlier results were left as they were."""
 
 
 EXPECTED_ERRORS = (InputError, NotReplacedError, OSError)
 """Those that a line explains. Any other is a fault in the program, and keeps its traceback."""
 
 
-def describe_invalid(error: "ValidationError") -> str:
+def describe_invalid(error: ValidationError) -> str:
     """Describes the first problem that pydantic found: the key, its value and the reason."""
     problem = error.errors()[0]
     reason = problem["msg"]

@@ -1,17 +1,14 @@
 """Small JSON files that must outlast a power cut, such as a person's answers."""
 
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from streamvos.core.atomic_files import write_text
 from streamvos.core.errors import InputError, describe_invalid
 
-R = TypeVar("R", bound=BaseModel)
 
-
-def read_record(kind: type[R], path: Path, remedy: str) -> R | None:
+def read_record[R: BaseModel](kind: type[R], path: Path, remedy: str) -> R | None:
     """Reads and validates a record. None if there is no such file."""
     try:
         return kind.model_validate_json(path.read_bytes()) if path.exists() else None

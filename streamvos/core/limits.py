@@ -17,7 +17,7 @@ MAX_TABLE_ROWS = 2_000_000
 MAX_TABLE_BYTES = 1_000_000_000
 
 
-def check_pixel_count(name: Path | str, size: "Size", max_pixels: int) -> None:
+def check_pixel_count(name: Path | str, size: Size, max_pixels: int) -> None:
     """Refuses a picture of more than `max_pixels`."""
     width, height = size
     if width * height > max_pixels:

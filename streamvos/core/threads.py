@@ -5,20 +5,16 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice, repeat
 from threading import Barrier
-from typing import TypeVar
 
 import cv2
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 WORKERS = min(cv2.getNumberOfCPUs(), 8)
 """More would mostly wait for the interpreter, and each holds a picture."""
 
 
-def parallel_map(
+def parallel_map[T, R](
     work: Callable[[T], R], items: Iterable[T], pool: ThreadPoolExecutor | None = None, depth: int = WORKERS + 1
-) -> Generator[R, None, None]:
+) -> Generator[R]:
     """Maps `work` over items on a thread pool, up to `depth` items ahead of the caller.
 
     Results come in order, and so do errors, which are raised in the caller. The pool is shut down at the end.
@@ -36,7 +32,7 @@ def parallel_map(
         pool.shutdown(cancel_futures=True)
 
 
-def prefetch(items: Iterable[T], depth: int) -> Generator[T, None, None]:
+def prefetch[T](items: Iterable[T], depth: int) -> Generator[T]:
     """Advances an iterable on another thread, up to `depth` items ahead of the caller. Closes it at the end."""
     iterator = iter(items)
 

@@ -79,7 +79,7 @@ def simulate_counts(
     return point_cover_pct(answers[coral + other_seabed > 0])
 
 
-def point_count_table(shares: Array, frame_weights: Array, repeats: int, seed: int = 0) -> "pd.DataFrame":
+def point_count_table(shares: Array, frame_weights: Array, repeats: int, seed: int = 0) -> pd.DataFrame:
     """Tabulates the spread of simulated counts for each effort, beside the cover of every pixel: points.csv."""
     import pandas as pd
 

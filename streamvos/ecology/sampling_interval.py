@@ -42,7 +42,7 @@ def sampling_interval(
     sampled = weights > 0
     if sampled.sum() <= _TUNING.min_components or not 0 < cover_pct < 100:
         return None
-    components = _component_count(np.ptp(positions[sampled]) / view_length, sampled.sum())
+    components = _component_count(np.ptp(positions[sampled]) / view_length, int(sampled.sum()))
     if components < _TUNING.min_components:
         return None
     order = np.argsort(positions[sampled], kind="stable")

@@ -90,7 +90,7 @@ def read_records(path: Path, needed: set[str]) -> dict[int, dict[str, str]] | No
     return {line: blank | dict(zip(keys, map(str.strip, row), strict=False)) for line, row in table.rows.items()}
 
 
-def write_table(table: "pd.DataFrame", path: Path) -> None:
+def write_table(table: pd.DataFrame, path: Path) -> None:
     """Writes a CSV file that a spreadsheet opens safely, with its numbers rounded."""
     table = table.round({name: _DECIMALS.get(name, _DEFAULT_DECIMALS) for name in table})
     text_columns = {name: table[name].map(_escape_formula) for name in table.select_dtypes(exclude=["number", "bool"])}

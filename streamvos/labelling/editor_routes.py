@@ -40,7 +40,7 @@ class EditorSession(Protocol):
         ...
 
     @property
-    def sam(self) -> "SamSegmenter":
+    def sam(self) -> SamSegmenter:
         """The model that turns clicks into masks."""
         ...
 

@@ -5,7 +5,7 @@ view's RGB is float32, from 0 to about 1.
 """
 
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -14,7 +14,7 @@ from numpy.random import Generator
 
 from streamvos.config.tuning.training import TRAINING
 from streamvos.core.classes import UNLABELLED
-from streamvos.core.images import resize_labels
+from streamvos.core.images import encode_jpeg, resize, resize_labels
 from streamvos.core.types import Array
 from streamvos.formats.datasets.dataset import LabelledImage
 
@@ -23,7 +23,8 @@ _VIEW_SIZE = TRAINING.views.size_px
 _VIEW_WIDTH, _VIEW_HEIGHT = _VIEW_SIZE
 
 # A view stands for half of the frame's width, so a zoom of 2 shows things at their size in the whole photo.
-_PRETRAINING_ZOOMS = (1.1, 4.0)
+_PRETRAINING_ZOOMS = (0.8, 4.0)
+_GROUND_ZOOMS = (0.8, 3.0)
 _FINE_TUNING_ZOOMS = (1.5, 3.2)
 
 _TEXT_CHARACTERS = list(string.ascii_uppercase + string.digits * 3 + " :.-m" * 3)
@@ -44,6 +45,16 @@ class LabelGroups:
     """Nothing is pasted onto it."""
     text: int
     """Given to burned-in text."""
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Something to paste onto a view, at the view's size."""
+
+    rgb: Array
+    labels: Array
+    mask: Array
+    """bool: where it lies."""
 
 
 def _log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -141,7 +152,10 @@ def _collage(
         donor = donors[int(rng.integers(len(donors)))]
         donor_rgb, donor_labels = downward_crop(donor, classes)
         pasted = np.isin(donor_labels, classes) & (labels != groups.open_water)
-        if not is_object or pasted.mean() > 0.4:  # cut to ragged patches, or it would hide the view
+        if not is_object and rng.random() < _TUNING.colony_outline_probability:  # an outline alone is no proof of life
+            _, outline_labels = _random_crop(donor, rng, _PRETRAINING_ZOOMS, groups.coral)
+            pasted &= np.isin(outline_labels, groups.coral)
+        elif not is_object or pasted.mean() > 0.4:  # cut to ragged patches, or it would hide the view
             pasted &= _fractal_noise(rng, int(rng.integers(3, 10))) > rng.uniform(0, 1)
         if not lamp_lit:  # nearly the same water as the background
             donor_rgb *= ((rgb.mean((0, 1)) + 0.02) / (donor_rgb.mean((0, 1)) + 0.02)) ** 0.9
@@ -177,6 +191,13 @@ def _relight(rgb: Array, rng: Generator) -> Array:
     return rgb
 
 
+def _spotlight(rgb: Array, rng: Generator) -> Array:
+    """Imitates a vehicle's lamps in the dark: a few places burnt out, deep shade between, and a shallow focus."""
+    illumination = np.exp(_smooth_noise(rng, int(rng.integers(2, 6))) * rng.uniform(0.2, 0.7) + rng.normal(-0.2, 0.3))
+    blurred = cv2.GaussianBlur(rgb, (0, 0), rng.uniform(0.3, 2.5))
+    return np.asarray(blurred * illumination[..., None], np.float32)
+
+
 def _jitter_exposure(rgb: Array, rng: Generator) -> Array:
     """Imitates a camera's automatic exposure and white balance drifting a little."""
     gains = np.exp(rng.normal(0, 0.08) + rng.normal(0, 0.03, 3))
@@ -191,6 +212,20 @@ def _add_camera_defects(rgb: Array, rng: Generator) -> Array:
         rgb = rgb + rng.uniform(0.3, 1.5) * (rgb - cv2.GaussianBlur(rgb, (0, 0), 1.5))
     noise = rng.standard_normal((*rgb.shape[:2], 1), dtype=np.float32) * rng.uniform(0, 0.015)
     return ((rgb + noise).clip(0, 1) * 255).astype(np.uint8)
+
+
+def _degrade(rgb: Array, rng: Generator) -> Array:
+    """Imitates deep or dim water and a low bit rate, on uint8 RGB. White balance cannot bring back what they lose."""
+    if rng.random() < _TUNING.cast_probability:
+        absorption = rng.uniform(0, (1.8, 0.5, 0.6)) * rng.random()
+        dimming = max(0, rng.uniform(-1.2, 1.2))
+        rgb = cv2.transform(rgb, np.diag(np.exp(-absorption - dimming)))
+    if rng.random() < _TUNING.compression_probability:
+        scale = rng.uniform(0.35, 1)
+        small = resize(rgb, (round(scale * _VIEW_WIDTH), round(scale * _VIEW_HEIGHT)))
+        jpeg = np.frombuffer(encode_jpeg(small, quality=int(rng.integers(20, 80))), np.uint8)
+        rgb = resize(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), _VIEW_SIZE)
+    return rgb
 
 
 def _burn_in_text(rgb: Array, labels: Array, text_label: int, rng: Generator) -> None:
@@ -223,7 +258,69 @@ def pretraining_view(
     rgb = _add_camera_defects(rgb, rng)
     if rng.random() < _TUNING.text_probability:
         _burn_in_text(rgb, labels, groups.text, rng)
-    return LabelledImage(rgb, labels)
+    return LabelledImage(_degrade(rgb, rng), labels)
+
+
+def with_strings(view: LabelledImage, rng: Generator) -> LabelledImage:
+    """Imitates a quadrat's strings across a view. They hide too little to count, so the labels stay as they are."""
+    rgb = view.rgb.copy()
+    colour = rng.uniform(120, 255) * rng.uniform(0.6, 1, 3) ** rng.integers(0, 3)
+    thickness = int(rng.integers(1, 4))
+    grid_angle = rng.uniform(0, np.pi)
+    for turn in rng.integers(0, 2, rng.integers(1, 7)):
+        angle = grid_angle + turn * np.pi / 2
+        centre = rng.uniform(0, _VIEW_SIZE)
+        reach = _VIEW_WIDTH * np.array([np.cos(angle), np.sin(angle)])
+        start, end = np.rint([centre - reach, centre + reach]).astype(int).tolist()
+        cv2.line(rgb, start, end, colour.tolist(), thickness, cv2.LINE_AA)
+    return LabelledImage(rgb, view.labels)
+
+
+def ground_patch(ground: LabelledImage, rng: Generator) -> Patch:
+    """Cuts a ragged patch from a texture of one class."""
+    rgb, labels = _random_crop(ground, rng, _GROUND_ZOOMS, [ground.labels[0, 0]])
+    if rng.random() < _TUNING.whole_ground_probability:
+        return Patch(rgb, labels, np.ones(labels.shape, bool))
+    return Patch(rgb, labels, _fractal_noise(rng, int(rng.integers(3, 10))) > rng.uniform(0, 1))
+
+
+def overgrown_view(
+    reef: Sequence[LabelledImage], make_patch: Callable[[], Patch], groups: LabelGroups, rng: Generator
+) -> LabelledImage:
+    """Imitates a seabed with little coral: lamp-lit reef under layers of other things, and of pasted colonies.
+
+    Both are pasted in the same way, so that being pasted is no clue.
+    """
+
+    def reef_patch(classes: Sequence[int]) -> Patch:
+        rgb, labels = _random_crop(reef[int(rng.integers(len(reef)))], rng, _PRETRAINING_ZOOMS, classes)
+        return Patch(_lamp_light(rgb, labels, groups, rng), labels, np.isin(labels, classes))
+
+    background = reef_patch((*groups.rock, *groups.coral))
+    rgb = background.rgb
+    labels = background.labels
+    patches = [make_patch() for _ in range(rng.integers(1, 4))]
+    patches += [reef_patch(groups.coral) for _ in range(rng.integers(0, 4))]
+    for index in rng.permutation(len(patches)):
+        patch = patches[index]
+        _paste_with_shadow(rgb, patch.rgb * _log_uniform(rng, 0.3, 1.5), patch.mask, rng)
+        labels[patch.mask] = patch.labels[patch.mask]
+    if rng.random() < _TUNING.oblique_relight_probability:
+        rgb = _relight(rgb, rng)
+    if rng.random() < _TUNING.spotlight_probability:
+        rgb = _spotlight(rgb, rng)
+    return LabelledImage(_degrade(_add_camera_defects(rgb, rng), rng), labels)
+
+
+def open_water_view(groups: LabelGroups, rng: Generator) -> LabelledImage:
+    """Imitates water with nothing in view: a smooth glow, and specks of backscatter."""
+    colour = rng.uniform((0, 0.15, 0.15), (0.25, 0.6, 0.8))
+    glow = np.exp(_smooth_noise(rng, 2)[..., None] * rng.uniform(0, 0.3) * rng.uniform(0.6, 1.4, 3))
+    specks = rng.random(_VIEW_SIZE[::-1]) < max(0, rng.uniform(-0.001, 0.002))
+    speck_glow = cv2.GaussianBlur(specks.astype(np.float32), (0, 0), rng.uniform(0.7, 2.5))
+    rgb = (colour * glow + rng.uniform(1, 4) * speck_glow[..., None]).astype(np.float32)
+    labels = np.full(_VIEW_SIZE[::-1], groups.open_water, np.uint8)
+    return LabelledImage(_degrade(_add_camera_defects(rgb, rng), rng), labels)
 
 
 def fine_tuning_view(photo: LabelledImage, rng: Generator) -> LabelledImage:

@@ -1,6 +1,8 @@
-"""Trains the built-in coral model, which every other starts from: python -m streamvos.learn.coral CORALSCAPES_FOLDER"""
+"""Trains the built-in coral model, which every other starts from: python -m streamvos.learn.coral DATA TEXTURES"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,108 +11,92 @@ from numpy.random import Generator
 
 from streamvos.config.tuning.training import TRAINING
 from streamvos.core.devices import choose_device
-from streamvos.formats.class_list import label_key
-from streamvos.formats.datasets.coralscapes import CREDIT, CREVICE, read_labels
+from streamvos.core.threads import parallel_map
+from streamvos.formats.datasets.coralscapes import CREDIT as CORALSCAPES_CREDIT
 from streamvos.formats.datasets.dataset import LabelledImage
-from streamvos.learn.augmentation import LabelGroups, pretraining_view, unaugmented_view
+from streamvos.learn import other_life
+from streamvos.learn.augmentation import (
+    Patch,
+    ground_patch,
+    open_water_view,
+    overgrown_view,
+    pretraining_view,
+    unaugmented_view,
+    with_strings,
+)
+from streamvos.learn.built_in_data import LABEL_GROUPS, OUTPUT_INDEX, ROLES, TrainingPictures
 from streamvos.learn.decoder_training import fit_decoder, new_decoder
-from streamvos.learn.encoded_views import Sample, View, encode_views, is_augmented
+from streamvos.learn.encoded_views import Sample, View, encode_views
 from streamvos.learn.prototypes import fit_prototypes
-from streamvos.models.card import ModelCard, Role
+from streamvos.models.card import Calibration, ModelCard
 from streamvos.models.encoder import Encoder
 from streamvos.models.model import Model
 from streamvos.models.weight_files import BUILT_IN
-from streamvos.video.photos import PhotoPicture, list_images
 
 _TUNING = TRAINING.built_in
 FOLDS = _TUNING.folds
-
-_CORALSCAPES_LABELS: dict[Role, dict[str, tuple[str, ...]]] = {
-    Role.SEABED: {
-        "sand": ("sand",),
-        "rubble": ("rubble",),
-        "rock": ("unknown hard substrate",),
-        "algae": ("algae covered substrate", "seagrass"),
-        "dead coral": (
-            *("other coral dead", "branching dead", "massive/meandering dead"),
-            *("table acropora dead", "meandering dead", "dead clam"),
-        ),
-        "other life": ("other animal", "clam", "sea cucumber", "sponge", "anemone", "sea urchin", "crown of thorn"),
-        "crevice": (CREVICE,),
-    },
-    Role.CORAL: {
-        "massive": (
-            "massive/meandering alive",
-            "massive/meandering bleached",
-            "meandering alive",
-            "meandering bleached",
-        ),
-        "branching": (
-            *("branching alive", "branching bleached", "acropora alive"),
-            *("pocillopora alive", "stylophora alive", "millepora"),
-        ),
-        "plating": ("table acropora alive", "turbinaria"),
-        "other coral": ("other coral alive", "other coral bleached"),
-    },
-    Role.NOT_SEABED: {
-        "far": ("background",),
-        "dark": ("dark",),
-        "fish": ("fish",),
-        "gear": ("human", "trash", "transect tools", "transect line"),
-        "text": (),
-    },
-}
-"""The model's outputs by role, each with the Coralscapes labels that it merges."""
-
-ROLES = {output: role for role, outputs in _CORALSCAPES_LABELS.items() for output in outputs}
-"""The name and role of each output, in order."""
-_OUTPUT_INDEX = {output: index for index, output in enumerate(ROLES)}
-_CORAL_OUTPUTS = [_OUTPUT_INDEX[output] for output in _CORALSCAPES_LABELS[Role.CORAL]]
-_LABEL_GROUPS = LabelGroups(
-    objects=[*_CORAL_OUTPUTS, _OUTPUT_INDEX["fish"], _OUTPUT_INDEX["gear"]],
-    rock=[_OUTPUT_INDEX[output] for output in ("rubble", "rock", "algae", "dead coral")],
-    coral=_CORAL_OUTPUTS,
-    open_water=_OUTPUT_INDEX["far"],
-    text=_OUTPUT_INDEX["text"],
+SOURCES = tuple(source for source, _ in _TUNING.views_per_fold)
+_CREDIT = (
+    f"{CORALSCAPES_CREDIT} Also on the Coral Condition Dataset (Shao et al.; MIT) and on textures from 0 A.D. "
+    "(Wildfire Games; CC BY-SA 3.0)."
 )
 
 
-def read_photos(folder: Path) -> list[LabelledImage]:
-    """Reads Coralscapes, with each pixel labelled by the index of the model's output."""
-    index_by_key = {
-        label_key(label): _OUTPUT_INDEX[output]
-        for outputs in _CORALSCAPES_LABELS.values()
-        for output, labels in outputs.items()
-        for label in labels
-    }
+@dataclass(frozen=True)
+class ViewGroup:
+    """Views that show one source, together with one cross-validation fold of Coralscapes and nothing else.
 
-    def index_of(label: str) -> int:
-        return index_by_key[label_key(label)]
-
-    return [
-        LabelledImage(PhotoPicture(path).rgb(), read_labels(folder, path.stem, index_of))
-        for path in list_images(folder / "images")
-    ]
-
-
-def _make_views(photos: Sequence[LabelledImage], rounds: int, rng: Generator) -> Iterator[View]:
-    for index in range(rounds):
-        for photo in photos:
-            if is_augmented(index):
-                yield View(pretraining_view(photo, photos, _LABEL_GROUPS, rng), index)
-            else:
-                yield View(unaugmented_view(photo, rng), index)
-
-
-def sample_folds(
-    photos: Sequence[LabelledImage], encoder: Encoder, rounds: int = _TUNING.views_per_photo
-) -> list[list[Sample]]:
-    """Makes `rounds` samples of each photo, in a list for each cross-validation fold.
-
-    Collages never mix folds, so that cross-validation can train on the very views that the shipped model does.
+    A model can so leave out a source or a fold, and still train on the very views that the shipped model does.
     """
-    rng = np.random.default_rng(0)
-    return [list(encode_views(_make_views(photos[fold::FOLDS], rounds, rng), encoder)) for fold in range(FOLDS)]
+
+    source: str
+    fold: int
+
+
+GROUPS = tuple(ViewGroup(source, fold) for fold in range(FOLDS) for source in SOURCES)
+
+
+def _pick(images: Sequence[LabelledImage], rng: Generator) -> LabelledImage:
+    return images[int(rng.integers(len(images)))]
+
+
+def _painted_patch(pictures: TrainingPictures, rng: Generator) -> Patch:
+    kind = str(rng.choice(list(other_life.KINDS)))
+    stony = (OUTPUT_INDEX["rock"], OUTPUT_INDEX["rubble"])
+    rocks = [ground.rgb for ground in pictures.grounds if ground.labels[0, 0] in stony]
+    rgb, mask = other_life.draw_patch(kind, TRAINING.views.size_px, pictures.fronds, rng, rocks)
+    return Patch(rgb, np.full(mask.shape, OUTPUT_INDEX[other_life.KINDS[kind]], np.uint8), mask)
+
+
+def _augmented_image(pictures: TrainingPictures, group: ViewGroup, rng: Generator) -> LabelledImage:
+    reef = pictures.coralscapes[group.fold :: FOLDS]
+    if group.source == "open water":
+        return open_water_view(LABEL_GROUPS, rng)
+    if group.source == "strings":
+        return with_strings(pretraining_view(_pick(reef, rng), reef, LABEL_GROUPS, rng), rng)
+    if group.source == "painted":
+        return overgrown_view(reef, lambda: _painted_patch(pictures, rng), LABEL_GROUPS, rng)
+    if group.source == "textures":
+        return overgrown_view(reef, lambda: ground_patch(_pick(pictures.grounds, rng), rng), LABEL_GROUPS, rng)
+    site = pictures.koh_tao if group.source == "koh-tao" else reef
+    if rng.random() < _TUNING.site_background_probability:
+        return pretraining_view(_pick(site, rng), [*site, *reef], LABEL_GROUPS, rng)
+    return pretraining_view(_pick(reef, rng), site, LABEL_GROUPS, rng)
+
+
+def _augmented_view(pictures: TrainingPictures, group: ViewGroup, index: int) -> View:
+    rng = np.random.default_rng([SOURCES.index(group.source), group.fold, index])
+    return View(_augmented_image(pictures, group, rng), index, augmented=True)
+
+
+def sample_group(pictures: TrainingPictures, group: ViewGroup, encoder: Encoder, share: float = 1.0) -> list[Sample]:
+    """Makes and encodes `share` of a group's augmented views, and one unaugmented view of each of its survey photos."""
+    rng = np.random.default_rng(group.fold)
+    photos = pictures.coralscapes if group.source == "coralscapes" else []
+    unaugmented = (View(unaugmented_view(photo, rng), 0, augmented=False) for photo in photos[group.fold :: FOLDS])
+    count = round(share * dict(_TUNING.views_per_fold)[group.source])
+    augmented = parallel_map(partial(_augmented_view, pictures, group), range(count))
+    return [*encode_views(unaugmented, encoder), *encode_views(augmented, encoder)]
 
 
 def fit_model(samples: Sequence[Sample], encoder: Encoder, steps: int = _TUNING.steps) -> Model:
@@ -118,26 +104,24 @@ def fit_model(samples: Sequence[Sample], encoder: Encoder, steps: int = _TUNING.
     prototypes = fit_prototypes(samples)
     card = ModelCard(
         name="coral",
+        backbone=encoder.backbone.name,
         roles=ROLES,
+        out_of_range=["far", "dark"],
         coral_means="live hard coral, bleached or not, and fire coral",
-        credit=CREDIT,
+        credit=_CREDIT,
         familiar_similarity=prototypes.familiar_similarity,
+        calibration=Calibration(prior_weight=_TUNING.prior_weight, offset_logit=_TUNING.offset_logit),
     )
-    decoder = new_decoder(list(ROLES.values()))
+    decoder = new_decoder(list(ROLES.values()), encoder.backbone.token_width)
     fit_decoder(decoder, samples, encoder, _TUNING.recipe, steps)
     return Model(card, decoder, prototypes.vectors)
 
 
-def main(
-    coralscapes: Path,
-    out: Path = BUILT_IN["coral"],
-    rounds: int = _TUNING.views_per_photo,
-    steps: int = _TUNING.steps,
-) -> None:
-    """Train the built-in coral model on all of Coralscapes, and save it."""
+def main(data: Path, textures: Path, out: Path = BUILT_IN["coral"], steps: int = _TUNING.steps) -> None:
+    """Train the built-in coral model on all of its pictures, and save it."""
     encoder = Encoder(choose_device())
-    folds = sample_folds(read_photos(coralscapes), encoder, rounds)
-    samples = [sample for fold in folds for sample in fold]
+    pictures = TrainingPictures.read(data, textures)
+    samples = [sample for group in GROUPS for sample in sample_group(pictures, group, encoder)]
     fit_model(samples, encoder, steps).save(out)
 
 

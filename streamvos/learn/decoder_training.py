@@ -21,13 +21,13 @@ _TUNING = TRAINING.optimisation
 _LABEL_VALUES = 256
 
 
-def new_decoder(roles: Sequence[Role], start: Decoder | None = None) -> Decoder:
+def new_decoder(roles: Sequence[Role], token_width: int, start: Decoder | None = None) -> Decoder:
     """Makes a decoder to train, with random weights or those of `start`.
 
     Each of its outputs then begins as the mean of the outputs of `start` that have the same role.
     """
     torch.manual_seed(0)
-    decoder = Decoder(roles, _TUNING.dropout)
+    decoder = Decoder(roles, token_width, _TUNING.dropout)
     if start is None:
         return decoder
     weights = {name: tensor.cpu() for name, tensor in start.state_dict().items()}

@@ -8,10 +8,9 @@ from torch import Tensor
 
 from streamvos.config.tuning.training import TRAINING
 from streamvos.core.classes import UNLABELLED
-from streamvos.core.images import resize, size_of, size_with_area
+from streamvos.core.images import resize, size_of
 from streamvos.core.threads import parallel_map, torch_thread_pool
 from streamvos.formats.datasets.dataset import LabelledImage
-from streamvos.models.backbones import PATCH_PX
 from streamvos.models.encoder import FINEST_STRIDE, Encoder
 
 _TUNING = TRAINING.views
@@ -24,7 +23,8 @@ class View:
 
     image: LabelledImage
     index: int
-    """Its position in the cycle that decides which views are augmented, and at what resolution DINOv2 sees each."""
+    """Its position in the cycle of resolutions at which DINOv2 sees augmented views."""
+    augmented: bool
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Sample:
     """A view as the training loop takes it, on the CPU."""
 
     rgb: Tensor
-    """uint8 (height, width, 3)."""
+    """uint8 (height, width, 3), after `Encoder.balance`."""
     labels: Tensor
     """uint8, at stride 4."""
     tokens: Tensor
@@ -44,24 +44,19 @@ class Sample:
         return bool((self.labels != UNLABELLED).any())
 
 
-def is_augmented(view_index: int) -> bool:
-    """Tells whether the view at this position in the cycle is an augmented one."""
-    return view_index % _TUNING.unaugmented_every != 0
-
-
 def _encode_view(view: View, encoder: Encoder) -> Sample:
-    augmented = is_augmented(view.index)
     shares = _TUNING.dino_area_shares
-    area_share = shares[view.index % len(shares)] if augmented else _TUNING.unaugmented_dino_area_share
+    area_share = shares[view.index % len(shares)] if view.augmented else _TUNING.unaugmented_dino_area_share
     image = view.image
-    dino_size = size_with_area(size_of(image.rgb), int(image.labels.size * area_share), PATCH_PX)
-    tokens = encoder.dino_tokens(resize(image.rgb, dino_size)[None])[0]
+    rgb = encoder.balance(image.rgb)
+    dino_size = encoder.dino_size(size_of(rgb), int(image.labels.size * area_share))
+    tokens = encoder.dino_tokens(resize(rgb, dino_size)[None])[0]
     cell_centres = slice(FINEST_STRIDE // 2, None, FINEST_STRIDE)
     return Sample(
-        rgb=torch.from_numpy(image.rgb),
+        rgb=torch.from_numpy(rgb),
         labels=torch.from_numpy(image.labels[cell_centres, cell_centres].copy()),
         tokens=tokens.permute(1, 2, 0).to("cpu", torch.float16),
-        augmented=augmented,
+        augmented=view.augmented,
     )
 
 

@@ -12,7 +12,7 @@ from streamvos.core.progress import Progress
 from streamvos.formats.datasets.dataset import Dataset, ImageGroup
 from streamvos.learn.augmentation import fine_tuning_view, unaugmented_view
 from streamvos.learn.decoder_training import fit_decoder, new_decoder
-from streamvos.learn.encoded_views import Sample, View, encode_views, is_augmented
+from streamvos.learn.encoded_views import Sample, View, encode_views
 from streamvos.learn.leakage import perceptual_hash
 from streamvos.learn.learner import NO_LABELS_MESSAGE
 from streamvos.learn.prototypes import fit_prototypes
@@ -45,9 +45,11 @@ class FineTuning:
         if not isinstance(start.network, Decoder) or start.prototypes is None:
             raise InputError(f"{start.card.name}: is not a decoder, so it cannot be fine-tuned. Start from coral.")
         credit = start.card.credit
-        if dataset.credit != credit:
+        if not (dataset.credit and dataset.credit in credit):
             credit = f"Fine-tuned on the user's {dataset.kind}. {credit}"
-        self._card = ModelCard.for_classes(dataset.classes, name=name, knows_seabed=dataset.knows_seabed, credit=credit)
+        self._card = ModelCard.for_classes(
+            dataset.classes, name=name, backbone=start.card.backbone, knows_seabed=dataset.knows_seabed, credit=credit
+        )
         self._start_decoder = start.network
         self._start_prototypes = start.prototypes
         self._encoder = encoder
@@ -68,8 +70,9 @@ class FineTuning:
         for image_index, image in enumerate(read_evenly(group, image_count)):
             self._seen_hashes.add(perceptual_hash(image.rgb))
             for _ in range(image_index, quota, image_count):
-                make_view = fine_tuning_view if is_augmented(self._views_made) else unaugmented_view
-                yield View(make_view(image, self._rng), self._views_made)
+                augmented = self._views_made % TRAINING.views.unaugmented_every != 0
+                make_view = fine_tuning_view if augmented else unaugmented_view
+                yield View(make_view(image, self._rng), self._views_made, augmented)
                 self._views_made += 1
 
     def samples(self, groups: Sequence[ImageGroup]) -> list[Sample]:
@@ -88,7 +91,8 @@ class FineTuning:
         samples = self.samples(groups)
         if not any(sample.has_labels() for sample in samples):
             raise InputError(NO_LABELS_MESSAGE)
-        decoder = new_decoder(list(self._card.roles.values()), start or self._start_decoder)
+        roles = list(self._card.roles.values())
+        decoder = new_decoder(roles, self._encoder.backbone.token_width, start or self._start_decoder)
         fit_decoder(decoder, samples, self._encoder, self._recipe, self._steps, self._progress)
         prototypes = fit_prototypes(samples)
         card = self._card.model_copy(

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from streamvos.config.tuning.training import TRAINING
 from streamvos.learn.encoded_views import Sample
-from streamvos.models.encoder import TOKEN_WIDTH
+from streamvos.models.encoder import TAPS
 
 _TUNING = TRAINING.prototypes
 
@@ -30,7 +30,7 @@ def fit_prototypes(samples: Sequence[Sample]) -> Prototypes:
 
     samples = [sample for sample in samples if not sample.augmented] or samples[:1]
     stride = _TUNING.token_stride
-    last_taps = [sample.tokens[::stride, ::stride, -TOKEN_WIDTH:].flatten(0, 1) for sample in samples]
+    last_taps = [sample.tokens[::stride, ::stride].chunk(len(TAPS), 2)[-1].flatten(0, 1) for sample in samples]
     tokens = F.normalize(torch.cat(last_taps).float(), dim=1)
     count = min(_TUNING.max_count, _TUNING.max_per_view * len(samples))
     k_means = KMeans(count, init="random", n_init=1, max_iter=_TUNING.iterations, random_state=0).fit(tokens.numpy())

@@ -40,7 +40,7 @@ def _random_groups(dataset: Dataset, is_unseen: Callable[[ImageGroup], bool]) ->
     """Draws the validation share from the unseen groups, always leaving a group to train on."""
     total = len(dataset.groups)
     count = min(max(1, round(TRAINING.validation.share * total)), total - 1)
-    shuffled = (dataset.groups[index] for index in np.random.default_rng(0).permutation(total))
+    shuffled = (dataset.groups[index] for index in np.random.default_rng(0).permutation(total).tolist())
     # Lazily, since checking a group means reading its images.
     drawn = islice(filter(is_unseen, shuffled), count)
     return sorted(drawn, key=dataset.groups.index)

@@ -54,7 +54,8 @@ def _make_learner(
         return RandomForest(dataset, name, progress)
     views = views or default_views(dataset)
     steps = steps or default_steps(views)
-    return FineTuning(dataset, name, start_model, Encoder(choose_device(device)), views, steps, progress)
+    encoder = Encoder(choose_device(device), start_model.card.backbone)
+    return FineTuning(dataset, name, start_model, encoder, views, steps, progress)
 
 
 def train(

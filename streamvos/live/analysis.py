@@ -88,7 +88,7 @@ class LiveAnalysis:
         classes = self.propagator.classes
         labels = mask.labels(size_within(mask.size, _COVER_PIXELS))
         amounts = np.bincount(labels[labels != NOT_SEABED], minlength=1 + len(classes))
-        reading_pct = float(cover_pct(amounts, amounts.sum(), classes))
+        reading_pct = float(cover_pct(amounts, np.asarray(amounts.sum()), classes))
         limits = limits_pct(reading_pct, mask.doubt, is_fully_labelled(mask.labelled, mask.doubt))
         return CoverEstimate.of(reading_pct, limits, "masks" if self._has_masks else "model")
 

@@ -40,7 +40,7 @@ class Corrections:
         return self._analysis.propagator.size
 
     @cached_property
-    def sam(self) -> "SamSegmenter":
+    def sam(self) -> SamSegmenter:
         """The model that turns clicks into masks. It is loaded only if the pilot corrects a frame."""
         from streamvos.models.sam import SamSegmenter
 

@@ -143,7 +143,7 @@ class LiveFeed:
         while True:
             try:
                 message = self._pipe.recv()
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 if self._stopping.wait(_RESTART_WAIT_S) or is_file:
                     break
                 log.warning("The recorder stopped, and is being started again.")

@@ -35,7 +35,8 @@ class Codec:
     def of(cls, stream: av.VideoStream) -> Self:
         """Describes an open stream."""
         name = stream.codec_context.codec.canonical_name
-        return cls(name) if name in MPEG_TS_CODECS else cls(name, (stream.width, stream.height), stream.pix_fmt)
+        codec = stream.cctx
+        return cls(name) if name in MPEG_TS_CODECS else cls(name, (codec.width, codec.height), codec.pix_fmt)
 
     def create_decoder(self) -> av.VideoCodecContext:
         """Makes a low-latency decoder with error concealment."""
@@ -67,7 +68,7 @@ class Packet:
     lost: int = 0
     """Network packets that went missing since the frame before."""
 
-    def to_av(self) -> "av.Packet[Any]":
+    def to_av(self) -> av.Packet[Any]:
         """Copies it into a PyAV packet, for a decoder or a muxer."""
         packet: av.Packet[Any] = av.Packet(len(self.data))  # its own buffer has the padding that decoders read into
         packet.update(self.data)

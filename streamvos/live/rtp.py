@@ -87,7 +87,7 @@ class RtpPacket:
         marker = bool(marker_and_type & _MARKER_BIT)
         return cls(marker, marker_and_type & _PAYLOAD_TYPE_MASK, sequence_number, timestamp, ssrc, payload)
 
-    def packets_after(self, other: "RtpPacket") -> int:
+    def packets_after(self, other: RtpPacket) -> int:
         """Counts how far its sequence number is ahead of the other's. Negative if it is behind."""
         return _wrapped_difference(self.sequence_number, other.sequence_number, _SEQUENCE_BITS)
 

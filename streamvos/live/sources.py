@@ -72,7 +72,7 @@ def listen(url: str) -> socket.socket:
     return udp
 
 
-def _with_parameter_sets(container: InputContainer, stream: av.VideoStream, codec: Codec) -> "Iterator[av.Packet[Any]]":
+def _with_parameter_sets(container: InputContainer, stream: av.VideoStream, codec: Codec) -> Iterator[av.Packet[Any]]:
     """Yields the stream's packets, filtered so that each keyframe holds its own parameter sets."""
     filters = "null" if container.format.name == "mpegts" else _IN_BAND_FILTERS.get(codec.name, "null")
     bitstream_filter = BitStreamFilterContext(filters, stream)

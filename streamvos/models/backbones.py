@@ -63,9 +63,8 @@ class _TransformerBlock(nn.Module):
         self.fc1 = _linear(weights, f"{name}.mlp.fc1")
         self.fc2 = _linear(weights, f"{name}.mlp.fc2", weights[f"{name}.ls2.gamma"])
 
-    def forward(self, tokens: Tensor) -> Tensor:
+    def forward(self, tokens: Tensor, dtype: torch.dtype) -> Tensor:
         # The residual stream stays in float32: in half precision its rounding errors add up over the blocks.
-        dtype = self.qkv.weight.dtype
         qkv = self.qkv(self.norm1(tokens).to(dtype))
         query, key, value = qkv.unflatten(-1, (3, -1, _HEAD_WIDTH)).permute(2, 0, 3, 1, 4)
         tokens = tokens + self.proj(_attention(query, key, value).transpose(1, 2).flatten(2))
@@ -78,6 +77,7 @@ class DinoV2(nn.Module):
     def __init__(self, weights: Weights, taps: Sequence[int], dtype: torch.dtype) -> None:
         super().__init__()
         self.taps = tuple(taps)
+        self.dtype = dtype
         width = len(weights["norm.bias"])
         self.patch_embedding = nn.Conv2d(3, width, PATCH_PX, PATCH_PX)
         self.patch_embedding.load_state_dict({key: weights[f"patch_embed.proj.{key}"] for key in ("weight", "bias")})
@@ -92,13 +92,11 @@ class DinoV2(nn.Module):
                 layer.to(dtype)
         self.requires_grad_(False)
 
-    def quantise(self) -> None:
-        """Switches the linear layers to 8-bit integers.
-
-        The first block and the queries and keys are left alone, since rounding there would move the cover by a point.
-        """
+    def quantise(self, with_attention: bool) -> None:
+        """Switches the linear layers after the first block to 8-bit integers, perhaps but for the queries and keys."""
+        names = ("qkv", "proj", "fc1", "fc2") if with_attention else ("proj", "fc1", "fc2")
         for block in self.blocks[MODELS.quantisation.float_blocks :]:
-            for name in ("proj", "fc1", "fc2"):
+            for name in names:
                 setattr(block, name, Int8Linear(getattr(block, name)))
 
     def _positions(self, grid: torch.Size) -> Tensor:
@@ -115,7 +113,7 @@ class DinoV2(nn.Module):
         tokens = torch.cat([self.prefix_tokens.expand(len(images), -1, -1), tokens], 1)
         maps = []
         for depth, block in enumerate(self.blocks, 1):
-            tokens = block(tokens)
+            tokens = block(tokens, self.dtype)
             if depth in self.taps:
                 patch_tokens = tokens[:, self.prefix_tokens.shape[1] :]
                 maps.append(self.norm(patch_tokens).transpose(1, 2).unflatten(2, grid))

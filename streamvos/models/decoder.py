@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from streamvos.config.tuning.models import MODELS
 from streamvos.models.backbones import MobileNet
 from streamvos.models.card import Role
-from streamvos.models.encoder import TAPS, TOKEN_WIDTH, Features
+from streamvos.models.encoder import TAPS, Features
 
 _EMPTY_GROUP_LOGIT = -30.0
 """Stands for a probability of zero, but keeps differences of logits finite."""
@@ -74,13 +74,13 @@ class Decoder(nn.Module):
     CLASS_HEADS = ("classes", "token_classes")
     """The layers that have a channel for each of the card's outputs."""
 
-    def __init__(self, roles: Sequence[Role], dropout: float = 0.0) -> None:
+    def __init__(self, roles: Sequence[Role], token_width: int, dropout: float = 0.0) -> None:
         super().__init__()
         self.roles = list(roles)
         channels4, channels8, channels16 = MobileNet.CHANNELS
         self.meaning = nn.Sequential(
             nn.Dropout2d(dropout),
-            _conv_bn_relu(TOKEN_WIDTH * len(TAPS), 192),
+            _conv_bn_relu(token_width * len(TAPS), 192),
             nn.Dropout2d(dropout),
             _conv_bn_relu(192, 96),
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import torch
 import torch.nn.functional as F
@@ -14,12 +15,12 @@ from streamvos.core.devices import fast_dtype, has_fast_int8
 from streamvos.core.images import size_with_area
 from streamvos.core.types import Array, Size
 from streamvos.models.backbones import PATCH_PX, DinoV2, MobileNet, Weights
-from streamvos.models.weight_files import DINO, MOBILENET, WEIGHTS, HubModel
+from streamvos.models.card import DEFAULT_BACKBONE, BackboneName
+from streamvos.models.weight_files import BACKBONES, MOBILENET, WEIGHTS, Backbone, HubModel
+from streamvos.models.white_balance import grey_world
 
 TAPS = (6, 9, 12)
 """The DINOv2 blocks whose tokens are used, counted from 1."""
-TOKEN_WIDTH = 384
-"""Channels of each tap."""
 FINEST_STRIDE = 4
 """Of the CNN's first map, the colour features and a model's logits."""
 _COARSEST_STRIDE = 16
@@ -63,23 +64,43 @@ class Features:
     """At stride 4: log red/green, log blue/green and log brightness, less the image's mean. So neither the water's
     tint nor the exposure shows in it, and ripple light only in the last."""
 
-    def __getitem__(self, index: int) -> "Features":
+    def __getitem__(self, index: int) -> Features:
         """Selects one image, as a batch of one."""
         one = slice(index, index + 1)
         return Features(self.tokens[one], [maps[one] for maps in self.detail], self.colour[one])
 
 
-class Encoder:
-    """Runs DINOv2 and MobileNet in the device's fastest precision. Images are RGB, (images, height, width, 3)."""
+@lru_cache(maxsize=1)
+def _load_dino(backbone: Backbone, device: torch.device, dtype: torch.dtype, quantised: bool) -> DinoV2:
+    """Builds DINOv2 once for all the runs of a process, which share it, since it is large and never changes."""
+    dino = DinoV2(load_weights(backbone.source), TAPS, dtype).to(device)
+    if quantised:
+        dino.quantise(backbone.int8_attention)
+    return dino
 
-    def __init__(self, device: torch.device) -> None:
+
+class Encoder:
+    """Runs DINOv2 and MobileNet in the device's fastest precision.
+
+    Images are RGB, (images, height, width, 3), and have each been through `balance`.
+    """
+
+    def __init__(self, device: torch.device, backbone: BackboneName = DEFAULT_BACKBONE) -> None:
         keep_freed_memory()
         self.device = device
         self.dtype = fast_dtype(device)
-        self._dino = DinoV2(load_weights(DINO), TAPS, self.dtype).to(device)
-        if has_fast_int8(device):
-            self._dino.quantise()
+        self.backbone = BACKBONES[backbone]
+        self._dino = _load_dino(self.backbone, device, self.dtype, has_fast_int8(device))
         self._cnn = MobileNet(load_weights(MOBILENET), self.dtype).to(device)
+
+    def balance(self, rgb: Array) -> Array:
+        """White-balances one uint8 image, if this backbone's decoders were trained so."""
+        return grey_world(rgb) if self.backbone.white_balanced else rgb
+
+    def dino_size(self, size: Size, meaning_pixels: int) -> Size:
+        """Gives DINOv2's input size for an image, with sides that are whole patches."""
+        pixels = max(round(meaning_pixels * self.backbone.pixel_share), MODELS.min_dino_pixels)
+        return size_with_area(size, pixels, PATCH_PX)
 
     def dino_tokens(self, rgb: Array | Tensor) -> Tensor:
         """Computes `Features.tokens`, for images whose sides are multiples of PATCH_PX."""
@@ -92,8 +113,8 @@ class Encoder:
         return Features(tokens, self._cnn(pixels), _log_chromaticity(pixels))
 
     def encode(self, rgb: Tensor, meaning_pixels: int) -> Features:
-        """Computes all features of images on the device at `detail_size`. DINOv2 sees them at `meaning_pixels`."""
-        width, height = size_with_area((rgb.shape[2], rgb.shape[1]), meaning_pixels, PATCH_PX)
+        """Computes all features of images on the device at `detail_size`. DINOv2 sees them at `dino_size`."""
+        width, height = self.dino_size((rgb.shape[2], rgb.shape[1]), meaning_pixels)
         planes = rgb.permute(0, 3, 1, 2)
         if self.device.type != "cpu":  # torch shrinks bytes fastest on a CPU, and cannot on a GPU
             planes = planes.float()

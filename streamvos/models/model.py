@@ -1,33 +1,35 @@
 """A model and its file: safetensors, with a JSON card in the metadata. Nothing is unpickled."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import torch
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from streamvos.core.atomic_files import atomic_write
-from streamvos.core.errors import InputError
 from streamvos.models.card import ModelCard, Role
 from streamvos.models.decoder import Decoder, pool_logits, upsample_like
 from streamvos.models.encoder import Features
 from streamvos.models.forest import Forest
-from streamvos.models.upgrade import upgrade_card
-from streamvos.models.weight_files import HubModel, locate_model
+from streamvos.models.upgrade import CARD_KEY, read_card, reading_model
+from streamvos.models.weight_files import BACKBONES, HubModel, locate_model
 
-_CARD_KEY = "streamvos"
 _PROTOTYPES_KEY = "prototypes"
 _NO_CLASS = -1
 
 
-def _read_card(path: Path) -> ModelCard:
-    with safe_open(path, "pt") as opened:
-        metadata = opened.metadata() or {}
-    return ModelCard.model_validate(upgrade_card(json.loads(metadata[_CARD_KEY]), path))
+@dataclass(frozen=True)
+class ModelOutput:
+    """What a model sees in a batch of images. All are (images, channels, height, width)."""
+
+    logits: Tensor
+    """The log odds of the foreground classes and of seabed, at stride 4."""
+    class_logits: Tensor | None
+    """A logit for each class id from 0. None for a model of one class."""
+    out_of_range_share: Tensor | None
+    """At stride 4: the probability of being far or dark, if not seabed. None if the model cannot tell."""
 
 
 @dataclass(frozen=True)
@@ -51,21 +53,17 @@ class Model:
             from streamvos.models.hugging_face import load_hub_model
 
             return cls(*load_hub_model(source, name))
-        try:
+        with reading_model(source):
             return cls._read(source)
-        except (SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
-            raise InputError(
-                f"{source}: is not a model that this release can read. Check the file, or upgrade."
-            ) from error
 
     @classmethod
     def _read(cls, path: Path) -> Self:
-        card = _read_card(path)
+        card = read_card(path)
         tensors = load_file(path)
         if card.kind == "forest":
             return cls(card, Forest(**tensors))
         prototypes = tensors.pop(_PROTOTYPES_KEY).float()
-        decoder = Decoder(list(card.roles.values()))
+        decoder = Decoder(list(card.roles.values()), BACKBONES[card.backbone].token_width)
         decoder.load_state_dict(tensors)
         return cls(card, decoder.eval().requires_grad_(False), prototypes)
 
@@ -77,15 +75,10 @@ class Model:
             tensors = {name: t.half() if t.is_floating_point() else t for name, t in tensors.items()}
         tensors = {name: t.contiguous().cpu() for name, t in tensors.items()}
         with atomic_write(path, durable=True) as partial:
-            partial.write_bytes(save(tensors, {_CARD_KEY: self.card.model_dump_json()}))
+            partial.write_bytes(save(tensors, {CARD_KEY: self.card.model_dump_json()}))
 
-    def forward(self, features: Features, rgb: Tensor) -> tuple[Tensor, Tensor | None]:
-        """Segments a batch of images, giving two (images, channels, height, width) tensors.
-
-        The first has the log odds of the foreground classes and of seabed, at stride 4. The second has a logit for
-        each class id from 0, or is None for a model of one class. Call it under `autocast`, as the features may be
-        in half precision.
-        """
+    def forward(self, features: Features, rgb: Tensor) -> ModelOutput:
+        """Segments a batch of images. Call it under `autocast`, as the features may be in half precision."""
         if isinstance(self.network, Decoder):
             decoded = self.network(features)
             output_logits = decoded.classes
@@ -98,7 +91,17 @@ class Model:
         not_seabed = role_logits[:, Role.NOT_SEABED]
         coral_log_odds = coral - torch.logaddexp(other_seabed, not_seabed)
         seabed_log_odds = torch.logaddexp(coral, other_seabed) - not_seabed
-        return torch.stack([coral_log_odds, seabed_log_odds], 1), self._class_logits(output_logits)
+        logits = torch.stack([coral_log_odds, seabed_log_odds], 1)
+        return ModelOutput(logits, self._class_logits(output_logits), self._out_of_range_share(output_logits, logits))
+
+    def _out_of_range_share(self, output_logits: Tensor, like: Tensor) -> Tensor | None:
+        if not self.card.out_of_range:
+            return None
+        groups = [
+            int(name in self.card.out_of_range) if role == Role.NOT_SEABED else _NO_CLASS
+            for name, role in self.card.roles.items()
+        ]
+        return upsample_like(pool_logits(output_logits, groups, 2).softmax(1)[:, 1:], like)
 
     def _class_logits(self, output_logits: Tensor) -> Tensor | None:
         """Pools the network's outputs by class id, leaving out those that are not seabed."""

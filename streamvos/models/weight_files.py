@@ -10,8 +10,11 @@ from pathlib import Path
 from streamvos.config.run_options import BUILT_IN_MODELS
 from streamvos.core.digests import sha256
 from streamvos.core.errors import InputError
+from streamvos.models.card import DEFAULT_BACKBONE, BackboneName
+from streamvos.models.upgrade import read_card
 
-BUILT_IN = {name: Path(__file__).with_name("weights") / f"{name}.safetensors" for name in BUILT_IN_MODELS}
+_FOLDER = Path(__file__).with_name("weights")
+BUILT_IN = {name: _FOLDER / f"{name}.safetensors" for name in BUILT_IN_MODELS}
 FOLDER_VARIABLE = "STREAMVOS_MODELS"
 WEIGHTS = "model.safetensors"
 _HUB_ID = re.compile(r"\w[\w-]*/\w[\w.-]*", re.ASCII)
@@ -58,9 +61,49 @@ class HubModel:
         return downloads[-1].parent
 
 
-DINO = HubModel("timm/vit_small_patch14_reg4_dinov2.lvd142m", "c04b5193082a8d5b0c4856c7937384a48136c5de")
+DINO_S = HubModel("timm/vit_small_patch14_reg4_dinov2.lvd142m", "c04b5193082a8d5b0c4856c7937384a48136c5de")
+DINO_B = HubModel("timm/vit_base_patch14_reg4_dinov2.lvd142m", "3b06466a5548c52b8b98822e1390987695fcbf82")
 MOBILENET = HubModel("timm/mobilenetv4_conv_small.e2400_r224_in1k", "331fb803779522b685cf942e15f914fb6741c1eb")
 SAM = HubModel("facebook/sam2.1-hiera-tiny", "de431c4043854a71d8101e17995dfe596bf101a5", (WEIGHTS, "config.json"))
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """A size of DINOv2, and how pictures are given to it. Saved decoders were trained with these values."""
+
+    name: BackboneName
+    source: HubModel
+    token_width: int
+    """Channels of each tap."""
+    pixel_share: float
+    """Of the setting `meaning_pixels`, so that each backbone takes about as long."""
+    white_balanced: bool
+    int8_attention: bool
+    """Whether its queries and keys bear rounding to 8 bits. In DINOv2-S that would move the cover by a point."""
+    coral_model: Path
+    """The built-in decoder on this backbone, from which other models borrow what they never learned."""
+
+
+_BASE = Backbone(
+    "DINOv2-B",
+    DINO_B,
+    token_width=768,
+    pixel_share=0.5,
+    white_balanced=True,
+    int8_attention=True,
+    coral_model=BUILT_IN["coral"],
+)
+_SMALL = Backbone(
+    "DINOv2-S",
+    DINO_S,
+    token_width=384,
+    pixel_share=1.0,
+    white_balanced=False,
+    int8_attention=False,
+    coral_model=_FOLDER / "coral-dinov2-s.safetensors",
+)
+"""Models that users trained with 0.2.0 need it."""
+BACKBONES = {backbone.name: backbone for backbone in (_BASE, _SMALL)}
 
 
 def locate_model(name: str) -> Path | HubModel:
@@ -75,6 +118,13 @@ def locate_model(name: str) -> Path | HubModel:
     )
 
 
+def backbone_of(location: Path | HubModel) -> Backbone:
+    """Finds the backbone that a model runs with, without loading the model."""
+    if isinstance(location, Path) and location.is_file():
+        return BACKBONES[read_card(location).backbone]
+    return BACKBONES[DEFAULT_BACKBONE]
+
+
 def weight_digests(name: str) -> dict[str, str]:
     """Computes the SHA-256 of every file that decides this model's masks, the pretrained backbones included."""
     location = locate_model(name)
@@ -85,7 +135,8 @@ def weight_digests(name: str) -> dict[str, str]:
         }
     else:
         files = {"model": path}
-    if path != BUILT_IN["coral"]:  # it tells seabed from water for a model that cannot
-        files["coral"] = BUILT_IN["coral"]
-    files |= {backbone.repository: backbone.folder() / WEIGHTS for backbone in (DINO, MOBILENET)}
+    backbone = backbone_of(path)
+    if path != backbone.coral_model:
+        files["coral"] = backbone.coral_model
+    files |= {source.repository: source.folder() / WEIGHTS for source in (backbone.source, MOBILENET)}
     return {key: sha256(file) for key, file in files.items()}

@@ -39,7 +39,7 @@ def build_model(
     survey: Survey,
     navigation: Navigation | None,
     settings: ReconSettings,
-    device: "torch.device",
+    device: torch.device,
     progress: Progress,
 ) -> Path:
     """Reconstructs the survey into a folder inside the workspace, and returns that folder. Raises NoModelError."""

@@ -70,7 +70,7 @@ class ContradictedMaskError(InputError):
         return InputError, (str(self),)
 
 
-def check_masks(inputs: RunInputs, propagator: "Propagator", support_frames: Iterable[int]) -> None:
+def check_masks(inputs: RunInputs, propagator: Propagator, support_frames: Iterable[int]) -> None:
     """Raises ContradictedMaskError if a support frame's mask contradicts the model, and nobody said what it means."""
     both_know_coral = coral_ids(propagator.classes) and coral_ids(propagator.model.card.classes)
     if inputs.options.mask_is or not both_know_coral:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class TimedPropagation:
     """Feeds frames to a propagator, and pairs the final masks that come out later with their frames' times."""
 
-    def __init__(self, propagator: "Propagator", inputs: RunInputs) -> None:
+    def __init__(self, propagator: Propagator, inputs: RunInputs) -> None:
         self.propagator = propagator
         self.inputs = inputs
         self._times_s: dict[int, float] = {}

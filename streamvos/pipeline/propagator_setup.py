@@ -7,7 +7,6 @@ from streamvos.config.settings import Settings
 from streamvos.core.classes import describe_coral
 from streamvos.core.types import Array
 from streamvos.formats.masks.user_masks import UserMasks
-from streamvos.models.card import METHOD_DESCRIPTIONS
 from streamvos.store.provenance import Provenance, StageProvenance
 from streamvos.store.schema import ModelDescription, Source, StoreAttributes
 
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
     from streamvos.segmentation.propagator import Propagator
 
 
-def load_propagator(options: RunOptions, settings: Settings, masks: UserMasks, ignored: Array | None) -> "Propagator":
+def load_propagator(options: RunOptions, settings: Settings, masks: UserMasks, ignored: Array | None) -> Propagator:
     """Loads the model into a propagator whose classes are the user's, or else the model's. The caller closes it."""
     from streamvos.models.model import Model
     from streamvos.segmentation.propagator import Propagator
@@ -25,7 +24,7 @@ def load_propagator(options: RunOptions, settings: Settings, masks: UserMasks, i
     return Propagator(model, settings.segment, options.device, classes, ignored)
 
 
-def _coral_means(masks: UserMasks, propagator: "Propagator") -> str:
+def _coral_means(masks: UserMasks, propagator: Propagator) -> str:
     card = propagator.model.card
     if not any(mask_class.coral for mask_class in propagator.classes):
         return describe_coral(propagator.classes)
@@ -40,7 +39,7 @@ def describe_run(
     options: RunOptions,
     settings: Settings,
     masks: UserMasks,
-    propagator: "Propagator",
+    propagator: Propagator,
     source: Source,
     provenance: StageProvenance,
 ) -> StoreAttributes:
@@ -48,7 +47,7 @@ def describe_run(
     card = propagator.model.card
     model = ModelDescription(
         name=card.name,
-        method=METHOD_DESCRIPTIONS[card.kind],
+        method=card.method,
         coral_means=_coral_means(masks, propagator),
         credit=card.credit,
         user_masks=masks.path,

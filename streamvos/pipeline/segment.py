@@ -54,7 +54,7 @@ def _read_support(inputs: RunInputs, frames: list[int]) -> Iterator[tuple[int, P
         raise InputError(f"{source}: the video ends before frame {max(wanted)}. Frames count from 0.")
 
 
-def _announce(inputs: RunInputs, propagator: "Propagator") -> None:
+def _announce(inputs: RunInputs, propagator: Propagator) -> None:
     if len(inputs.masks) == 1:
         log.info("Learning from %s (frame %d).", inputs.masks.path, *inputs.masks)
     elif inputs.masks:
@@ -69,7 +69,7 @@ def _announce(inputs: RunInputs, propagator: "Propagator") -> None:
         log.info("Live coral is %s.", describe_coral(propagator.classes))
 
 
-def _prepare(inputs: RunInputs, propagator: "Propagator", stored: MaskStore | None) -> None:
+def _prepare(inputs: RunInputs, propagator: Propagator, stored: MaskStore | None) -> None:
     """Sets up the decoder and gives the propagator its support frames. Bad input fails here, before any writing."""
     recording = inputs.recording
     propagator.size = recording.size
@@ -86,14 +86,14 @@ def _prepare(inputs: RunInputs, propagator: "Propagator", stored: MaskStore | No
         check_masks(inputs, propagator, support_frames)
 
 
-def _new_attributes(inputs: RunInputs, propagator: "Propagator", source: MaskSource) -> StoreAttributes:
+def _new_attributes(inputs: RunInputs, propagator: Propagator, source: MaskSource) -> StoreAttributes:
     attributes = describe_run(
         inputs.options, inputs.settings, inputs.masks, propagator, describe_source(inputs.recording), inputs.provenance
     )
     return attributes.updated(inputs=inputs.digests, live=source.live_statistics)
 
 
-def _restore(propagator: "Propagator", folder: ResultsFolder) -> int:
+def _restore(propagator: Propagator, folder: ResultsFolder) -> int:
     """Brings the propagator to the stored checkpoint, and returns its frame, or -1 if there is none."""
     fields = read_checkpoint(folder)
     if fields is None:
@@ -103,7 +103,7 @@ def _restore(propagator: "Propagator", folder: ResultsFolder) -> int:
     return checkpoint.frame
 
 
-def _frames_after(recording: Recording, last_done: int, writer: MaskWriter) -> Generator[Frame, None, None]:
+def _frames_after(recording: Recording, last_done: int, writer: MaskWriter) -> Generator[Frame]:
     """Decodes the frames after this one, and keeps the store's count of damaged packets up to date."""
 
     def count_damage() -> None:

@@ -16,7 +16,6 @@ from streamvos.pipeline.inputs import RunInputs
 from streamvos.pipeline.navigation import check_navigation
 from streamvos.pipeline.stages import ModelRequest, finish_results, run_stages
 from streamvos.store.input_files import find_logs, reopen_source, with_videos
-from streamvos.store.missing_chunks import require_all_chunks
 from streamvos.store.reader import MaskStore
 from streamvos.store.results import Results
 from streamvos.store.results import open as open_results
@@ -53,7 +52,6 @@ def run(
 def _open_complete(folder: ResultsFolder) -> MaskStore:
     store = MaskStore.open(folder.store)
     store.require_complete()
-    require_all_chunks(store)
     return store
 
 

@@ -14,14 +14,12 @@ from streamvos.core.classes import UNLABELLED
 from streamvos.core.types import Array
 from streamvos.models.backbones import MobileNet
 from streamvos.models.decoder import upsample_like
-from streamvos.models.encoder import TAPS, TOKEN_WIDTH, Features
+from streamvos.models.encoder import TAPS, Features
 from streamvos.segmentation.filters import gaussian_blur
 from streamvos.segmentation.label_map import LabelMap
 
 _TUNING = SEGMENTATION.few_shot
 _COLOUR_CHANNELS = 12
-_GROUP_CHANNELS = [len(TAPS) * TOKEN_WIDTH, *MobileNet.CHANNELS, _COLOUR_CHANNELS]
-"""Of each map that `_feature_maps` gives."""
 _CPU_CHUNK_ROWS = 1200  # their kernel stays in a CPU's cache
 _GPU_CHUNK_ROWS = 10**6
 _MIN_KERNEL_LOG2 = -40
@@ -35,6 +33,12 @@ def _feature_maps(features: Features) -> list[Tensor]:
     far = gaussian_blur(near, far_sigma_px)
     contrast = gaussian_blur((colour - near).abs(), _TUNING.colour_contrast_sigma_px)
     return [features.tokens, *features.detail, torch.cat([colour, near, far, contrast], 1)]
+
+
+def _group_channels(total: int) -> list[int]:
+    """Divides the channels of a row among the maps that `_feature_maps` gives."""
+    others = [*MobileNet.CHANNELS, _COLOUR_CHANNELS]
+    return [total - sum(others), *others]
 
 
 def _to_rows(maps: Tensor) -> Tensor:
@@ -54,7 +58,7 @@ def _random_indices(count: int, limit: int) -> Tensor:
 
 def unit_tokens(features: Features) -> Tensor:
     """The last DINOv2 tap as (tokens, channels) unit vectors, whose dot products are cosine similarities."""
-    return F.normalize(_to_rows(features.tokens[:, -TOKEN_WIDTH:]).float(), dim=1)
+    return F.normalize(_to_rows(features.tokens.chunk(len(TAPS), 1)[-1]).float(), dim=1)
 
 
 @dataclass(frozen=True)
@@ -147,17 +151,25 @@ class SupportStatistics:
     """How much the masks show of coral, or of the rest if that is less, in whole frames."""
     model_agreement: float
     """From -1 to 1: how far what the model calls coral is what the user does."""
+    agreement_evidence: float
+    """From 0 to 1. A model that finds no coral in these frames may only be blind to theirs, and right elsewhere."""
     seabed_shift_logit: float
     """What the model's seabed logits lack for it to see the user's coral as seabed."""
 
 
-def _support_statistics(frames: Sequence[SupportFrame], samples: SupportFrame, coral: _Targets) -> SupportStatistics:
+def _support_statistics(
+    frames: Sequence[SupportFrame], samples: SupportFrame, coral: _Targets, label_map: LabelMap
+) -> SupportStatistics:
     coral_rows = (samples.coral_share * samples.weights).sum()
     other_rows = ((1 - samples.coral_share) * samples.weights).sum()
     frames_per_row = sum(map(len, frames)) / len(samples) / max(map(len, frames))
 
     coral_logits, seabed_logits = samples.model_logits.unbind(1)
     agreements = coral.values[:, 0] * torch.tanh(coral_logits / 2)
+
+    model_coral_share = float((coral_logits > 0).float().mean())
+    marks_coral = any(mask_class.coral for mask_class in label_map.classes)
+    evidence = min(1.0, model_coral_share / SEGMENTATION.support_blend.full_evidence_share) if marks_coral else 1.0
 
     logits_on_coral = seabed_logits[samples.coral_share > 0.5]
     seabed_shift_logit = 0.0
@@ -168,13 +180,14 @@ def _support_statistics(frames: Sequence[SupportFrame], samples: SupportFrame, c
         frame_count=len(frames),
         minority_area_frames=float(min(coral_rows, other_rows)) * frames_per_row,
         model_agreement=float(coral.weights @ agreements / coral.weights.sum()),
+        agreement_evidence=evidence,
         seabed_shift_logit=seabed_shift_logit,
     )
 
 
 def _feature_gains(rows: Tensor) -> Tensor:
     """Each channel's gain, which standardises it and gives its group a set share of the variance."""
-    group_stds = rows[: _TUNING.std_samples].std(0, correction=0).split(_GROUP_CHANNELS)
+    group_stds = rows[: _TUNING.std_samples].std(0, correction=0).split(_group_channels(rows.shape[1]))
     gains = [
         (share / len(stds)) ** 0.5 / (stds + _TUNING.std_shrinkage * stds.mean() + 1e-4)
         for stds, share in zip(group_stds, _TUNING.variance_shares, strict=True)
@@ -235,7 +248,7 @@ class FewShotAdapter:
         """Fits both regressions to the support frames."""
         samples = _pool_samples(frames)
         coral_targets = _coral_targets(samples)
-        self.statistics = _support_statistics(frames, samples, coral_targets)
+        self.statistics = _support_statistics(frames, samples, coral_targets, label_map)
         self.tokens = samples.tokens
         """A sample of the support frames' `unit_tokens`."""
         self.class_ids: list[int] = []
@@ -260,7 +273,7 @@ class FewShotAdapter:
         # The gains, the whitening and the two regressions' weights are folded into the coefficients.
         kernel_weight = _TUNING.colour_weight
         linear_weight = 1 - kernel_weight
-        self._linear_coefficients = linear_weight * gains[:, None] * linear
+        self._linear_coefficients = (linear_weight * gains[:, None] * linear).split(_group_channels(len(gains)))
         self._kernel_coefficients = (kernel_weight * whitening) @ kernel
         self._intercepts = linear_weight * linear_intercepts + kernel_weight * kernel_intercepts
 
@@ -272,7 +285,7 @@ class FewShotAdapter:
         kernel_scores = torch.cat([_rbf_kernel(rows, self._centres) @ self._kernel_coefficients for rows in chunks])
         total = _to_maps(kernel_scores + self._intercepts, colours)
         # The fit is linear, so each map is scored at its own size and only the result is enlarged.
-        for maps, coefficients in zip(feature_maps, self._linear_coefficients.split(_GROUP_CHANNELS), strict=True):
+        for maps, coefficients in zip(feature_maps, self._linear_coefficients, strict=True):
             total = total + upsample_like(_to_maps(_to_rows(maps).float() @ coefficients, maps), colours)
         coral, *class_scores = total.split(1, 1)
         return FewShotScores(coral, dict(zip(self._scored_ids, class_scores, strict=True)))

@@ -45,7 +45,7 @@ class Checkpoint:
     classes: Array
 
 
-def upsample_and_threshold(scores: Array, size: Size, device: "torch.device | None") -> list[Array]:
+def upsample_and_threshold(scores: Array, size: Size, device: torch.device | None) -> list[Array]:
     """Upsamples each uint8 map bilinearly, and says where it is 128 or more. OpenCV is the quicker on a CPU."""
     if device is None:
         return [cv2.resize(layer, size) >= 128 for layer in scores]
@@ -91,7 +91,7 @@ class FrameMask:
     _labels: Array | None = field(default=None, repr=False)
     """The user's, at `size`. They are kept exactly."""
     checkpoint: Checkpoint | None = field(default=None, repr=False)
-    device: "torch.device | None" = field(default=None, repr=False)
+    device: torch.device | None = field(default=None, repr=False)
     """The GPU on which it is drawn, if any."""
     damaged: bool = False
     """It rests on a picture that lost data, in which the recogniser finds too little coral."""
@@ -120,8 +120,8 @@ class FrameMask:
 
     @property
     def labelled(self) -> bool:
-        """Whether the user gave a mask for this frame."""
-        return self._labels is not None
+        """Whether the user labelled any of this frame."""
+        return self._labels is not None and bool((self._labels != UNLABELLED).any())
 
     @property
     def mask(self) -> Array:

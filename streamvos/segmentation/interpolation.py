@@ -12,6 +12,7 @@ from streamvos.core.types import Array, Size
 from streamvos.segmentation.flow_chains import maps_forward
 from streamvos.segmentation.flow_frame import FlowFrame
 from streamvos.segmentation.frame_mask import FrameMask
+from streamvos.segmentation.label_evidence import mean_doubt
 from streamvos.segmentation.score_maps import weighted_average
 from streamvos.segmentation.temporal_fusion import Keyframe
 from streamvos.segmentation.warping import WarpedScores, mask_occlusions, warp
@@ -75,7 +76,7 @@ def _interpolate(view: FlowFrame, sources: Sequence[_Source], size: Size) -> Fra
             first.scores, _reliability(first) * nearness[0], second.scores, _reliability(second) * nearness[1]
         )
     novelty = float(np.average([source.keyframe.novelty for source in sources], weights=nearness))
-    doubt = tuple(np.average([source.keyframe.doubt for source in sources], axis=0, weights=nearness).tolist())
+    doubt = mean_doubt([source.keyframe.doubt for source in sources], nearness)
     mask = FrameMask.from_scores(view, mask_occlusions(scores, warped), size, novelty, doubt)
     return replace(mask, damaged=any(source.keyframe.view.damaged for source in sources))
 

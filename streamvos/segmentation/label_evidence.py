@@ -1,5 +1,7 @@
 """How far the user's labels, and not the recogniser, decide a keyframe, and the doubt that this leaves."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from streamvos.config.tuning.segmentation import SEGMENTATION
@@ -28,3 +30,9 @@ def doubt_left(model_doubt: Doubt, view: FlowFrame, scores: ScoreMaps, labels: A
     mean_share = float(model_share[on_seabed].mean())
     false_coral, missed_coral = model_doubt
     return mean_share * false_coral, mean_share * missed_coral
+
+
+def mean_doubt(doubts: Sequence[Doubt], weights: Sequence[float]) -> Doubt:
+    """Computes a weighted mean of doubts."""
+    false_coral, missed_coral = np.average(doubts, axis=0, weights=weights).tolist()
+    return false_coral, missed_coral

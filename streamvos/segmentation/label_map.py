@@ -45,7 +45,7 @@ class LabelMap:
     """The user's labels say only where coral is, and the model says which class."""
 
     @classmethod
-    def for_model(cls, card: "ModelCard", user_classes: Sequence[MaskClass] | None) -> Self:
+    def for_model(cls, card: ModelCard, user_classes: Sequence[MaskClass] | None) -> Self:
         """Takes the user's classes, or the model's if the user names none but coral."""
         user_classes = CORAL if user_classes is None else tuple(user_classes)
         binary_labels = user_classes == CORAL

@@ -47,7 +47,7 @@ class MaskComparison:
     """bool: the model sees seabed, with or without coral."""
 
     @classmethod
-    def of(cls, encoded: "EncodedFrame", labels: Array, label_map: LabelMap) -> Self:
+    def of(cls, encoded: EncodedFrame, labels: Array, label_map: LabelMap) -> Self:
         """Puts labels of any size beside an encoded frame's logits."""
         coral_probability, seabed_probability = encoded.logits[0].float().sigmoid().cpu().numpy()
         labels = resize_labels(labels, size_of(coral_probability))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -25,7 +25,6 @@ from streamvos.segmentation.frame_mask import FrameMask
 from streamvos.segmentation.recogniser import EncodedFrame, Recogniser
 from streamvos.segmentation.score_maps import ScoreMaps, coral_confidence
 
-T = TypeVar("T")
 _TUNING = SEGMENTATION.photos
 
 
@@ -46,23 +45,36 @@ class PhotoMask:
         return connected_regions(mask, self.classes, self.frame_mask.size, resize(self._confidence, size))
 
 
+def predict_photo(recogniser: Recogniser, encoded: EncodedFrame, size: Size) -> PhotoMask:
+    """Makes the mask of an encoded photo of `size`."""
+    grid = motion_grid(size, _TUNING.grid_pixels)
+    prediction = recogniser.predict(encoded, grid)
+    classes = prediction.classes
+    scores = ScoreMaps.from_prediction(prediction.scores, classes.packed_ids)
+    class_probability = np.where(scores.coral > 0, classes.foreground_probability, classes.background_probability)
+    # A photo has no flow and no fixed regions, so its view needs no pixels.
+    blank_view = FlowFrame.untracked(0, np.zeros((*grid[::-1], 3), np.uint8))
+    mask = FrameMask.from_scores(blank_view, scores, size, prediction.novelty, prediction.doubt)
+    return PhotoMask(mask, recogniser.model.card.classes, coral_confidence(scores.coral) * class_probability)
+
+
 class PhotoSegmenter:
     """Segments photos with a model alone. `close` it, or use it in a `with` block, to end its threads."""
 
     def __init__(self, model: str | Path | Model, preset: str | SegmentSettings, device: str) -> None:
         settings = load_settings(preset).segment if isinstance(preset, str) else preset
         self.model = model if isinstance(model, Model) else Model.load(model)
-        encoder = Encoder(choose_device(device))
+        encoder = Encoder(choose_device(device), self.model.card.backbone)
         self._recogniser = Recogniser(self.model, encoder, settings)
         self._encoder_pool = EncoderPool(self._recogniser, encoder.device)
 
-    def segment(self, items: Iterable[tuple[Picture, T]]) -> Iterator[tuple[PhotoMask, Picture, T]]:
+    def segment[T](self, items: Iterable[tuple[Picture, T]]) -> Iterator[tuple[PhotoMask, Picture, T]]:
         """Yields each picture's mask in order, with the picture and whatever came with it, encoding a few ahead."""
         queue: deque[tuple[Future[EncodedFrame], Picture, T]] = deque()
 
         def finish_oldest() -> tuple[PhotoMask, Picture, T]:
             encoding, picture, extra = queue.popleft()
-            return self._predict(encoding.result(), picture.size), picture, extra
+            return predict_photo(self._recogniser, encoding.result(), picture.size), picture, extra
 
         for picture, extra in items:
             queue.append((self._encoder_pool.submit(picture), picture, extra))
@@ -80,14 +92,3 @@ class PhotoSegmenter:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _predict(self, encoded: EncodedFrame, size: Size) -> PhotoMask:
-        grid = motion_grid(size, _TUNING.grid_pixels)
-        prediction = self._recogniser.predict(encoded, grid)
-        classes = prediction.classes
-        scores = ScoreMaps.from_prediction(prediction.scores, classes.packed_ids)
-        class_probability = np.where(scores.coral > 0, classes.foreground_probability, classes.background_probability)
-        # A photo has no flow and no fixed regions, so its view needs no pixels.
-        blank_view = FlowFrame.untracked(0, np.zeros((*grid[::-1], 3), np.uint8))
-        mask = FrameMask.from_scores(blank_view, scores, size, prediction.novelty, prediction.doubt)
-        return PhotoMask(mask, self.model.card.classes, coral_confidence(scores.coral) * class_probability)

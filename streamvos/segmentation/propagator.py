@@ -46,7 +46,7 @@ class Propagator:
         self.settings = load_settings(preset).segment if isinstance(preset, str) else preset
         self.device = choose_device(device)
         self.model = model if isinstance(model, Model) else Model.load(model)
-        recogniser = Recogniser(self.model, Encoder(self.device), self.settings, classes)
+        recogniser = Recogniser(self.model, Encoder(self.device, self.model.card.backbone), self.settings, classes)
         self.classes = recogniser.label_map.classes
         self.size: Size | None = None
         """Of the masks. It is the first frame's, unless it is set before."""

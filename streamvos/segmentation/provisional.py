@@ -14,7 +14,7 @@ from streamvos.core.optical_flow import FLAT_GREY, DenseFlow, compose_maps, iden
 from streamvos.core.types import Array, Size
 from streamvos.segmentation.flow_frame import FlowFrame
 from streamvos.segmentation.frame_mask import FrameMask
-from streamvos.segmentation.label_evidence import doubt_left
+from streamvos.segmentation.label_evidence import doubt_left, mean_doubt
 from streamvos.segmentation.label_map import LabelMap
 from streamvos.segmentation.score_maps import ScoreMaps
 from streamvos.segmentation.temporal_fusion import Keyframe
@@ -124,7 +124,7 @@ class ProvisionalPredictor:
             scores = self._fill_new_seabed(view, scores, ~warped.in_view)
         kept_share = warped.in_view.mean()  # no label reaches the new seabed
         doubts = (self.keyframe.doubt, self.keyframe.model_doubt)
-        doubt = tuple(np.average(doubts, axis=0, weights=(kept_share, 1 - kept_share)).tolist())
+        doubt = mean_doubt(doubts, (kept_share, 1 - kept_share))
         return FrameMask.from_scores(view, scores, size, self.keyframe.novelty, doubt)
 
     @cached_property

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -15,20 +14,25 @@ from streamvos.config.tuning.segmentation import SEGMENTATION
 from streamvos.core.classes import MaskClass
 from streamvos.core.devices import autocast
 from streamvos.core.images import Picture
-from streamvos.core.types import Array, Size
+from streamvos.core.types import Array, Doubt, Size
 from streamvos.models.decoder import upsample_like
 from streamvos.models.encoder import Encoder, Features, detail_size
 from streamvos.models.model import Model
 from streamvos.segmentation.class_scores import ClassPrediction, ClassScores, argmax_classes, softmax_by_side
 from streamvos.segmentation.coral_scores import (
-    adjust_class_prior,
     blend_with_support,
+    calibrate,
     sharpened_model_scores,
     support_familiarity,
+    taught_share,
 )
-from streamvos.segmentation.doubt import estimate_doubt
+from streamvos.segmentation.corrections import Corrections, TokenErrors
+from streamvos.segmentation.darkness import fill_bars, too_dark
+from streamvos.segmentation.doubt import blur_margin, estimate_doubt, model_margin, taught_margin
 from streamvos.segmentation.few_shot import FewShotAdapter, SupportFrame, unit_tokens
+from streamvos.segmentation.filters import guided_filter
 from streamvos.segmentation.label_map import LabelMap
+from streamvos.segmentation.range_gate import gate_by_range
 
 MAX_SUPPORT_FRAMES = SEGMENTATION.few_shot.max_support_frames
 _TUNING = SEGMENTATION.recogniser
@@ -47,7 +51,7 @@ class EncodedFrame:
     """Of each of the model's class ids from 0, if it has several classes."""
     too_dark: Array
     """bool (height, width) at stride 4."""
-    mirrored: "EncodedFrame | None" = None
+    mirrored: EncodedFrame | None = None
     """The same of its mirror image, for test-time augmentation."""
 
 
@@ -60,8 +64,7 @@ class Prediction:
     classes: ClassPrediction
     novelty: float
     """Share of the seabed that is unlike the model's training frames and the support frames."""
-    doubt: tuple[float, float]
-    """Shares of the seabed, at about 95%: that called coral which may not be, and that called not coral which may."""
+    doubt: Doubt
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,17 @@ class _Scores:
     coral: Tensor
     seabed: Tensor
     novelty: Tensor
+    margin: Tensor
+    """By which the coral scores may be off."""
     by_class: ClassScores
+
+
+@dataclass(frozen=True)
+class _Adaptation:
+    """What has been learned from the support frames."""
+
+    adapter: FewShotAdapter
+    corrections: Corrections
 
 
 class Recogniser:
@@ -88,13 +101,18 @@ class Recogniser:
         self.label_map = LabelMap.for_model(model.card, classes)
         self._encoder = encoder
         self._settings = settings
-        self._seabed_model = None if model.card.knows_seabed else Model.load("coral")
-        """Tells seabed from water for a model that never learned to."""
-        for each in filter(None, (model, self._seabed_model)):
+        card = model.card
+        self._built_in = None if card.knows_seabed and not card.names_only else Model.load(encoder.backbone.coral_model)
+        """Tells seabed from water for a model that never learned to, and draws the outlines for one of names only."""
+        self._outline_model = self._built_in if self._built_in and card.names_only else model
+        for each in filter(None, (model, self._built_in)):
             each.network.to(encoder.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._prototypes = None if model.prototypes is None else model.prototypes.to(encoder.device)
+        prototypes = self._outline_model.prototypes
+        self._prototypes = None if prototypes is None else prototypes.to(encoder.device)
         self._support: list[SupportFrame] = []
-        self._adapter: FewShotAdapter | None = None
+        self._errors: list[TokenErrors] = []
+        """The model's, on each support frame."""
+        self._adaptation: _Adaptation | None = None
         """Fitted when it is next needed, so that many support frames cost one fit."""
 
     def encode(self, pictures: Sequence[Picture]) -> list[EncodedFrame]:
@@ -117,9 +135,12 @@ class Recogniser:
             return
         capacity = 2 * MAX_SUPPORT_FRAMES if self._settings.mirror else MAX_SUPPORT_FRAMES
         if len(self._support) >= capacity:
-            del self._support[len(self._support) // 2]  # the first masks define the classes; the newest are nearest
+            middle = len(self._support) // 2  # the first masks define the classes; the newest are nearest
+            del self._support[middle]
+            del self._errors[middle]
         self._support.append(frame)
-        self._adapter = None
+        self._errors.append(TokenErrors.measure(encoded.features, self._model_scores(encoded), labels, is_coral))
+        self._adaptation = None
         if encoded.mirrored:
             self.add_support(encoded.mirrored, np.ascontiguousarray(labels[:, ::-1]))
 
@@ -129,14 +150,15 @@ class Recogniser:
         if encoded.mirrored:
             scores = _average_with_mirrored(scores, self._score(encoded.mirrored))
         seabed = scores.seabed.masked_fill(torch.as_tensor(encoded.too_dark, device=scores.seabed.device), -1)
-        maps = F.interpolate(torch.cat([scores.coral, seabed, scores.novelty], 1), size[::-1], mode="bilinear")
-        coral, seabed, novelty = maps[0]
+        coral = guided_filter(scores.coral, encoded.features.colour)
         on_seabed = seabed > 0
+        margin = scores.margin + blur_margin(encoded.features.colour[:, 2:], on_seabed)
+        maps = F.interpolate(torch.cat([coral, seabed], 1), size[::-1], mode="bilinear")[0].permute(1, 2, 0)
         return Prediction(
-            scores=torch.stack([coral, seabed], -1).clamp(-_TUNING.max_score, _TUNING.max_score).cpu().numpy(),
+            scores=maps.clamp(-_TUNING.max_score, _TUNING.max_score).contiguous().cpu().numpy(),
             classes=argmax_classes(scores.by_class, self.label_map, size),
-            novelty=float((novelty * on_seabed).sum() / on_seabed.sum().clamp(min=1)),
-            doubt=estimate_doubt(coral, on_seabed, novelty),
+            novelty=float((scores.novelty * on_seabed).sum() / on_seabed.sum().clamp(min=1)),
+            doubt=estimate_doubt(coral, on_seabed, margin),
         )
 
     def model_classes(self, encoded: EncodedFrame, size: Size) -> Array:
@@ -144,72 +166,75 @@ class Recogniser:
         return argmax_classes(self._model_class_scores(encoded), self.label_map, size).packed_ids
 
     def _encode_batch(self, rgbs: Sequence[Array]) -> list[EncodedFrame]:
-        batch = torch.as_tensor(np.stack(rgbs), device=self._encoder.device)
+        darks = [too_dark(rgb) for rgb in rgbs]
+        filled = [fill_bars(rgb, dark) for rgb, dark in zip(rgbs, darks, strict=True)]
+        batch = self._to_device([self._encoder.balance(rgb) for rgb in filled])
         features = self._encoder.encode(batch, self._settings.meaning_pixels)
-        with autocast(batch.device):
-            logits, class_logits = self.model.forward(features, batch)
-            if self._seabed_model:
-                borrowed_logits, _ = self._seabed_model.forward(features, batch)
-                # What the model is sure is coral is seabed, unless it is plainly water.
-                seabed_logits = borrowed_logits[:, 1] + logits[:, 0].clamp(0, _TUNING.max_coral_seabed_logit)
-                logits[:, 1] = logits[:, 1].minimum(seabed_logits)
+        if self.model.card.kind != "decoder":  # it was trained on pictures as they come
+            batch = self._to_device(filled)
+        logits, class_logits = _run_model(self.model, features, batch)
+        if self._built_in:
+            borrowed_logits, _ = _run_model(self._built_in, features, batch)
+            logits = borrowed_logits if self.model.card.names_only else _with_seabed_of(borrowed_logits, logits)
         return [
             EncodedFrame(
                 features=features[index],
                 logits=logits[index : index + 1],
                 class_logits=None if class_logits is None else class_logits[index : index + 1],
-                too_dark=_too_dark(rgb),
+                too_dark=dark,
             )
-            for index, rgb in enumerate(rgbs)
+            for index, dark in enumerate(darks)
         ]
 
-    def _score(self, encoded: EncodedFrame) -> _Scores:
+    def _to_device(self, rgbs: Sequence[Array]) -> Tensor:
+        return torch.as_tensor(np.stack(rgbs), device=self._encoder.device)
+
+    def _model_scores(self, encoded: EncodedFrame) -> Tensor:
         coral_logits, seabed_logits = encoded.logits.split(1, 1)
-        if self._prototypes is None:
-            similarity = torch.ones_like(coral_logits)
+        return sharpened_model_scores(calibrate(coral_logits, seabed_logits > 0, self._outline_model.card.calibration))
+
+    def _score(self, encoded: EncodedFrame) -> _Scores:
+        seabed = encoded.logits[:, 1:] / SEGMENTATION.logit_scale
+        familiar_similarity = self._outline_model.card.familiar_similarity
+        if self._prototypes is None:  # nothing is known of its training pictures, so any seabed may be strange to it
+            similarity = torch.ones_like(seabed)
+            margin = model_margin(-similarity, familiar_similarity)
         else:
             similarity = self._cosine_similarity(encoded, self._prototypes)
-        novelty = (similarity < self.model.card.familiar_similarity).float()
+            margin = model_margin(similarity, familiar_similarity)
+        novelty = (similarity < familiar_similarity).float()
+        scores = _Scores(self._model_scores(encoded), seabed, novelty, margin, self._model_class_scores(encoded))
         if self._support:
-            if self._adapter is None:
-                self._adapter = FewShotAdapter(self._support, self.label_map)
-            support_similarity = self._cosine_similarity(encoded, self._adapter.tokens)
-            scores = self._adapted_scores(encoded, self._adapter, support_familiarity(support_similarity), novelty)
+            if self._adaptation is None:
+                self._adaptation = _Adaptation(FewShotAdapter(self._support, self.label_map), Corrections(self._errors))
+            support_similarity = self._cosine_similarity(encoded, self._adaptation.adapter.tokens)
+            scores = self._adapt(scores, encoded, self._adaptation, support_familiarity(support_similarity))
             similarity = torch.maximum(similarity, support_similarity)
-        else:
-            coral = sharpened_model_scores(adjust_class_prior(coral_logits, seabed_logits > 0))
-            seabed = seabed_logits / SEGMENTATION.logit_scale
-            scores = _Scores(coral, seabed, novelty, self._model_class_scores(encoded))
         if _is_out_of_distribution(similarity, scores.seabed):
             return replace(scores, seabed=torch.full_like(scores.seabed, -1))
         return scores
 
-    def _adapted_scores(
-        self, encoded: EncodedFrame, adapter: FewShotAdapter, familiarity: Tensor, model_novelty: Tensor
-    ) -> _Scores:
-        """The model's scores, moved towards the adapter's where the picture resembles the support frames."""
+    def _adapt(self, scores: _Scores, encoded: EncodedFrame, adaptation: _Adaptation, familiarity: Tensor) -> _Scores:
+        """Moves the model's scores towards the adapter's, where the picture resembles the support frames."""
         tuning = SEGMENTATION.support_blend
-        coral_logits, seabed_logits = encoded.logits.split(1, 1)
-        few_shot = adapter.predict(encoded.features)
-        support = adapter.statistics
-        coral = blend_with_support(
-            sharpened_model_scores(coral_logits),
-            few_shot.coral,
-            familiarity,
-            seabed_logits > 0,
-            support,
-            self.model.card,
-        )
+        few_shot = adaptation.adapter.predict(encoded.features)
+        support = adaptation.adapter.statistics
+        taught = taught_share(support, familiarity)
+        # The calibration is for reefs of which nothing is known.
+        model = scores.coral.lerp(sharpened_model_scores(encoded.logits[:, :1]), taught)
+        corrections = adaptation.corrections.predict(encoded.features)
+        on_seabed = scores.seabed > 0
+        coral = blend_with_support(model, corrections, few_shot.coral, familiarity, on_seabed, support, self.model.card)
 
         shift_logits = familiarity * min(support.seabed_shift_logit, tuning.max_seabed_shift_logit)
-        seabed = seabed_logits / SEGMENTATION.logit_scale + shift_logits / SEGMENTATION.logit_scale
+        seabed = scores.seabed + shift_logits / SEGMENTATION.logit_scale
 
-        by_class = {class_id: torch.zeros_like(coral) for class_id in adapter.class_ids}
-        by_class.update(self._model_class_scores(encoded))
+        by_class = {class_id: torch.zeros_like(coral) for class_id in adaptation.adapter.class_ids} | scores.by_class
         class_weight = tuning.class_weight * familiarity + tuning.class_weight_floor
         for class_id, score in few_shot.by_class.items():
             by_class[class_id] = by_class[class_id] + class_weight * score
-        return _Scores(coral, seabed, model_novelty * (1 - familiarity), by_class)
+        margin = taught_margin(scores.margin, taught)
+        return _Scores(coral, seabed, scores.novelty * (1 - familiarity), margin, by_class)
 
     def _model_class_scores(self, encoded: EncodedFrame) -> ClassScores:
         if encoded.class_logits is None or not self.label_map.uses_model_ids:
@@ -226,10 +251,20 @@ class Recogniser:
         return upsample_like(smoothed, encoded.logits)
 
 
-def _too_dark(rgb: Array) -> Array:
-    """Where, at stride 4, even the brightest channel shows nothing."""
-    brightest = np.maximum.reduce(cv2.split(rgb[2::4, 2::4].copy()))
-    return cv2.blur(brightest, (_TUNING.dark_blur_px,) * 2) < _TUNING.dark_levels
+def _run_model(model: Model, features: Features, rgb: Tensor) -> tuple[Tensor, Tensor | None]:
+    """Gives a model's logits of coral and seabed, gated by range, and its logits of the classes."""
+    with autocast(rgb.device):
+        output = model.forward(features, rgb)
+    if output.out_of_range_share is None:
+        return output.logits, output.class_logits
+    return gate_by_range(output.logits, output.out_of_range_share, features.colour), output.class_logits
+
+
+def _with_seabed_of(borrowed_logits: Tensor, logits: Tensor) -> Tensor:
+    """Limits a model's seabed to another's. What it is sure is coral stays seabed, unless that is plainly water."""
+    coral_logits, seabed_logits = logits.unbind(1)
+    limit = borrowed_logits[:, 1] + coral_logits.clamp(0, _TUNING.max_coral_seabed_logit)
+    return torch.stack([coral_logits, seabed_logits.minimum(limit)], 1)
 
 
 def _is_out_of_distribution(similarity: Tensor, seabed: Tensor) -> bool:
@@ -246,5 +281,6 @@ def _average_with_mirrored(scores: _Scores, mirrored: _Scores) -> _Scores:
         coral=average(scores.coral, mirrored.coral),
         seabed=average(scores.seabed, mirrored.seabed),
         novelty=average(scores.novelty, mirrored.novelty),
+        margin=average(scores.margin, mirrored.margin),
         by_class={class_id: average(maps, mirrored.by_class[class_id]) for class_id, maps in scores.by_class.items()},
     )

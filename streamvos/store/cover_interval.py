@@ -19,7 +19,7 @@ _TUNING = ECOLOGY.headline
 
 def is_fully_labelled(labelled: ArrayLike, doubt: ArrayLike) -> Array:
     """Tells which frames have a mask of the user's that leaves nothing to the model."""
-    return np.asarray(np.logical_and(labelled, np.sum(doubt, -1) <= _TUNING.max_labelled_doubt))
+    return np.asarray(np.logical_and(labelled, np.asarray(doubt).sum(-1) <= _TUNING.max_labelled_doubt))
 
 
 def limits_pct(reading_pct: ArrayLike, doubt: ArrayLike, labelled_share: ArrayLike = 0.0) -> Array:

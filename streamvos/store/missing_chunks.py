@@ -3,12 +3,15 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import zarr
 
 from streamvos.core.errors import InputError
 from streamvos.store.file_groups import STORE_ARRAYS
-from streamvos.store.reader import MaskStore
+
+if TYPE_CHECKING:
+    from streamvos.store.reader import MaskStore
 
 
 def _array_files(path: Path, rows: int) -> Iterator[Path]:

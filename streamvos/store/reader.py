@@ -12,6 +12,7 @@ from zarr.errors import BaseZarrError
 from streamvos.core.classes import NOT_SEABED
 from streamvos.core.errors import InputError
 from streamvos.core.types import Array, Size
+from streamvos.store.missing_chunks import require_all_chunks
 from streamvos.store.results_folder import ResultsFolder
 from streamvos.store.schema import FORMAT_VERSION, FrameSeries, StoreAttributes
 from streamvos.store.upgrade import implied_series, upgrade_attributes
@@ -56,12 +57,13 @@ class MaskStore:
         return folder.model if self.attributes.provenance.model and folder.has_model else None
 
     def require_complete(self) -> None:
-        """Refuses a store whose run stopped early."""
+        """Refuses a store whose run stopped early, or that was copied only in part."""
         if not self.attributes.complete:
             raise InputError(
                 f"{self.path.parent}: the run stopped after {self.attributes.frames_done} frames. "
                 "Give the same command again to go on, or `streamvos reconstruct` after a live dive."
             )
+        require_all_chunks(self)
 
     def _array(self, name: str) -> zarr.Array[Any]:
         array = self._group[name]

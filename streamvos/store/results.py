@@ -12,6 +12,7 @@ import zarr
 
 from streamvos.core.errors import InputError
 from streamvos.core.types import Array
+from streamvos.store.missing_chunks import require_all_chunks
 from streamvos.store.reader import MaskStore
 from streamvos.store.results_folder import ResultsFolder
 from streamvos.store.upgrade import upgrade_summary
@@ -71,4 +72,6 @@ class Results:
 
 def open(path: str | PathLike[str]) -> Results:
     """Opens a results folder of any release, finished or not."""
-    return Results(Path(path), MaskStore.open(ResultsFolder(Path(path)).store))
+    store = MaskStore.open(ResultsFolder(Path(path)).store)
+    require_all_chunks(store)
+    return Results(Path(path), store)

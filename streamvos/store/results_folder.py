@@ -60,7 +60,7 @@ class ResultsFolder(OutputFolder):
         return self.scratch("3d")
 
     @property
-    def replacement(self) -> "ResultsFolder":
+    def replacement(self) -> ResultsFolder:
         """Where a new run is made while earlier results are still here."""
         return ResultsFolder(self.scratch("replacement"))
 

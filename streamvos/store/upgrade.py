@@ -86,7 +86,7 @@ def implied_series(group: zarr.Group, attributes: StoreAttributes) -> dict[str, 
     return implied
 
 
-def upgrade_summary(stored: _Stored, store: "MaskStore") -> _Stored:
+def upgrade_summary(stored: _Stored, store: MaskStore) -> _Stored:
     """Gives an earlier summary its interval with model error, and the headline that this allows. Its readings stay."""
     if "cover_ci95_pct" in stored:
         return stored

@@ -155,5 +155,5 @@ def _with_first_view(new_views: Array) -> Array:
     if not new_views.any():
         return np.full(len(new_views), 1 / len(new_views))
     weights = new_views.copy()
-    weights[[0, np.flatnonzero(new_views)[-1]]] += 0.5
+    weights[[0, int(np.flatnonzero(new_views)[-1])]] += 0.5
     return weights

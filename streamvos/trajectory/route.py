@@ -36,7 +36,7 @@ class Route:
         """The distance from end to end."""
         return float(self._vertex_distances()[-1])
 
-    def extended(self, reach: float) -> "Route":
+    def extended(self, reach: float) -> Route:
         """Returns the route continued straight and level past both ends, by `reach`."""
         vertices = self.vertices
         ends = vertices[[0, -1]]

@@ -47,7 +47,7 @@ class DamageTracker:
         """Records that data went missing before the next frame."""
         self._damaged_frames_left = VIDEO.max_keyframe_wait_frames
 
-    def decode(self, decoder: av.VideoStream | av.VideoCodecContext, packet: "av.Packet[Any] | None") -> DecoderOutput:
+    def decode(self, decoder: av.VideoStream | av.VideoCodecContext, packet: av.Packet[Any] | None) -> DecoderOutput:
         """Decodes the next packet, or flushes the decoder if given None. A packet that is refused is a loss."""
         if packet is not None:
             self._note_packet(packet)
@@ -61,7 +61,7 @@ class DamageTracker:
             self.note_loss()
         return DecoderOutput([self._flag(frame) for frame in frames], packet_damaged=corrupt)
 
-    def decode_all(self, stream: av.VideoStream, packets: "Iterable[av.Packet[Any]]") -> Iterator[DecoderOutput]:
+    def decode_all(self, stream: av.VideoStream, packets: Iterable[av.Packet[Any]]) -> Iterator[DecoderOutput]:
         """Decodes a file's packets. If the file breaks off, that counts as a last, damaged packet."""
         try:
             for packet in packets:
@@ -70,7 +70,7 @@ class DamageTracker:
             self.note_loss()
             yield DecoderOutput(self.decode(stream, None).frames, packet_damaged=True)
 
-    def _note_packet(self, packet: "av.Packet[Any]") -> None:
+    def _note_packet(self, packet: av.Packet[Any]) -> None:
         """Remembers a packet's state: not every decoder notices a short packet, and its frame comes out later."""
         # FFmpeg finds the end of a packet in the data of the next, and so flags it one too early.
         corrupt = packet.is_corrupt or self._previous_packet_corrupt

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import av
 from av.codec.hwaccel import HWAccel, hwdevices_available
@@ -22,8 +22,6 @@ VIDEO_SUFFIXES = frozenset(
 _TRIAL_FRAMES = 60
 _UNSET_CLOCK_YEAR = 1980
 """A camera whose clock was never set writes this year or an earlier one."""
-# Cameras write tags that are not UTF-8. PyAV 18, the last for Python 3.11, must be told to put up with them.
-_LENIENT_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
 def open_video(path: Path, hardware: str | None = None) -> tuple[InputContainer, av.VideoStream]:
@@ -32,7 +30,7 @@ def open_video(path: Path, hardware: str | None = None) -> tuple[InputContainer,
         raise InputError(f"{path}: there is no such file. Check the path.")
     acceleration = HWAccel(hardware, allow_software_fallback=False) if hardware else None
     try:
-        container = av.open(str(path.resolve()), hwaccel=acceleration, **_LENIENT_METADATA)
+        container = av.open(str(path.resolve()), hwaccel=acceleration)
     except av.FFmpegError as error:
         raise InputError(
             f"{path}: cannot be read as a video ({error.strerror}). Check that it plays, or copy it again."
@@ -42,7 +40,7 @@ def open_video(path: Path, hardware: str | None = None) -> tuple[InputContainer,
     if not isinstance(stream, av.VideoStream) or stream.codec_context is None or is_text:
         container.close()
         raise InputError(f"{path}: holds no video that can be decoded. Pass the camera's video file.")
-    stream.thread_type = "AUTO"
+    stream.cctx.thread_type = "AUTO"
     stream.codec_context.options = dict(ERROR_CONCEALMENT)
     return container, stream
 
@@ -71,7 +69,7 @@ class VideoHeader:
         """Reads a file's header, and refuses frames over the size limit."""
         container, stream = open_video(path)
         with container:
-            check_pixel_count(path, (stream.width, stream.height), MAX_FRAME_PIXELS)
+            check_pixel_count(path, (stream.cctx.width, stream.cctx.height), MAX_FRAME_PIXELS)
             frame_rate = float(stream.guessed_rate) if stream.guessed_rate else None
             duration_s = (container.duration or 0) / av.time_base
             return cls(

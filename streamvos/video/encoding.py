@@ -26,14 +26,14 @@ def write_video(
         rate = Fraction(frame_rate).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, options=quality)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = (side + side % 2 for side in size)  # 4:2:0 needs even sides
-        stream.pix_fmt = "yuv420p"
+        stream.cctx.width, stream.cctx.height = (side + side % 2 for side in size)  # 4:2:0 needs even sides
+        stream.cctx.pix_fmt = "yuv420p"
         stream.codec_context.time_base = _TIME_BASE_S
         stream.codec_context.colorspace = Colorspace.ITU709
         to_yuv = partial(VideoReformatter().reformat, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
         for time_s, rgb in timed_rgb:
             frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(rgb), "rgb24")
-            frame = to_yuv(frame, stream.width, stream.height, "yuv420p")
+            frame = to_yuv(frame, stream.cctx.width, stream.cctx.height, "yuv420p")
             frame.pts = round(time_s / _TIME_BASE_S)
             frame.time_base = _TIME_BASE_S
             container.mux(stream.encode(frame))

@@ -25,8 +25,8 @@ class _SeekFailedError(Exception):
 
 
 def _noting_keyframes(
-    packets: "Iterable[av.Packet[Any]]", keyframes_by_pts: dict[int | None, PacketId]
-) -> "Iterator[av.Packet[Any]]":
+    packets: Iterable[av.Packet[Any]], keyframes_by_pts: dict[int | None, PacketId]
+) -> Iterator[av.Packet[Any]]:
     """Passes the packets on, and adds the keyframes among them to `keyframes_by_pts`."""
     for packet in packets:
         packet_id = PacketId.of(packet)
@@ -58,7 +58,7 @@ class VideoFileReader:
 
     def read(
         self, select: FrameSelector, hardware: str | None, on_damaged_packet: Callable[[float], None]
-    ) -> Generator[Frame, None, None]:
+    ) -> Generator[Frame]:
         """Yields the selected frames, in order. `on_damaged_packet` is given the time of the frame before each."""
         index = -1
         time_s = 0.0
@@ -97,7 +97,7 @@ class VideoFileReader:
         point = self._seek_index.last_before(target.index, target.time_s)
         return point if point and point.clock.index >= current.index + _MIN_SEEK_FRAMES else None
 
-    def _decode(self, start: SeekPoint | None, hardware: str | None) -> Generator[Frame | None, None, None]:
+    def _decode(self, start: SeekPoint | None, hardware: str | None) -> Generator[Frame | None]:
         """Yields every frame from a seek point on, or from the beginning. None stands for a damaged packet."""
         clock = self._initial_clock
         damage = DamageTracker(flag_whole_output=True)

@@ -17,7 +17,7 @@ class PhotoReader:
         self._photos = photos
         self.headers = [VideoHeader(frame_count=len(photos))]
 
-    def read(self, select: FrameSelector) -> Generator[Frame, None, None]:
+    def read(self, select: FrameSelector) -> Generator[Frame]:
         """Yields the selected frames, in order."""
         for index, path in enumerate(self._photos):
             target = select(index, 0.0)

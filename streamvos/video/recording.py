@@ -99,7 +99,7 @@ class Recording:
         if isinstance(self._reader, VideoFileReader):
             self._reader.expect_times(dict(zip(frames.tolist(), times_s.tolist(), strict=True)))
 
-    def frames(self, after: int = -1) -> Generator[Frame, None, None]:
+    def frames(self, after: int = -1) -> Generator[Frame]:
         """Yields the frames that the trim keeps, of those numbered above `after`. Another thread decodes ahead."""
         return prefetch(self._read_kept(after), _PREFETCH_FRAMES)
 
@@ -128,11 +128,11 @@ class Recording:
         start = self._reader.last_seekable_index() if isinstance(self._reader, VideoFileReader) else 0
         return deque(self._read(select_from(start)), maxlen=1)[0]
 
-    def _read_kept(self, after: int) -> Generator[Frame, None, None]:
+    def _read_kept(self, after: int) -> Generator[Frame]:
         self.damaged_packets = 0
         return self._read(select_kept(self.trim, after))
 
-    def _read(self, select: FrameSelector) -> Generator[Frame, None, None]:
+    def _read(self, select: FrameSelector) -> Generator[Frame]:
         if isinstance(self._reader, PhotoReader):
             return self._reader.read(select)
         return self._reader.read(select, self.hardware_decoder, self._count_damaged_packet)

@@ -40,7 +40,7 @@ class PacketId:
     """Its position in bytes, if it is a keyframe. A timestamp can occur twice, and this cannot."""
 
     @classmethod
-    def of(cls, packet: "av.Packet[Any]") -> Self:
+    def of(cls, packet: av.Packet[Any]) -> Self:
         """Takes the identity of a demuxed packet."""
         return cls(packet.pts or 0, packet.pos if packet.is_keyframe else None)
 
@@ -122,7 +122,7 @@ def _scan_keyframes(paths: Sequence[Path], clock: FrameClock) -> Iterator[SeekPo
                 clock = clock.advance(part, pts_s)
                 if packet.keyframe_offset is not None:
                     yield SeekPoint(packet, clock)
-    except (_UncountableError, av.FFmpegError):
+    except _UncountableError, av.FFmpegError:
         return
 
 
@@ -185,10 +185,10 @@ class SeekIndex:
         return known_s is not None and abs(known_s - clock.time_s) > _TUNING.time_tolerance_s
 
 
-def demux_from(container: InputContainer, stream: av.VideoStream, keyframe: PacketId) -> "Iterator[av.Packet[Any]]":
+def demux_from(container: InputContainer, stream: av.VideoStream, keyframe: PacketId) -> Iterator[av.Packet[Any]]:
     """Seeks to a keyframe, and returns the packets from there on. Empty if the container cannot be brought there."""
 
-    def is_before_keyframe(packet: "av.Packet[Any]") -> bool:
+    def is_before_keyframe(packet: av.Packet[Any]) -> bool:
         return packet.pos is None or packet.pos < (keyframe.keyframe_offset or 0)
 
     for margin_s in _SEEK_MARGINS_S:

@@ -1,11 +1,7 @@
 """What the routes of every page use."""
 
-from typing import TypeVar
-
 from flask import Blueprint, Flask, Response, request
 from pydantic import BaseModel
-
-M = TypeVar("M", bound=BaseModel)
 
 
 def add_page_files(app: Flask, package: str) -> None:
@@ -25,7 +21,7 @@ def add_page_files(app: Flask, package: str) -> None:
     app.register_blueprint(blueprint)
 
 
-def json_body(model: type[M]) -> M:
+def json_body[M: BaseModel](model: type[M]) -> M:
     """Parses and validates the request's body. Only JSON is accepted, which no form on another site can send."""
     return model.model_validate(request.get_json())
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal
 
 from streamvos.core.digests import sha256
 from streamvos.core.errors import describe_error
-from streamvos.models.weight_files import DINO, FOLDER_VARIABLE, MOBILENET, SAM, HubModel, locate_model
+from streamvos.models.weight_files import DINO_B, FOLDER_VARIABLE, MOBILENET, SAM, HubModel, backbone_of, locate_model
 from streamvos.store.file_groups import FileGroup
 from streamvos.store.output_folder import OutputFolder
 
@@ -125,7 +125,7 @@ def _check_model(name: str) -> _Outcome:
     return "ok", f"coral means {Model.load(name).card.coral_means}"
 
 
-def _panning_frames() -> list["Array"]:
+def _panning_frames() -> list[Array]:
     """Cuts 64 RGB frames of 1280x720 from a procedural reef, each a little further along than the last."""
     import cv2
 
@@ -136,7 +136,7 @@ def _panning_frames() -> list["Array"]:
     return [seabed[:, left : left + 1280].copy() for left in lefts]
 
 
-def _measure_frames_per_s(frames: Sequence["Array"], preset: str, device: str) -> float:
+def _measure_frames_per_s(frames: Sequence[Array], preset: str, device: str) -> float:
     from streamvos.segmentation.propagator import Propagator
 
     warm_up_frame, *timed_frames = frames
@@ -164,14 +164,16 @@ def run_checks(models: Sequence[str], device: str, folder: Path, copy_to: Path |
 
     `models` are needed besides the built-in ones. `folder` is for the recordings, and `copy_to` gets the downloads.
     """
-    hub_models = [source for source in map(locate_model, models) if isinstance(source, HubModel)]
+    locations = [locate_model(name) for name in models]
+    hub_models = [location for location in locations if isinstance(location, HubModel)]
+    backbones = [backbone_of(location).source for location in locations]
     checks: dict[str, Callable[[], _Outcome]] = {}
     for module, distribution in _DISTRIBUTION_OF_MODULE.items():
         checks[distribution] = partial(_check_library, module, distribution)
     checks["video formats"] = _check_video_formats
     checks["device"] = partial(_check_device, device)
     checks["disk"] = partial(_check_disk, folder)
-    for source in (DINO, MOBILENET, SAM, *hub_models):
+    for source in (DINO_B, MOBILENET, SAM, *backbones, *hub_models):
         checks[source.repository] = partial(_check_weights, source, copy_to)
     for name in ("coral", "benthic", *models):
         checks[f"model {name}"] = partial(_check_model, name)

@@ -6,12 +6,12 @@ from transformers import Dinov2WithRegistersConfig, Dinov2WithRegistersModel
 from streamvos.models.backbones import DinoV2
 from streamvos.models.encoder import load_weights
 from streamvos.models.int8_linear import Int8Linear
-from streamvos.models.weight_files import DINO
+from streamvos.models.weight_files import DINO_S
 
 
 @pytest.mark.parametrize(("dtype", "min_similarity"), [(torch.float32, 0.99999), (torch.bfloat16, 0.995)])
 def test_our_dinov2_matches_the_reference_implementation(dtype, min_similarity):
-    weights = load_weights(DINO)
+    weights = load_weights(DINO_S)
     config = Dinov2WithRegistersConfig(hidden_size=384, num_attention_heads=6, image_size=518, patch_size=14)
     reference = Dinov2WithRegistersModel(config).eval()
     positions = torch.cat([torch.zeros(1, 1, 384), weights["pos_embed"]], 1)

@@ -9,10 +9,10 @@ from safetensors.torch import load_file, save_file
 
 from streamvos.core.classes import CORAL, MaskClass
 from streamvos.core.errors import InputError
-from streamvos.models.card import FORMAT_VERSION, ModelCard
+from streamvos.models.card import FORMAT_VERSION, Calibration, ModelCard
 from streamvos.models.decoder import Decoder
 from streamvos.models.model import Model
-from streamvos.models.weight_files import BUILT_IN
+from streamvos.models.weight_files import BACKBONES, weight_digests
 
 FORMAT_1_CARD = (
     '{"format_version":1,"name":"coral","roles":{"sand":0,"rubble":0,"rock":0,"algae":0,"dead coral":0,"other life":0,'
@@ -38,7 +38,7 @@ FORMAT_2_CARD = (
 
 
 def write_model(path, card):
-    save_file(load_file(BUILT_IN["coral"]), path, {"streamvos": card})
+    save_file(load_file(BACKBONES["DINOv2-S"].coral_model), path, {"streamvos": card})
     return path
 
 
@@ -52,12 +52,15 @@ def test_a_format_1_model_loads_as_a_decoder_of_one_class_and_saves_in_the_curre
     assert Model.load(tmp_path / "new").card == card
 
 
-def test_a_format_2_card_is_read_and_written_unchanged(tmp_path):
-    tensors = Decoder(list(json.loads(FORMAT_2_CARD)["roles"].values())).state_dict()
+def test_a_format_2_card_keeps_its_fields_and_its_backbone_and_gets_no_calibration(tmp_path):
+    tensors = Decoder(list(json.loads(FORMAT_2_CARD)["roles"].values()), 384).state_dict()
     save_file(tensors | {"prototypes": torch.zeros(2, 384)}, tmp_path / "model", {"streamvos": FORMAT_2_CARD})
     card = Model.load(tmp_path / "model").card
     assert card.classes[2] == MaskClass(3, "sand", coral=False)
-    assert card.model_dump_json() == FORMAT_2_CARD
+    stored = json.loads(FORMAT_2_CARD) | {"format_version": FORMAT_VERSION}
+    assert card.model_dump(mode="json", include=set(stored)) == stored
+    assert (card.backbone, card.calibration) == ("DINOv2-S", Calibration())
+    assert BACKBONES["DINOv2-S"].source.repository in weight_digests(str(tmp_path / "model"))
 
 
 def test_the_card_itself_accepts_only_the_current_format():

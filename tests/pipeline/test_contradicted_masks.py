@@ -22,6 +22,13 @@ PICTURE = "mask-disagreement.png"
 
 
 @pytest.fixture(scope="module")
+def quick(tmp_path_factory):
+    """Here the model has to see the coral well."""
+    settings = "[segment]\nmeaning_pixels = 115000\ndetail_pixels = 230000\nmotion_pixels = 20000\n"
+    return write_file(tmp_path_factory.mktemp("settings") / "quick.toml", settings)
+
+
+@pytest.fixture(scope="module")
 def masks(dive):
     true = dive.mask(0)[::2, ::2].copy()
     corner = np.zeros_like(true)

@@ -139,3 +139,5 @@ def test_a_copy_that_was_cut_short_gives_no_figures_and_no_masks(cli, trip, lost
     for arguments in (("report", "results/flat"), ("export", "results/flat", "davis", "--out", "out"), run):
         outcome = cli(*arguments)
         assert (outcome.exit_code, str(path) in outcome.stderr) == (2, True)
+    with pytest.raises(streamvos.InputError, match="is missing or empty"):
+        streamvos.open("results/flat")

@@ -12,7 +12,7 @@ import pytest
 from helpers import RUN, edit_attributes, write_file
 
 import streamvos
-from streamvos.models.weight_files import BUILT_IN, DINO, MOBILENET, SAM
+from streamvos.models.weight_files import BUILT_IN, DINO_B, MOBILENET, SAM
 
 
 def sha256(path):
@@ -24,7 +24,7 @@ def test_the_summary_names_the_release_the_weights_and_the_tuned_values(trip):
     assert {stage["release"] for stage in provenance.values()} == {version("streamvos")}
     assert provenance["masks"]["weights"] == {
         "model": sha256(BUILT_IN["coral"]),
-        **{source.repository: sha256(source.folder() / "model.safetensors") for source in (DINO, MOBILENET)},
+        **{source.repository: sha256(source.folder() / "model.safetensors") for source in (DINO_B, MOBILENET)},
     }
     assert provenance["masks"]["settings"]["meaning_pixels"] == 30000
     assert provenance["model"]["settings"]["voxels_per_range"] == 50
@@ -44,7 +44,7 @@ def test_classified_photos_say_which_weights_drew_them(cli, trip):
     assert json.loads(Path("out/provenance.json").read_bytes())["weights"]["model"] == sha256(BUILT_IN["benthic"])
 
 
-@pytest.mark.parametrize("source", [DINO, MOBILENET, SAM], ids=lambda source: source.repository)
+@pytest.mark.parametrize("source", [DINO_B, MOBILENET, SAM], ids=lambda source: source.repository)
 def test_downloads_are_of_one_commit(source):
     assert re.fullmatch("[0-9a-f]{40}", source.revision)
     assert source.folder().name == source.revision

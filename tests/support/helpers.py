@@ -189,7 +189,7 @@ def write_file(path, text="mine"):
 def edit_series(folder, **arrays):
     """Overwrites a store's per-frame arrays on disk."""
     for name, values in arrays.items():
-        array = zarr.open_array(Path(folder) / "masks.zarr" / name)
+        array = zarr.open_array(Path(folder) / "masks.zarr" / name).with_config({"write_empty_chunks": True})
         array[:] = np.broadcast_to(values, array.shape)
 
 

@@ -75,14 +75,14 @@ def run(stream, quick, dive, tmp_path):
     def go(hits, **options):
         video = with_losses(stream, hits)
         damaged = np.array([frame.damaged for frame in Recording([video]).frames()])
-        results = streamvos.run(video, out=tmp_path, config=quick, **{"no_3d": True} | options)
+        results = streamvos.run(video, out=tmp_path, **{"no_3d": True, "config": quick} | options)
         return results, MaskStore.open(tmp_path / "masks.zarr").series, damaged
 
     return go
 
 
 def test_short_damage_takes_its_masks_from_the_undamaged_frames_on_either_side(run, dive):
-    results, series, damaged = run([42])
+    results, series, damaged = run([42], config=None, preset="fast")
     assert damaged[42:50].all()
     assert not series.keyframe[damaged].any()
     assert series.keyframe[[damaged.argmax() - 1, 50]].all()

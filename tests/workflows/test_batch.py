@@ -53,6 +53,14 @@ def test_one_bad_file_is_a_row_and_the_rest_are_compared(local):
     )
 
 
+def test_a_batch_in_which_all_fails_keeps_the_earlier_report(cli, manifest, local, tmp_path):
+    out = shutil.copytree(local, tmp_path / "out")
+    outcome = cli("batch", manifest, "--out", out, "--no-3d", "--preset", "fast")
+    assert (outcome.exit_code, "are kept" in outcome.stderr) == (3, True)
+    for name in ("report.html", "transects.csv", "sites.csv", "changes.csv"):
+        assert (out / name).read_bytes() == (local / name).read_bytes()
+
+
 def test_a_transect_with_only_a_range_is_done_and_counts_in_its_site(cli, manifest, local, quick, tmp_path, page):
     out = shutil.copytree(local, tmp_path / "my trip")
     folders = [out / name for name in pd.read_csv(out / "transects.csv")["results"].dropna()]

@@ -28,7 +28,7 @@ def _remedy_lines(images: list[Path], out: Path, model: str) -> Iterator[str]:
     yield "  " + command_line("audit", survey)
 
 
-def _cover_lines(classified: "Classification", remedy: Iterator[str]) -> Iterator[str]:
+def _cover_lines(classified: Classification, remedy: Iterator[str]) -> Iterator[str]:
     from streamvos.report.wording import figure_text, withheld_text
 
     cover = classified.cover

@@ -62,7 +62,7 @@ def live(
         session = LiveSession(url, out, mavlink, overwrite, **options)
         server = PageServer(host, port, token)
 
-        def serve(analysis: "LiveAnalysis") -> None:
+        def serve(analysis: LiveAnalysis) -> None:
             from streamvos.live.pilot_routes import add_pilot_page
 
             add_pilot_page(server.app, session, analysis)

@@ -31,7 +31,7 @@ class Method(StrEnum):
     FOREST = "forest"
 
 
-def _show_result(result: "TrainingResult", out: Path) -> None:
+def _show_result(result: TrainingResult, out: Path) -> None:
     if result.pictures:
         names = ", ".join(result.validation[:_MAX_NAMES_SHOWN])
         if len(result.validation) > _MAX_NAMES_SHOWN:

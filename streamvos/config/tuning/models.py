@@ -16,6 +16,22 @@ class ColourFeatureTuning:
 
 
 @dataclass(frozen=True)
+class WhiteBalanceTuning:
+    """Grey-world white balance. Saved decoders were trained with these values: changing one means retraining."""
+
+    mean_levels: float = 112.0
+    """Each channel's mean afterwards, of 255. More shows shadows better, and clips more highlights."""
+    absorbed_levels: float = 4.0
+    """A channel with this mean is half filled from the brightness. More is quieter; less cancels a cast better."""
+    highlight_quantile: float = 0.985
+    """The exposure is lowered until this share is not clipped. More keeps smaller highlights, and darkens the rest."""
+    min_exposure: float = 0.4
+    """The limit of that. Less keeps the texture of brighter highlights, and loses that of the shadows."""
+    sample_stride_px: int = 8
+    """Spacing of the pixels in which highlights are sought. More is quicker and noisier."""
+
+
+@dataclass(frozen=True)
 class QuantisationTuning:
     """DINOv2 in 8-bit integers, on CPUs that have no half precision."""
 
@@ -60,9 +76,12 @@ class ModelsTuning:
     """Everything tuned in `streamvos.models`."""
 
     colour: ColourFeatureTuning = ColourFeatureTuning()
+    white_balance: WhiteBalanceTuning = WhiteBalanceTuning()
     quantisation: QuantisationTuning = QuantisationTuning()
     forest: ForestFeatureTuning = ForestFeatureTuning()
     sam: SamTuning = SamTuning()
+    min_dino_pixels: int = 24_000
+    """The least that DINOv2 is given, as in training. Less is faster, and far worse."""
     hugging_face_side_px: int = 512
     """Input side for a Hugging Face model that states none. More shows finer detail; less is faster."""
 

@@ -110,19 +110,59 @@ class FixedRegionTuning:
 
 
 @dataclass(frozen=True)
+class DarknessTuning:
+    """What is too dark to judge. Here `px` are at stride 4 of the CNN's input."""
+
+    dark_levels: int = 10
+    """What is darker in every channel is not seabed. More drops guesses in shadow, and real seabed with them."""
+    blur_px: int = 7
+    """Window over which darkness is judged. More keeps small shadows as seabed."""
+    bar_black_share: float = 0.9
+    """A row or column at the edge with this much black is a bar. Less allows more text, and takes dark seabed."""
+
+
+@dataclass(frozen=True)
+class RangeGateTuning:
+    """The vote on what is too far or dark. Here `px` are at stride 4 of the CNN's input."""
+
+    contrast_radius_px: int = 4
+    """Of the window in which contrast is measured. More is steadier, and reaches into the water beside a wall."""
+    contrast_range: tuple[float, float] = (0.01, 0.025)
+    """Mean deviation of log brightness over which far seabed is told from water. Lower takes noise for seabed."""
+    cell_px: int = 8
+    """Votes are summed in cells this wide. More is quicker and coarser."""
+    vote_sigma_cells: float = 4.0
+    """Reach of a vote. More cuts larger colonies with their wall, and follows the limit of the range less closely."""
+    steepness: float = 5.0
+    """Gain on the log of the ratio of votes. More is a harder cut."""
+    min_logit: float = -5.0
+    """Of seabed, beyond the range. Less is harder for the user's masks to bring back."""
+
+
+@dataclass(frozen=True)
+class CorrectionTuning:
+    """The kernel regression of the model's errors on the user's masks."""
+
+    margin_score: float = 0.7
+    """A labelled pixel is in error until its score is this far on the right side. More corrects harder."""
+    cosine_scale: float = 0.4
+    """Fall in cosine similarity over which a correction fades by two thirds. More reaches less similar things."""
+    penalty: float = 0.1
+    """Ridge penalty. More generalises further; less fits the masks more closely."""
+    min_labelled_share: float = 0.25
+    """A token is used if more than this is labelled. Less uses smaller marks, whose tokens show other things too."""
+    resembling_similarity: float = 0.8
+    """An unlabelled token less like the labelled ones is not to change. Less lets a few marks reach further."""
+    max_tokens: int = 1500
+    """More learns from more of the masks, at a cost that grows as the cube."""
+
+
+@dataclass(frozen=True)
 class RecogniserTuning:
     """Corrections to the model's scores for one picture. Here `px` are at stride 4 of the CNN's input."""
 
-    dark_levels: int = 14
-    """What is darker in every channel is not seabed. More drops guesses in shadow, and real seabed with them."""
-    dark_blur_px: int = 7
-    """Window over which darkness is judged. More keeps small shadows as seabed."""
     max_coral_seabed_logit: float = 3.0
     """The most that coral adds to a borrowed seabed logit. More keeps unfamiliar coral, and false coral in water."""
-    prior_weight: float = 0.3
-    """Share of the logit of a picture's cover added to each pixel. More undoes the pull to average cover, noisily."""
-    prior_offset_logit: float = -0.045
-    """Added with the class prior. More finds more coral everywhere."""
     prior_cover_range: tuple[float, float] = (0.02, 0.9)
     """The cover in the class prior is clipped to this. Wider corrects extreme reefs more, and amplifies mistakes."""
     unsharp_amount: float = 0.9
@@ -131,6 +171,14 @@ class RecogniserTuning:
     """Radius of the unsharp mask. More restores larger details, with wider halos."""
     unsharp_limit_score: float = 0.45
     """The model's scores are clipped to this for sharpening. More sharpens further, and raises halos round water."""
+    guide_radius_px: int = 5
+    """Of the guided filter. More moves outlines further to an edge, and erases small colonies of the rock's colour."""
+    guide_penalty: float = 0.1
+    """Added to the guide's local variance. More follows only stronger edges."""
+    guide_jitter: float = 0.02
+    """Added to the variances before the guide is whitened. More amplifies less colour noise."""
+    guide_limit_score: float = 1.0
+    """Scores are clipped to this for the guided filter. More lets sure regions spread further."""
     gaussian_radius_sigmas: float = 2.5
     """Gaussian kernels are cut off here. More is truer and slower."""
     max_score: float = 1.5
@@ -139,12 +187,22 @@ class RecogniserTuning:
 
 @dataclass(frozen=True)
 class DoubtTuning:
-    """Which of a picture's seabed may have been called wrongly."""
+    """How far a coral score may be off. Larger margins hold the truth more often, and withhold more figures."""
 
-    margin_score: float = 0.2
-    """A coral score this near 0 is in doubt. More holds the truth more often, and withholds more figures."""
-    novel_margin_score: float = 0.8
-    """Added to that margin on novel seabed. More holds the truth on stranger reefs, and withholds more figures."""
+    margin_score: float = 0.25
+    """On seabed like the model's training pictures."""
+    strange_margin_score: float = 0.4
+    """Added on seabed that is nothing like them."""
+    similarity_offsets: tuple[float, float] = (-0.03, 0.12)
+    """From the card's `familiar_similarity`, to where seabed is wholly strange and wholly familiar."""
+    taught_margin_score: float = 0.2
+    """On seabed like that in masks which show both coral and the rest."""
+    blur_margin_score: float = 0.4
+    """Added in a picture that has lost its detail."""
+    detail_sigmas_px: tuple[float, float] = (1.0, 4.0)
+    """Detail is what the first blur takes away, over what the second then does. Less looks at finer texture."""
+    detail_range: tuple[float, float] = (0.3, 0.46)
+    """Detail at which that margin is added in full, and not at all. Higher doubts soft but usable footage too."""
 
 
 @dataclass(frozen=True)
@@ -153,7 +211,7 @@ class OutOfDistributionTuning:
 
     max_similarity: float = 0.3
     """Mean cosine similarity to the training and support frames. More rejects more decks, and unfamiliar reefs."""
-    max_seabed_share: float = 0.6
+    max_seabed_share: float = 0.8
     """Share of the picture that the model calls seabed. More rejects more decks, and unfamiliar reefs."""
     similarity_window_tokens: int = 3
     """Odd window over which every cosine similarity is averaged. More is steadier; less is more local."""
@@ -211,8 +269,14 @@ class SupportBlendTuning:
     """Cosine similarity to the support frames over which their weight rises from 0 to 1. Lower extrapolates more."""
     full_agreement: float = 0.15
     """Agreement with the masks from which the model counts in full. More discards a doubtful model sooner."""
-    cover_anchor: float = 0.7
+    full_evidence_share: float = 0.1
+    """Of the support frames, which the model must call coral to be discarded for disagreeing. Less does so sooner."""
+    cover_anchor: float = 1.0
     """How far the model, not one frame's masks, sets the amount of coral. More is steadier, with the model's bias."""
+    minority_gain: float = 0.15
+    """Score given to the rarer side, for each logit of the cover. More offsets more smoothing, and adds speckle."""
+    minority_cover_range: tuple[float, float] = (0.2, 0.8)
+    """The cover is clipped to this for that. Wider corrects more, and finds coral on bare seabed."""
     unsharp_limit_score: float = 1.5
     """Few-shot scores are clipped to this for sharpening. More sharpens further, and raises halos."""
     seabed_shift_quantile: float = 0.01
@@ -389,6 +453,9 @@ class SegmentationTuning:
     coarse_motion: CoarseMotionTuning = CoarseMotionTuning()
     keyframes: KeyframeTuning = KeyframeTuning()
     fixed_regions: FixedRegionTuning = FixedRegionTuning()
+    darkness: DarknessTuning = DarknessTuning()
+    range_gate: RangeGateTuning = RangeGateTuning()
+    corrections: CorrectionTuning = CorrectionTuning()
     recogniser: RecogniserTuning = RecogniserTuning()
     doubt: DoubtTuning = DoubtTuning()
     out_of_distribution: OutOfDistributionTuning = OutOfDistributionTuning()

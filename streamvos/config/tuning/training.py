@@ -17,7 +17,7 @@ class AugmentationTuning:
     paste_object_probability: float = 0.55
     """That a piece pasted into a collage is a colony, a fish or gear, not rock."""
     oblique_relight_probability: float = 0.5
-    """That an oblique crop gets other water and light. A collage always does."""
+    """That an oblique crop or an overgrown view gets other water and light. A collage always does."""
     caustics_probability: float = 0.35
     """That a relit view gets ripple light."""
     haze_probability: float = 0.4
@@ -26,6 +26,16 @@ class AugmentationTuning:
     """That a view is blurred."""
     sharpen_probability: float = 0.5
     """That a view which was not blurred is sharpened."""
+    colony_outline_probability: float = 0.5
+    """That rock pasted into a collage is cut to the outlines of colonies."""
+    spotlight_probability: float = 0.4
+    """That an overgrown view is lit very unevenly."""
+    cast_probability: float = 0.35
+    """That a view for the built-in model is tinted and dimmed until a channel has few levels left."""
+    compression_probability: float = 0.3
+    """That such a view is shrunk and compressed."""
+    whole_ground_probability: float = 0.3
+    """That a patch of ground covers the whole view."""
     text_probability: float = 0.12
     """That a view for the built-in model has text burned in."""
     text_outline_probability: float = 0.4
@@ -43,9 +53,9 @@ class ViewTuning:
     size_px: tuple[int, int] = (512, 288)
     """Width and height of an augmented view. More gives context; less saves time and memory."""
     unaugmented_every: int = 12
-    """Every nth view is left unaugmented. More gives variety; less gives the prototypes more views to describe."""
+    """In fine-tuning, every nth view is left unaugmented. More gives variety; less, better prototypes."""
     dino_area_shares: tuple[float, ...] = (0.33, 0.5, 0.75)
-    """DINOv2's pixels over the CNN's, taken in turn. One decoder serves every preset because it has seen them all."""
+    """`meaning_pixels` over the CNN's pixels, taken in turn, so that one decoder serves every preset."""
     unaugmented_dino_area_share: float = 0.5
     """The same for unaugmented views, and so the resolution at which the prototypes are made."""
     frame_count_exponent: float = 0.5
@@ -90,13 +100,34 @@ class Recipe:
 
 @dataclass(frozen=True)
 class BuiltInTuning:
-    """The built-in coral model, trained from scratch on Coralscapes."""
+    """The built-in coral model, trained from scratch."""
 
     recipe: Recipe = Recipe(learning_rate=3e-3, class_loss_weight=0.4, class_balance=0.0)
-    views_per_photo: int = 48
-    """More gives variety; fewer saves time and memory."""
-    steps: int = 3000
+    views_per_fold: tuple[tuple[str, int], ...] = (
+        ("coralscapes", 300),
+        ("koh-tao", 60),
+        ("textures", 60),
+        ("painted", 140),
+        ("open water", 8),
+        ("strings", 50),
+    )
+    """Augmented views of each source. More gives that source more say, and takes time and memory."""
+    site_background_probability: float = 0.5
+    """That a site's view has the site as background, and not only in pasted pieces. Less ties it less to its water."""
+    close_up_pixels: int = 130_000
+    """Area to which a close-up is shrunk. More keeps polyps that no transect shows."""
+    gap_brightness_share: float = 0.5
+    """Of a close-up's median, under which a pixel is a gap and unlabelled. More drops shaded coral too."""
+    prior_weight: float = 0.3
+    """For the card's `Calibration`. More undoes the pull towards average cover, noisily."""
+    offset_logit: float = 0.3
+    """For the card's `Calibration`. More finds more coral everywhere."""
+    steps: int = 2600
     """More fits the views more closely; fewer is faster."""
+    benthic_views: int = 1200
+    """For fine-tuning the benthic model. More gives variety; fewer saves time and memory."""
+    benthic_steps: int = 800
+    """More fits those views more closely; fewer is faster."""
     folds: int = 5
     """For cross-validation. More trains each fold's model on more photos; fewer gives a collage more to draw on."""
 

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from streamvos.config.run_options import RunOptions
+from streamvos.core.errors import NotReplacedError
 from streamvos.core.progress import Progress, no_progress
 from streamvos.ecology.site_change import change_table, site_table
 from streamvos.ecology.summary import CoverBasis, Summary
@@ -156,6 +157,8 @@ def batch(
             if outcome.traceback:
                 log.error("%s", outcome.traceback)
         summaries = {index: outcome.summary for index, outcome in sorted(outcomes.items()) if outcome.summary}
+        if not summaries and (out / "report.html").exists():
+            raise NotReplacedError(f"{out}: every transect failed, so the earlier report and tables are kept.")
         comparison = plan_comparison(summaries)
         for index, reason in comparison.left_out.items():
             log.warning("%s: NOT COMPARED. %s", transects[index].folder, reason)

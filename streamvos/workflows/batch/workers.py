@@ -110,7 +110,7 @@ def run_here(tasks: Sequence[Task], progress: Progress) -> Iterator[tuple[int, O
                 pipe.send(task)
                 while isinstance(message := pipe.recv(), _ProgressMessage):
                     progress(f"{index + 1}/{len(tasks)} {message.stage}", message.done, message.total)
-            except (EOFError, ConnectionError):
+            except EOFError, ConnectionError:
                 process.join()
                 message = Outcome(error=f"It crashed (exit code {process.exitcode}), perhaps for lack of memory.")
                 process = None

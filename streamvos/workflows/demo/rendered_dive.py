@@ -53,7 +53,7 @@ class RenderedDive:
     pitch_deg: float = 0.0
 
     @classmethod
-    def steady(cls, length_m: float, frames: int, seed: int = 0, size: Size = (1280, 720)) -> "RenderedDive":
+    def steady(cls, length_m: float, frames: int, seed: int = 0, size: Size = (1280, 720)) -> RenderedDive:
         """Makes a dive at constant speed, over a new reef."""
         return cls(make_reef(length_m + 2 * START_M, seed), np.linspace(0, length_m, frames), size)
 

@@ -1,0 +1,45 @@
+"""Finds what is too dark to judge in a picture, and hides black bars from the networks."""
+
+import cv2
+import numpy as np
+
+from streamvos.config.tuning.segmentation import SEGMENTATION
+from streamvos.core.types import Array
+
+_TUNING = SEGMENTATION.darkness
+_STRIDE = 4
+
+
+def _brightest(rgb: Array) -> Array:
+    """Samples the brightest channel at stride 4."""
+    return np.maximum.reduce(cv2.split(rgb[_STRIDE // 2 :: _STRIDE, _STRIDE // 2 :: _STRIDE].copy()))
+
+
+def _bar_widths(black: Array) -> tuple[int, int]:
+    """Counts the rows of black at the top and the bottom of a bool map, allowing for some text in them."""
+    is_bar = black.mean(1) > _TUNING.bar_black_share
+    return int(is_bar.argmin()), int(is_bar[::-1].argmin())
+
+
+def too_dark(rgb: Array) -> Array:
+    """Marks, at stride 4, the black bars and where even the brightest channel shows nothing."""
+    brightest = _brightest(rgb)
+    dark = cv2.blur(brightest, (_TUNING.blur_px,) * 2) < _TUNING.dark_levels
+    black = brightest < _TUNING.dark_levels
+    top, bottom = _bar_widths(black)
+    left, right = _bar_widths(black.T)
+    height, width = dark.shape
+    between_bars = dark[top : height - bottom, left : width - right]
+    return np.pad(between_bars, ((top, bottom), (left, right)), constant_values=True)
+
+
+def fill_bars(rgb: Array, dark: Array) -> Array:
+    """Fills the bars of `too_dark` with the picture's mirror image, since they upset white balance and context."""
+    widths = (*_bar_widths(dark), *_bar_widths(dark.T))
+    height, width, _ = rgb.shape
+    # One more cell hides the edge that scaling and compression have smeared.
+    top, bottom, left, right = (_STRIDE * (cells + 1) if cells else 0 for cells in widths)
+    content = rgb[top : height - bottom, left : width - right]
+    if not content.size or not any(widths):
+        return rgb
+    return cv2.copyMakeBorder(content, top, bottom, left, right, cv2.BORDER_REFLECT)
