@@ -303,7 +303,7 @@ class MaskCheckTuning:
     """Share of its surest bare seabed that may be marked. Less catches more masks, and coral that the model misses."""
     max_off_seabed: float = 0.6
     """Share of the marked coral that may be off the seabed. Less catches glimpses of reef, and far or dark coral."""
-    min_alignment_z: float = 3.5
+    min_alignment_z: float = 2.7
     """Outlines that fit less well are another frame's. More catches lucky fits, and asks about roughly drawn masks."""
     convincing_auc: float = 0.8
     """From this AUC up, outlines need not fit. Less passes rougher masks, and those of nearby frames."""
