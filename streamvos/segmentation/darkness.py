@@ -5,14 +5,15 @@ import numpy as np
 
 from streamvos.config.tuning.segmentation import SEGMENTATION
 from streamvos.core.types import Array
+from streamvos.models.encoder import FINEST_STRIDE
 
 _TUNING = SEGMENTATION.darkness
-_STRIDE = 4
 
 
 def _brightest(rgb: Array) -> Array:
     """Samples the brightest channel at stride 4."""
-    return np.maximum.reduce(cv2.split(rgb[_STRIDE // 2 :: _STRIDE, _STRIDE // 2 :: _STRIDE].copy()))
+    cell_centres = slice(FINEST_STRIDE // 2, None, FINEST_STRIDE)
+    return np.maximum.reduce(cv2.split(rgb[cell_centres, cell_centres].copy()))
 
 
 def _bar_widths(black: Array) -> tuple[int, int]:
@@ -38,7 +39,7 @@ def fill_bars(rgb: Array, dark: Array) -> Array:
     widths = (*_bar_widths(dark), *_bar_widths(dark.T))
     height, width, _ = rgb.shape
     # One more cell hides the edge that scaling and compression have smeared.
-    top, bottom, left, right = (_STRIDE * (cells + 1) if cells else 0 for cells in widths)
+    top, bottom, left, right = (FINEST_STRIDE * (cells + 1) if cells else 0 for cells in widths)
     content = rgb[top : height - bottom, left : width - right]
     if not content.size or not any(widths):
         return rgb

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from streamvos.config.tuning.segmentation import SEGMENTATION
-from streamvos.core.classes import UNLABELLED
+from streamvos.core.classes import UNLABELLED, coral_ids
 from streamvos.core.types import Array
 from streamvos.models.backbones import MobileNet
 from streamvos.models.decoder import upsample_like
@@ -168,7 +168,7 @@ def _support_statistics(
     agreements = coral.values[:, 0] * torch.tanh(coral_logits / 2)
 
     model_coral_share = float((coral_logits > 0).float().mean())
-    marks_coral = any(mask_class.coral for mask_class in label_map.classes)
+    marks_coral = bool(coral_ids(label_map.classes))
     evidence = min(1.0, model_coral_share / SEGMENTATION.support_blend.full_evidence_share) if marks_coral else 1.0
 
     logits_on_coral = seabed_logits[samples.coral_share > 0.5]
