@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from streamvos.core.errors import InputError
 from streamvos.core.images import resize, size_of
@@ -17,6 +17,7 @@ from streamvos.core.limits import MAX_PICTURE_PIXELS, check_pixel_count
 from streamvos.core.types import Array, Size
 
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif"})
+_SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
 warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit is lower
 
 
@@ -46,6 +47,14 @@ def open_image(path: Path) -> Iterator[Image.Image]:
         ) from error
     except (OSError, SyntaxError, ValueError) as error:
         raise InputError(f"{path}: cannot be read as an image ({error}). Save it again, as PNG or JPEG.") from error
+
+
+def upright_size(path: Path) -> Size:
+    """Reads a photo's size from its header, as its EXIF orientation turns it."""
+    with open_image(path) as image:
+        width, height = image.size
+        sideways = image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS_ORIENTATIONS
+    return (height, width) if sideways else (width, height)
 
 
 @dataclass(frozen=True)
