@@ -11,6 +11,7 @@ import av
 from streamvos.config.tuning.video import VIDEO
 from streamvos.video.corruption import DamageTracker
 from streamvos.video.decoding import VideoHeader, open_video
+from streamvos.video.dive_parts import CLOCK_START_S
 from streamvos.video.frames import DecodedPicture, Frame
 from streamvos.video.seeking import PacketId, SeekIndex, SeekPoint, demux_from
 from streamvos.video.timeline import FrameClock
@@ -43,7 +44,7 @@ class VideoFileReader:
         self._paths = paths
         self.headers = [VideoHeader.read(path) for path in paths]
         frame_rate = self.headers[0].frame_rate or VIDEO.fallback_frame_rate_hz
-        self._initial_clock = FrameClock(1 / frame_rate, one_clock)
+        self._initial_clock = FrameClock(1 / frame_rate, one_clock, offset_s=-CLOCK_START_S if one_clock else None)
         self._seek_index = SeekIndex(paths, self._initial_clock, {})
         self._can_seek = True
 

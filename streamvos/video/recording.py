@@ -1,8 +1,8 @@
-"""One recording, in one or more video files or as a folder of photos, read as a stream of frames."""
+"""One recording, in one or more video files, from a live dive or as a folder of photos, read as a stream of frames."""
 
 from collections import deque
 from collections.abc import Collection, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from streamvos.core.errors import InputError
 from streamvos.core.images import Picture
 from streamvos.core.threads import prefetch
 from streamvos.core.types import Array, Size
+from streamvos.video.dive_parts import common_recording, dive_name, parts_in, started_at
 from streamvos.video.file_reader import VideoFileReader
 from streamvos.video.frames import DecodedPicture, Frame
 from streamvos.video.gopro_chapters import in_chapter_order
@@ -35,6 +36,27 @@ def _photos_in(paths: Sequence[Path], trim: Trim) -> list[Path]:
     return photos
 
 
+def readable_parts(recording: Path) -> list[Path]:
+    """Lists the parts of a dive's recording, but for any that was cut off in its first frame."""
+    parts: list[Path] = []
+    for path in parts_in(recording):
+        with suppress(InputError):
+            parts += Recording([path], one_clock=True).paths
+    return parts
+
+
+def _chosen_parts(paths: Sequence[Path], recording: Path) -> list[Path]:
+    """Lists the readable parts of a dive that the paths name. A folder names them all."""
+    names = {path.name for path in paths}
+    is_folder = any(path.is_dir() for path in paths)
+    if missing := [path for path in paths if not path.exists()]:
+        raise InputError(f"{missing[0]}: there is no such file. Check the path.")
+    parts = [part for part in readable_parts(recording) if is_folder or part.name in names]
+    if not parts:
+        raise InputError(f"{paths[0]}: no frame of this dive can be decoded. Copy it again.")
+    return parts
+
+
 def _size_in_square_pixels(picture: Picture, pixel_aspect: float) -> Size:
     width, height = picture.size
     on_its_side = isinstance(picture, DecodedPicture) and picture.frame.width != width
@@ -45,10 +67,19 @@ def _size_in_square_pixels(picture: Picture, pixel_aspect: float) -> Size:
 class Recording:
     """Describes a recording, and gives its frames in order or by number."""
 
-    def __init__(self, paths: Sequence[Path], trim: Trim = _NO_TRIM, one_clock: bool = False) -> None:
-        """Checks every part, so that a bad path fails before any work is done. See `FrameClock.one_clock`."""
+    def __init__(self, paths: Sequence[Path], trim: Trim = _NO_TRIM, one_clock: bool | None = None) -> None:
+        """Checks every part, so that a bad path fails before any work is done.
+
+        A dive is given by its folder or its parts, and is read on its own clock. With `one_clock`, the files are
+        instead read exactly as earlier results say: see `FrameClock.one_clock`.
+        """
         if not paths:
             raise InputError("No video was given. Pass a video file or a folder of frames.")
+        self.dive = None if one_clock is False else common_recording(paths)
+        """The folder of the dive's recording, if that is what this is."""
+        if one_clock is None:
+            one_clock = self.dive is not None
+            paths = _chosen_parts(paths, self.dive) if self.dive else paths
         self.paths = tuple(in_chapter_order(paths))
         self.trim = trim
         self.one_clock = one_clock
@@ -62,7 +93,7 @@ class Recording:
 
         header = self._reader.headers[0]
         self.frame_rate = header.frame_rate
-        self.filmed = header.filmed
+        self.filmed = started_at(self.dive) if self.dive else header.filmed
         counts = [part.frame_count for part in self._reader.headers]
         self.expected_frames = sum(counts) if all(counts) and not one_clock else None
         """Of the whole recording, from the headers, which can be missing or wrong."""
@@ -75,6 +106,14 @@ class Recording:
         """The frames' true shape, where an old recorder's pixels are not square."""
         if min(self.size) < _MIN_SIDE_PX:
             raise InputError(f"{paths[0]}: frames of {self.size[0]}x{self.size[1]} are too small. Pass the original.")
+
+    @property
+    def name(self) -> str:
+        """That of the dive, of the folder of photos or of the first video."""
+        first = self.paths[0].absolute()
+        if self.dive:
+            return dive_name(self.dive)
+        return first.name if self.photos else first.stem
 
     @property
     def frame_names(self) -> list[str]:

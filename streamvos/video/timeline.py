@@ -11,7 +11,7 @@ class FrameClock:
     frame_interval_s: float
     """The usual time from one frame to the next."""
     one_clock: bool
-    """The parts' timestamps are on one timeline already, and the gaps between parts are real."""
+    """The parts' timestamps are on a dive's clock already, and the gaps between parts are real."""
     index: int = -1
     time_s: float = 0.0
     part: int = 0

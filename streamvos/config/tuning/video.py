@@ -25,14 +25,20 @@ class DiveClockTuning:
     """A step this far beyond the wall clock's is a restart. More allows burstier links, but keeps false gaps."""
     min_gap_s: float = 0.04
     """The least time left across a restart of the sender. More keeps the frames apart, but stretches the clock."""
-    resume_gap_s: float = 2.0
+    resume_gap_s: float = 0.5
     """The least time left after the parts already on disk. More keeps the parts apart, but stretches the clock."""
+    min_transect_s: float = 1.0
+    """A shorter mark is a slip of the hand, and is no transect. More catches slower slips, but may drop a real one."""
 
 
 @dataclass(frozen=True)
 class RtpTuning:
     """When RTP packets stop belonging to the same stream or frame (RFC 3550, appendix A.1)."""
 
+    reorder_wait_s: float = 0.1
+    """How long a missing packet is waited for. More mends worse reordering, but delays the view after each loss."""
+    max_held_packets: int = 2000
+    """With more behind it, a missing packet is given up at once. More suits faster streams, and holds more memory."""
     max_misorder_packets: int = 100
     """A sequence number this far back is a new stream. More allows later packets, but drops some after a restart."""
     max_dropout_packets: int = 3000
