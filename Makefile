@@ -5,7 +5,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint co
 # pip would compile on one core. Some libraries ship files for other Pythons, which fail and are not needed.
 COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib streamvos recon || true
 
-.PHONY: install run test test-waiting test-computing check
+.PHONY: install run test test-waiting test-computing test-networks check
 
 install: .venv/installed
 
@@ -37,17 +37,24 @@ else
 	$(BIN)/streamvos demo --overwrite
 endif
 
-# These wait on senders, browsers and other processes. With --jobs, the rest fill the time that they leave idle.
+# These wait on senders, browsers and other processes. With --jobs, the rest fill the time that they leave idle. The
+# rest come in two groups, so that no core is idle at the end either.
 WAITING := $(addprefix tests/,labelling live pipeline report web workflows)
+NETWORKS := $(addprefix tests/,learn models segmentation)
+# Idle threads that spin would take the cores from the other groups.
+PYTEST := OMP_WAIT_POLICY=PASSIVE OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --durations=10
 
 test: .venv/installed-dev .venv/installed-programs
-	$(MAKE) --keep-going test-waiting test-computing
+	$(MAKE) --keep-going test-waiting test-computing test-networks
 
 test-waiting: .venv/installed-dev .venv/installed-programs
-	$(BIN)/python -m pytest $(WAITING)
+	$(PYTEST) $(WAITING)
 
-test-computing: .venv/installed-dev
-	nice -n 19 $(BIN)/python -m pytest $(addprefix --ignore=,$(WAITING))
+test-computing: .venv/installed-dev .venv/installed-programs
+	nice -n 19 env $(PYTEST) $(addprefix --ignore=,$(WAITING) $(NETWORKS))
+
+test-networks: .venv/installed-dev
+	nice -n 19 env $(PYTEST) $(NETWORKS)
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,18 +1,48 @@
+import gc
+import hashlib
 import os
 import shutil
 from pathlib import Path
 
 import pytest
+import torch
 from helpers import SIZE, require
 from playwright.sync_api import expect, sync_playwright
 from typer.testing import CliRunner
 
 import streamvos
 from streamvos.cli.main import app
+from streamvos.core.allocator import keep_freed_memory
+from streamvos.models.backbones import DinoV2
 from streamvos.workflows.demo.rendered_dive import RenderedDive
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 QUICK = "[segment]\nmeaning_pixels = 30000\ndetail_pixels = 120000\nmotion_pixels = 20000\n"
+
+
+def pytest_configure():
+    """Sets the process up as the command line does."""
+    gc.set_threshold(50_000)
+    keep_freed_memory()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def each_picture_is_encoded_once():
+    """DINOv2 is frozen, and many tests show it the same frames. Commands in processes of their own compute anew."""
+    forward, computed = DinoV2.forward, {}
+
+    def forward_once(dino, images):
+        if images.device.type != "cpu":
+            return forward(dino, images)
+        network = repr(dino), dino.dtype, dino.taps
+        key = network, images.shape, hashlib.sha256(images.contiguous().view(torch.uint8).numpy()).digest()
+        if key not in computed:
+            computed[key] = forward(dino, images)
+        return [tokens.clone() for tokens in computed[key]]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(DinoV2, "forward", forward_once)
+        yield
 
 
 @pytest.fixture(scope="session")
