@@ -111,6 +111,11 @@ class Propagator:
             if frame >= self._next_frame:
                 self._support_encodings[frame] = encoding
 
+    def compare(self, picture: Picture, labels: Array) -> MaskComparison:
+        """Puts labels beside the model's own prediction, without learning from them."""
+        self._check_open()
+        return MaskComparison.of(self._queue.encode(picture).result(), labels, self._label_map)
+
     def compare_support(self, frame: int, labels: Array) -> MaskComparison:
         """Puts labels beside the model's own prediction, for a support frame that is yet to be fed."""
         self._check_open()
