@@ -1,5 +1,6 @@
 """What lost video data takes from a survey: damaged frames, missing frames and gaps."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from streamvos.ecology.cover import cover_by_travel_pct
 from streamvos.ecology.rounding import rounded
 from streamvos.ecology.summary import DamageSummary, Interval
 from streamvos.store.reader import MaskStore
-from streamvos.store.schema import FrameSeries, StoreAttributes
+from streamvos.store.schema import FrameSeries, Source, StoreAttributes
 from streamvos.trajectory.odometry import Odometry
 
 
@@ -47,12 +48,32 @@ def _usual_interval_s(intervals_s: Array) -> float:
     return float(np.nanmedian(intervals_s)) if np.isfinite(intervals_s).any() else np.nan
 
 
-def find_gaps_s(series: FrameSeries) -> list[Interval]:
-    """Finds the start and end of each stretch for which the video itself has no frames."""
-    intervals_s = _frame_intervals_s(series)
-    longest_s = max(ECOLOGY.footage.min_gap_s, ECOLOGY.footage.min_gap_frames * _usual_interval_s(intervals_s))
-    time_s = series.time_s.round(3).tolist()
-    return [(time_s[row], time_s[row + 1]) for row in np.flatnonzero(intervals_s > longest_s)]
+def _kept_stretches_s(source: Source) -> list[Interval]:
+    """Lists the start and end of each stretch that the trim keeps. The last may have no end."""
+    trim = source.trim
+    starts_s = sorted({trim.start or 0.0, *(end_s for _, end_s in trim.skip)})
+    ends_s = (trim.end or math.inf, *(start_s for start_s, _ in trim.skip))
+    return [(start_s, min(end_s for end_s in ends_s if end_s > start_s)) for start_s in starts_s if trim.keeps(start_s)]
+
+
+def find_gaps_s(source: Source, series: FrameSeries) -> list[Interval]:
+    """Finds the start and end of each stretch of the survey for which the video itself has no frames.
+
+    A file may simply end before `--end`. A dive's clock runs on without video, so there that is a gap too.
+    """
+    usual_s = _usual_interval_s(_frame_intervals_s(series))
+    longest_s = max(ECOLOGY.footage.min_gap_s, ECOLOGY.footage.min_gap_frames * usual_s)
+    time_s = series.time_s[np.isfinite(series.time_s)]
+    if not len(time_s):
+        return []
+    last_s = source.trim.end if source.one_clock and source.trim.end else time_s[-1]
+    gaps_s: list[Interval] = []
+    for start_s, end_s in _kept_stretches_s(source):
+        inside_s = time_s[(start_s < time_s) & (time_s < end_s)]
+        first_s = start_s or time_s[0]  # some of a dive's parts may be read without the earlier ones
+        edges_s = np.r_[first_s, inside_s, min(end_s, last_s)].round(3).tolist()
+        gaps_s += [(edges_s[row], edges_s[row + 1]) for row in np.flatnonzero(np.diff(edges_s) > longest_s)]
+    return gaps_s
 
 
 def frames_short_of_header(attributes: StoreAttributes, series: FrameSeries) -> int:

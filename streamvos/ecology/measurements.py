@@ -162,7 +162,7 @@ def _summarise(
         damaged_packets=attributes.source.damaged_packets,
         damage=damage,
         frames_lost=estimate_frames_lost(attributes, series),
-        gaps_s=find_gaps_s(series),
+        gaps_s=find_gaps_s(attributes.source, series),
         trim=attributes.source.trim if attributes.source.trim.cuts else None,
         live=attributes.live,
         warnings=[

@@ -24,7 +24,7 @@ def video_warnings(attributes: StoreAttributes, series: FrameSeries) -> Iterator
     """Warns of packets that could not be read, frames that are missing, and gaps."""
     source = attributes.source
     frames = len(series.frame)
-    gaps_s = find_gaps_s(series)
+    gaps_s = find_gaps_s(attributes.source, series)
     tolerated_frames = max(_TUNING.max_missing_frames, _TUNING.max_missing_share * frames)
     if source.damaged_packets:
         lost = estimate_frames_lost(attributes, series)
