@@ -125,6 +125,13 @@ class RunInputs:
         return [*self.recording.paths, *self.recording.photos, *self.masks.files, *options.nav, *filter(None, others)]
 
     @cached_property
+    def separate_photos(self) -> bool:
+        """Whether the recording is of photos that do not overlap, and so have neither a track nor a 3D model."""
+        from streamvos.pipeline.separate_photos import are_separate
+
+        return are_separate(self.recording.photos)
+
+    @cached_property
     def digests(self) -> dict[str, str]:
         """A fingerprint of each input, by what a user would call it."""
         options = self.options

@@ -73,6 +73,7 @@ def _prepare(inputs: RunInputs, propagator: Propagator, stored: MaskStore | None
     """Sets up the decoder and gives the propagator its support frames. Bad input fails here, before any writing."""
     recording = inputs.recording
     propagator.size = recording.size
+    propagator.separate_photos = inputs.separate_photos
     _announce(inputs, propagator)
     if propagator.device.type == "cuda" and not recording.photos:
         recording.hardware_decoder = faster_decoder(recording.paths[0], "cuda")
@@ -90,6 +91,7 @@ def _new_attributes(inputs: RunInputs, propagator: Propagator, source: MaskSourc
     attributes = describe_run(
         inputs.options, inputs.settings, inputs.masks, propagator, describe_source(inputs.recording), inputs.provenance
     )
+    attributes = attributes.with_source(separate_photos=inputs.separate_photos)
     return attributes.updated(inputs=inputs.digests, live=source.live_statistics)
 
 

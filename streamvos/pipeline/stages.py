@@ -126,7 +126,8 @@ def run_stages(
     store = MaskStore.open(folder.store) if folder.has_store else None
     if store:
         require_all_chunks(store)
-    needs_model = not inputs.options.no_3d and not (store and store.model_folder)
+    separate_photos = store.attributes.source.separate_photos if store else inputs.separate_photos
+    needs_model = not inputs.options.no_3d and not separate_photos and not (store and store.model_folder)
     needs_report = needs_model or not folder.has_report
     if needs_report:
         home.check(REPORT, *([MODEL] if needs_model else []), inputs=inputs.files)

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from streamvos.config.settings import SegmentSettings, load_settings
+from streamvos.config.tuning.segmentation import SEGMENTATION
 from streamvos.core.classes import UNLABELLED, MaskClass
 from streamvos.core.devices import choose_device
 from streamvos.core.errors import InputError
@@ -50,6 +51,8 @@ class Propagator:
         self.classes = recogniser.label_map.classes
         self.size: Size | None = None
         """Of the masks. It is the first frame's, unless it is set before."""
+        self.separate_photos = False
+        """Set before the first frame, this makes each one a keyframe with no flow, as `predict_photo` takes it."""
         self._label_map = recogniser.label_map
         self._ignored = ignored
         self._queue = KeyframeQueue(recogniser, self.device)
@@ -160,7 +163,8 @@ class Propagator:
         """The picture's RGB on the motion grid. The first picture sets `size`."""
         if self.size is None:
             self.size = picture.size
-        return picture.rgb(motion_grid(self.size, self.settings.motion_pixels))
+        pixels = SEGMENTATION.photos.grid_pixels if self.separate_photos else self.settings.motion_pixels
+        return picture.rgb(motion_grid(self.size, pixels))
 
     def _add_support_frame(self, view: FlowFrame, picture: Picture, labels: Array) -> Future[EncodedFrame]:
         encoding = self._queue.encode(picture)
@@ -172,7 +176,7 @@ class Propagator:
         if self._tracker and self._tracker.keyframe_policy.is_due_before(frame, damaged):
             self._submit(KeyframeKind.RECOGNISED, labels=None, checkpoints=checkpoints)
         rgb = self._on_motion_grid(picture)
-        if self._tracker is None:
+        if self._tracker is None or self.separate_photos:
             self._tracker = FlowTracker(size_of(rgb), self.settings, self._ignored)
         view = self._tracker.track(frame, rgb, damaged)
         self._views.append(view)

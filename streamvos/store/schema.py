@@ -12,7 +12,7 @@ from streamvos.config.survey import Survey
 from streamvos.config.trim import Trim
 from streamvos.core.classes import MaskClass
 from streamvos.core.paths import PortablePath
-from streamvos.core.types import Array
+from streamvos.core.types import Array, Size
 from streamvos.store.provenance import Provenance
 
 FORMAT_VERSION = 3
@@ -31,6 +31,12 @@ class Source(BaseModel):
     """The file's own record of when it starts."""
     frame_names: list[str] = []
     """File stems, when the source is a folder of frames."""
+    photo_files: list[str] = []
+    """Those files' whole names. Releases before format 3 kept none."""
+    photo_sizes: list[Size] = []
+    """Their own upright sizes, of which the masks have the first. Releases before format 3 kept none."""
+    separate_photos: bool = False
+    """The photos do not overlap, so each was segmented on its own."""
     damaged_packets: int = 0
     expected_frames: int | None = None
     trim: Trim = Trim()
