@@ -20,6 +20,7 @@ class RunOptions(Survey, Trim):
     mask: PortablePath | None = None
     mask_is: MaskMeaning | None = None
     """If None, masks are complete unless they contradict the model, which stops the run."""
+    points: PortablePath | None = None
     ignore: PortablePath | None = None
     no_3d: bool = False
     model: str = "coral"
@@ -28,7 +29,7 @@ class RunOptions(Survey, Trim):
     device: str = "auto"
     intrinsics: PortablePath | None = None
 
-    @field_validator("mask", "ignore", "config", "intrinsics")
+    @field_validator("mask", "points", "ignore", "config", "intrinsics")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.absolute()

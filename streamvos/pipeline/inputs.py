@@ -21,10 +21,9 @@ from streamvos.core.types import Array, Size
 from streamvos.formats.masks.mask_image import read_mask_image
 from streamvos.formats.masks.user_masks import MASK_FILE_SUFFIX, UserMasks, as_partial, find_sidecar_masks
 from streamvos.models.weight_files import BUILT_IN, HubModel, locate_model, weight_digests
+from streamvos.pipeline.dive_inputs import is_drawn_in_editor, with_dive_files
 from streamvos.pipeline.navigation import check_navigation
-from streamvos.store.file_groups import DRAWN_LABELS
 from streamvos.store.input_files import recording_digest
-from streamvos.store.output_folder import OutputFolder
 from streamvos.store.provenance import StageProvenance, masks_provenance
 from streamvos.store.schema import StoreAttributes
 from streamvos.video.gopro_chapters import chapters_left_out
@@ -80,7 +79,8 @@ class RunInputs:
     def prepare(cls, videos: Sequence[Path], options: RunOptions, one_clock: bool = False) -> Self:
         """Opens and checks every input, and raises InputError for the first that cannot be used."""
         start = time.perf_counter()
-        recording = Recording(videos, options.trim, one_clock)
+        recording = Recording(videos, options.trim)
+        options = with_dive_files(options, recording)
         settings = options.settings()
         if left_out := chapters_left_out(recording.paths):
             log.info("Only the chapters given are read. %s belongs to the same recording.", left_out[0].name)
@@ -101,8 +101,7 @@ class RunInputs:
         """Says whether a frame's mask was saved in the editor and not changed since, which makes it complete."""
         if frame in self.corrected_frames:
             return True
-        source = self.masks.sources[frame]
-        return isinstance(source, Path) and OutputFolder(source.parent).owns(DRAWN_LABELS, source.name)
+        return is_drawn_in_editor(self.masks.sources[frame])
 
     def is_partial(self, frame: int) -> bool:
         """Says whether what a frame's mask leaves unmarked is unknown."""

@@ -50,6 +50,7 @@ def describe_run(
         method=card.method,
         coral_means=_coral_means(masks, propagator),
         credit=card.credit,
+        option=options.model,
         user_masks=masks.path,
         mask_is=options.mask_is if masks else None,
     )
@@ -61,4 +62,4 @@ def describe_run(
         model=model,
         source=source,
         provenance=Provenance(masks=provenance),
-    )
+    ).with_ignored(propagator.ignored)

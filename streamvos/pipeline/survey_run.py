@@ -42,9 +42,7 @@ def run(
     """
     videos = [Path(video)] if isinstance(video, str | PathLike) else [Path(path) for path in video]
     inputs = RunInputs.prepare(videos, RunOptions.of(mask=mask, **options))
-    first = inputs.recording.paths[0].absolute()
-    name = first.name if inputs.recording.photos else first.stem
-    folder = ResultsFolder(Path(out or f"{name}.streamvos"))
+    folder = ResultsFolder(Path(out or f"{inputs.recording.name}.streamvos"))
     with folder.locked():
         return run_stages(inputs, folder, overwrite, progress)
 

@@ -49,12 +49,12 @@ class Propagator:
         self.model = model if isinstance(model, Model) else Model.load(model)
         recogniser = Recogniser(self.model, Encoder(self.device, self.model.card.backbone), self.settings, classes)
         self.classes = recogniser.label_map.classes
+        self.ignored = ignored
         self.size: Size | None = None
         """Of the masks. It is the first frame's, unless it is set before."""
         self.separate_photos = False
         """Set before the first frame, this makes each one a keyframe with no flow, as `predict_photo` takes it."""
         self._label_map = recogniser.label_map
-        self._ignored = ignored
         self._queue = KeyframeQueue(recogniser, self.device)
         self._tracker: FlowTracker | None = None
         self._predictor: ProvisionalPredictor | None = None
@@ -128,7 +128,7 @@ class Propagator:
         """Goes on from the frame after a checkpoint, as if there had been no break. Add the same support first."""
         self._check_open()
         view = replace(FlowFrame.untracked(checkpoint.frame, checkpoint.rgb), fixed=checkpoint.fixed)
-        self._tracker = FlowTracker(view.grid, self.settings, self._ignored)
+        self._tracker = FlowTracker(view.grid, self.settings, self.ignored)
         self._tracker.restore(view, checkpoint.persistence)
         self._queue.restore(view, checkpoint)
         self._next_frame = checkpoint.frame + 1
@@ -177,7 +177,7 @@ class Propagator:
             self._submit(KeyframeKind.RECOGNISED, labels=None, checkpoints=checkpoints)
         rgb = self._on_motion_grid(picture)
         if self._tracker is None or self.separate_photos:
-            self._tracker = FlowTracker(size_of(rgb), self.settings, self._ignored)
+            self._tracker = FlowTracker(size_of(rgb), self.settings, self.ignored)
         view = self._tracker.track(frame, rgb, damaged)
         self._views.append(view)
         self._newest_picture = picture

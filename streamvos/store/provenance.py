@@ -19,8 +19,8 @@ from streamvos.config.tuning.video import VIDEO
 from streamvos.core.matching_tuning import LOG_INTERPOLATION, MATCHING
 from streamvos.core.release import RELEASE
 
-CoverEvidence = Literal["model", "masks", "audit"]
-"""What a cover and its interval rest on: the model alone, the model with the user's masks, or an audit."""
+CoverEvidence = Literal["model", "masks", "points", "audit"]
+"""What a cover and its interval rest on: the model alone, the model with the user's masks or points, or an audit."""
 
 
 class StageProvenance(BaseModel):

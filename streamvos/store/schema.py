@@ -1,10 +1,13 @@
 """What masks.zarr holds. docs/outputs.md describes it for other readers."""
 
+import base64
+import io
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, Self
 
 import numpy as np
+from PIL import Image
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from streamvos.config.mask_meaning import MaskMeaning
@@ -12,8 +15,10 @@ from streamvos.config.survey import Survey
 from streamvos.config.trim import Trim
 from streamvos.core.classes import MaskClass
 from streamvos.core.paths import PortablePath
+from streamvos.core.points import LabelledPoint
 from streamvos.core.types import Array, Size
 from streamvos.store.provenance import Provenance
+from streamvos.video.dive_parts import dive_name
 
 FORMAT_VERSION = 3
 
@@ -45,6 +50,8 @@ class Source(BaseModel):
     @property
     def name(self) -> str:
         """The first video's stem, or the folder's name."""
+        if self.one_clock:
+            return dive_name(self.paths[0].parent)
         return self.paths[0].name if self.frame_names else self.paths[0].stem
 
 
@@ -57,6 +64,11 @@ class ModelDescription(BaseModel):
     method: str
     coral_means: str
     credit: str
+    option: str | None = None
+    """What `--model` was given as. Releases before format 3 did not keep it."""
+    audit_rounds: list[str] = []
+    """Those whose answers it was trained on, and which so cannot judge it."""
+    user_points: PortablePath | None = None
     user_masks: PortablePath | None = None
     mask_is: MaskMeaning | None = None
     """What the user said that the masks mean, if anything."""
@@ -82,10 +94,36 @@ class StoreAttributes(BaseModel):
     provenance: Provenance
     inputs: dict[str, str] = {}
     """A digest of each thing that the results depend on, so that a later run can tell whether it is the same one."""
+    points: list[LabelledPoint] = []
+    """Those of `--points`, on the frames that are here."""
+    answers: list[LabelledPoint] = []
+    """Those of an audit's teaching round that the masks have learned from."""
+    ignore_png: str | None = None
+    """What `--ignore` hid, as a 1-bit PNG in base64. Releases before format 3 did not keep it."""
     live: dict[str, int | None] | None = None
     """How the analysis kept up, if this was a live dive."""
     no_model_reason: str | None = None
     timings_s: dict[str, float] = {}
+
+    @property
+    def taught_points(self) -> list[LabelledPoint]:
+        """All the points that the masks have learned from. None of them can judge these masks."""
+        return [*self.points, *self.answers]
+
+    @property
+    def ignored(self) -> Array | None:
+        """Decodes `ignore_png` to booleans, at the size at which it was drawn."""
+        if self.ignore_png is None:
+            return None
+        return np.array(Image.open(io.BytesIO(base64.b64decode(self.ignore_png))))
+
+    def with_ignored(self, ignored: Array | None) -> Self:
+        """Returns a copy whose `ignored` are these booleans."""
+        if ignored is None:
+            return self.updated(ignore_png=None)
+        png = io.BytesIO()
+        Image.fromarray(ignored).save(png, "PNG")
+        return self.updated(ignore_png=base64.b64encode(png.getvalue()).decode())
 
     def updated(self, **changes: Any) -> Self:
         """Returns a copy with these fields changed."""
