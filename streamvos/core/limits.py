@@ -15,6 +15,8 @@ MAX_CLASSES = 64
 MAX_AUDIT_POINTS = 5000
 MAX_TABLE_ROWS = 2_000_000
 MAX_TABLE_BYTES = 1_000_000_000
+MAX_SETTINGS_BYTES = 1_000_000
+"""Of a config file, a class list or a camera's calibration."""
 
 
 def check_pixel_count(name: Path | str, size: Size, max_pixels: int) -> None:
@@ -30,6 +32,16 @@ def check_class_count(name: Path | str, count: int) -> None:
     """Refuses more than MAX_CLASSES classes."""
     if count > MAX_CLASSES:
         raise InputError(f"{name}: has {count} classes, and the limit is {MAX_CLASSES}. Group them in a class list.")
+
+
+def check_settings_size(path: Path) -> None:
+    """Refuses a file of more than MAX_SETTINGS_BYTES."""
+    size_bytes = path.stat().st_size
+    if size_bytes > MAX_SETTINGS_BYTES:
+        raise InputError(
+            f"{path}: is {size_bytes / 1e6:.1f} MB, and the limit for settings is {MAX_SETTINGS_BYTES / 1e6:.0f} MB. "
+            "Check that it is the right file."
+        )
 
 
 def check_table_size(path: Path, by_lines: bool = True) -> None:

@@ -1,6 +1,7 @@
 """Scores what `classify` wrote, or anyone's ImageCLEF submission or COCO file, against true regions or masks."""
 
-from collections.abc import Callable, Collection, Mapping
+import logging
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from streamvos.core.classes import UNLABELLED
+from streamvos.core.classes import UNLABELLED, coral_ids
 from streamvos.core.errors import InputError
 from streamvos.core.images import resize_labels, same_aspect, size_of, size_within
 from streamvos.core.types import Array, Size
@@ -18,14 +19,17 @@ from streamvos.formats.annotations.coco import COCO_NAME
 from streamvos.formats.annotations.connected_regions import connected_regions
 from streamvos.formats.annotations.json_files import read_annotations
 from streamvos.formats.annotations.outlines import Annotation, Region
-from streamvos.formats.class_list import BUILT_IN_LISTS, ClassList
+from streamvos.formats.class_list import ClassList
 from streamvos.formats.datasets import coralscapes
-from streamvos.formats.datasets.file_search import visible_files
+from streamvos.formats.datasets.file_search import visible_files, without_suffix
 from streamvos.formats.datasets.mask_layouts import masks_root
-from streamvos.formats.datasets.outline_layouts import infer_class_list, read_outline_files
+from streamvos.formats.datasets.outline_layouts import outline_labels, read_outline_files
+from streamvos.formats.label_classes import LabelSource, assign_classes, fit_to_classes, show_classes
 from streamvos.formats.masks.mask_image import read_mask_image
-from streamvos.formats.masks.mask_set import MaskSet
-from streamvos.video.photos import IMAGE_SUFFIXES, list_images
+from streamvos.formats.masks.mask_set import MaskSet, class_id_table
+from streamvos.video.photos import list_images
+
+log = logging.getLogger("streamvos")
 
 _ReadMask = Callable[[], Array]
 
@@ -44,15 +48,19 @@ def evaluate_photos(predicted: Path, truth: Path) -> dict[str, Any]:
     """Computes IoU and mAP over the photos that both sides have, and lists those that only one has."""
     if not truth.exists():
         raise InputError(f"{truth}: there is no such file. Check the path.")
-    annotations = _read_predictions(predicted)
+    predictions = {without_suffix(annotation.name): annotation for annotation in read_predictions(predicted)}
     true_outlines = _read_true_outlines(truth)
-    class_list = _choose_class_list(predicted, annotations, true_outlines.values())
+    has_outlines = bool(true_outlines) or truth.is_file()
+    true_labels = outline_labels(true_outlines.values(), truth, is_whole=False) if has_outlines else _mask_labels(truth)
+    own_list = _predicted_class_list(predicted, predictions.values(), true_labels if has_outlines else None)
+    predicted_list, class_list = _shared_classes(own_list, true_labels)
     truths: Mapping[str, Annotation | _ReadMask]
-    truths = true_outlines if true_outlines or truth.is_file() else _open_true_masks(truth, class_list)
-    predictions = {_image_stem(annotation.name): annotation for annotation in annotations}
+    truths = true_outlines if has_outlines else _open_true_masks(truth, true_labels.class_list, class_list)
     names = [name for name in predictions if name in truths]
     if not names:
         raise InputError(f"{truth}: has nothing for any predicted image. Name each mask or annotation after its image.")
+    if true_outlines:
+        show_classes(true_labels, class_list)
 
     scores = PhotoScores(class_list.classes)
     for name in names:
@@ -63,10 +71,11 @@ def evaluate_photos(predicted: Path, truth: Path) -> dict[str, Any]:
         else:
             true = _from_true_mask(source(), size, class_list, f"{truth}: the mask of {name}")
         if predicted.is_dir():
-            labels = resize_labels(read_mask_image(predicted / "masks" / f"{name}.png").values, _scoring_size(size))
+            mask = read_mask_image(predicted / "masks" / f"{name}.png").values
+            labels = class_id_table(own_list, predicted_list)[resize_labels(mask, _scoring_size(size))]
         else:
-            labels = _rasterise(predictions[name], size, class_list)
-        regions = _class_regions(predictions[name], size, class_list)
+            labels = _rasterise(predictions[name], size, predicted_list)
+        regions = _class_regions(predictions[name], size, predicted_list)
         scores.add_masks(labels, true.labels)
         scores.add_regions(regions, true.regions, true.labels == UNLABELLED, size)
     return scores.summary() | {
@@ -75,54 +84,69 @@ def evaluate_photos(predicted: Path, truth: Path) -> dict[str, Any]:
     }
 
 
-def _read_predictions(predicted: Path) -> list[Annotation]:
+def read_predictions(predicted: Path) -> list[Annotation]:
+    """Reads the regions that `classify` wrote, or a COCO file, or either of ImageCLEF's formats."""
     path = predicted / COCO_NAME if predicted.is_dir() else predicted
-    return read_annotations(path) if path.suffix.lower() == ".json" else imageclef.read_submission(path)
+    if path.suffix.lower() == ".json":
+        return read_annotations(path)
+    if not imageclef.is_ground_truth(path):
+        return imageclef.read_submission(path)
+    # Its slips of the hand, with no area, are not counted on the truth's side either.
+    return [
+        replace(annotation, regions=[region for region in annotation.regions if region.geometry().area > 0])
+        for annotation in imageclef.read_ground_truth(path)
+    ]
 
 
 def _read_true_outlines(truth: Path) -> dict[str, Annotation]:
     files = visible_files(truth) if truth.is_dir() else [truth]
-    return {_image_stem(annotation.name): annotation for _, annotation in read_outline_files(files)}
+    return {without_suffix(annotation.name): annotation for _, annotation in read_outline_files(files)}
 
 
-def _image_stem(name: str) -> str:
-    """Removes only a known suffix, since ImageCLEF's names have none and may hold dots."""
-    return Path(name).stem if Path(name).suffix.lower() in (".json", *IMAGE_SUFFIXES) else name
+def _mask_labels(truth: Path) -> LabelSource:
+    """Describes the classes of true masks. It has no labels if they come with no class list."""
+    if coralscapes.is_coralscapes(truth):
+        return coralscapes.coralscapes_labels(truth)
+    own = ClassList.find_in(masks_root(truth) or truth, truth)
+    return LabelSource.of_classes(own) if own else LabelSource(truth, {}, None)
 
 
-def _choose_class_list(predicted: Path, predictions: list[Annotation], truths: Collection[Annotation]) -> ClassList:
-    """Takes the classes that `classify` listed, or else those that the files name."""
-    own = ClassList.find_in(predicted) if predicted.is_dir() else infer_class_list([*predictions, *truths], predicted)
-    if own is None:
-        raise InputError(f"{predicted}: is not finished. Run `streamvos classify` again, with --overwrite.")
-    # A built-in list of the same classes also knows which labels they gather.
-    built_in_lists = map(ClassList.load, BUILT_IN_LISTS)
-    class_list = next((built_in for built_in in built_in_lists if built_in.classes == own.classes), own)
-    true_labels = {region.label for truth in truths for region in truth.regions}
-    if true_labels and not any(class_list.id_of(label) for label in true_labels):
-        raise InputError(
-            f"{predicted}: has none of the truth's classes, such as {min(true_labels)}. Train a model for them."
-        )
+def classified_classes(folder: Path) -> ClassList:
+    """Reads the class list that `classify` wrote."""
+    class_list = ClassList.find_in(folder)
+    if class_list is None:
+        raise InputError(f"{folder}: is not finished. Run `streamvos classify` again, with --overwrite.")
     return class_list
 
 
-def _open_true_masks(truth: Path, class_list: ClassList) -> dict[str, _ReadMask]:
+def _predicted_class_list(
+    predicted: Path, predictions: Iterable[Annotation], true_labels: LabelSource | None
+) -> ClassList:
+    """Takes the prediction's own classes. Outlines that have no class list share the classes of the true ones."""
+    if predicted.is_dir():
+        return classified_classes(predicted)
+    source = outline_labels(predictions, predicted, is_whole=False)
+    if source.class_list is None and true_labels:
+        source = replace(true_labels, counts={**source.counts, **true_labels.counts})
+    return assign_classes(source)
+
+
+def _shared_classes(predicted: ClassList, true_labels: LabelSource) -> tuple[ClassList, ClassList]:
+    """Puts both sides in the prediction's classes or, where those do not name the truth's coral, in coral alone."""
+    true_list, vague = fit_to_classes(true_labels, predicted.classes)
+    if not any(true_list.id_of(label) in coral_ids(true_list.classes) for label in vague):
+        return predicted, true_list
+    log.info("The two sides have different classes of coral, so only live coral as a whole is scored.")
+    return predicted.coral_alone(), true_list.coral_alone()
+
+
+def _open_true_masks(truth: Path, own: ClassList | None, class_list: ClassList) -> dict[str, _ReadMask]:
     """Gives a reader for each true mask, by stem, that numbers its classes as `class_list` does."""
-    folder = masks_root(truth) or truth
-    paths = list_images(folder)
+    paths = list_images(masks_root(truth) or truth)
     if coralscapes.is_coralscapes(truth):
         return {path.stem: partial(coralscapes.read_labels, truth, path.stem, class_list.id_of) for path in paths}
-    true_list = ClassList.find_in(folder, truth)
-    mask_set = MaskSet(paths, truth, true_list or class_list)
-    lookup = np.arange(256, dtype=np.uint8)
-    if true_list:
-        for mask_class in true_list.classes:
-            lookup[mask_class.id] = class_list.id_of(mask_class.name)
-
-    def read(path: Path) -> Array:
-        return lookup[mask_set.image_labels(path)]
-
-    return {path.stem: partial(read, path) for path in paths}
+    mask_set = MaskSet(paths, truth, own, class_list)
+    return {path.stem: partial(mask_set.image_labels, path) for path in paths}
 
 
 def _photo_size(prediction: Annotation, truth: Annotation | None) -> Size:
@@ -146,7 +170,7 @@ def _class_regions(annotation: Annotation, photo_size: Size, class_list: ClassLi
     for region in annotation.regions:
         if class_id := class_list.id_of(region.label):
             name = class_list.classes[class_id - 1].name
-            regions.append(replace(region, label=name, rings=[ring * scale for ring in region.rings]))
+            regions.append(Region(name, [ring * scale for ring in region.outline()], region.confidence))
     return regions
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from streamvos.core.atomic_files import write_text
 from streamvos.core.errors import InputError
 from streamvos.core.limits import check_table_size
+from streamvos.core.text_files import read_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,11 +42,10 @@ def heading_key(heading: str) -> str:
 def read_table(path: Path, is_heading: Callable[[list[str]], bool]) -> Table | None:
     """Reads the table under the first row that `is_heading`. None if there is no such row.
 
-    Empty rows, comments and repeated headings are left out. Bytes that are not UTF-8 become U+FFFD, so they spoil
-    only their own cell.
+    Empty rows, comments and repeated headings are left out.
     """
     check_table_size(path)
-    text = path.read_text("utf-8-sig", "replace")
+    text = read_text(path)
     try:
         table = _parse_table(text, is_heading)
     except csv.Error as error:

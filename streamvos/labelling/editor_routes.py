@@ -13,6 +13,7 @@ from streamvos.core.errors import InputError
 from streamvos.core.images import encode_jpeg, resize_labels, size_within
 from streamvos.core.types import Size
 from streamvos.formats.class_list import ClassList
+from streamvos.formats.label_names import LabelKind, label_kind
 from streamvos.labelling.canvas import Canvas
 from streamvos.report.overlay import layer_png
 from streamvos.web.pages import add_page_files, jpeg_response, json_body
@@ -144,7 +145,10 @@ def add_editor(app: Flask, session: EditorSession) -> None:
 
     @app.post("/editor/classes")
     def set_classes() -> dict[str, Any]:
-        classes = ClassList.from_entries(json_body(_ClassesRequest).classes, "The class list").classes
+        entries = json_body(_ClassesRequest).classes
+        if any("coral" not in entry and label_kind(str(entry.get("name"))) is LabelKind.UNCLEAR for entry in entries):
+            raise InputError("That name does not say whether the class is live coral. Choose which, beside it.")
+        classes = ClassList.from_entries(entries, "The class list").classes
         with edit_lock:
             if len(classes) < len(session.classes):
                 raise InputError("A class cannot be removed, since masks may use it. Rename it instead.")

@@ -57,7 +57,7 @@ class LabelsFolder:
     def _read_earlier(self, path: Path | None) -> UserMasks:
         has_labels = path and path.exists() and (mask_files(path) or (path / CLASS_LIST_NAME).exists())
         recording = self._recording
-        return UserMasks(path if has_labels else None, recording.size, recording.frame_names, recording.square_size)
+        return UserMasks.for_recording(path if has_labels else None, recording)
 
     def _check_pictures_are_masks(self) -> None:
         """LabelMe keeps the frames beside its files, under the names that masks would get."""

@@ -69,7 +69,7 @@ def can_propagate(groups: Sequence[ImageGroup]) -> bool:
 def _write_first_mask(frames: Path, true_masks: Path, classes: Sequence[MaskClass], folder: Path) -> None:
     """Makes a folder of masks as a user would give it, with a video's first mask in the data set's classes."""
     recording = Recording([frames])
-    masks = UserMasks(true_masks, recording.size, recording.frame_names, recording.square_size, max_files=1)
+    masks = UserMasks.for_recording(true_masks, recording, max_files=1)
     frame, labels = next(iter(masks.items()))
     labels = np.where(labels == UNLABELLED, labels, labels.clip(0, len(classes)))
     stem = recording.frame_names[frame] if recording.photos else frame

@@ -67,6 +67,8 @@ class ModelCard(BaseModel):
     calibration: Calibration = Calibration()
     learned_from: list[str] = []
     """A perceptual hash of each image that it was fine-tuned on."""
+    audit_rounds: list[str] = []
+    """The id of each round of an audit whose answers it learned from, and which therefore cannot judge it."""
 
     @model_validator(mode="after")
     def _check_ids(self) -> Self:

@@ -1,7 +1,9 @@
 """Loads someone else's semantic-segmentation model through transformers, to recognise keyframes."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +12,17 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from streamvos.config.tuning.models import MODELS
-from streamvos.core.classes import describe_coral, foreground_ids
+from streamvos.core.classes import NOT_SEABED, coral_ids, describe_coral, foreground_ids
 from streamvos.core.errors import InputError, describe_error
 from streamvos.formats.class_list import CLASS_LIST_NAME, ClassList
-from streamvos.formats.datasets.coralscapes import NOT_SEABED_LABELS
+from streamvos.formats.datasets import coralscapes
+from streamvos.formats.label_classes import LabelSource, assign_classes
 from streamvos.formats.label_names import LabelKind, label_kind
 from streamvos.models.card import ModelCard, Role
 from streamvos.models.encoder import IMAGENET_MEAN, IMAGENET_STD, normalise_pixels
+
+_NUMBERED_LABEL = re.compile(r"(LABEL_)?\d+")
+_UNLABELLED_OUTPUT = "unlabeled"
 
 
 def import_transformers() -> Any:
@@ -58,24 +64,44 @@ class _PreprocessedNetwork(nn.Module):
         return self.network(resized).logits
 
 
-def _card_from_labels(labels: Sequence[str], user_classes: ClassList | None, name: str) -> ModelCard:
-    """Works out the class and role of each output from its label, or from the user's class list if there is one."""
-    class_list = user_classes or ClassList.from_labels(labels, name, unclear_is_coral=False)
-    class_ids = [class_list.id_of(label) for label in labels]
-    if not user_classes and not any(c.coral and c.id in class_ids for c in class_list.classes):
+def _output_labels(id2label: Mapping[int, object], name: str) -> list[str]:
+    """Names the outputs. EPFL's models for Coralscapes have only that data set's ids, of which 0 is unlabelled."""
+    labels = [str(id2label[index]) for index in sorted(id2label)]
+    is_numbered = all(_NUMBERED_LABEL.fullmatch(label) for label in labels)
+    if is_numbered and "coralscapes" in name.lower() and len(labels) == len(coralscapes.LABELS) + 1:
+        return [_UNLABELLED_OUTPUT, *coralscapes.LABELS]
+    return labels
+
+
+def _assign_outputs(labels: Sequence[str], folder: Path, name: str) -> ClassList:
+    """Puts each output in a class, by the class list in the model's folder if there is one, or by its label."""
+    users_list = ClassList.find_in(folder)
+    if set(labels) - {_UNLABELLED_OUTPUT} == set(coralscapes.LABELS):
+        return assign_classes(coralscapes.coralscapes_labels(name), users_list)
+    # The download cache is no place for a file that the user must edit.
+    source = LabelSource(name, Counter(labels), folder if Path(name).is_dir() else None, users_list, is_whole=True)
+    class_list = assign_classes(source)
+    if not users_list and not any(class_list.id_of(label) in coral_ids(class_list.classes) for label in labels):
         raise InputError(
             f"{name}: none of its labels ({', '.join(labels[:5])}, ...) names live coral. "
             f"Put the model in a folder, with a {CLASS_LIST_NAME} that says which do."
         )
+    return class_list
+
+
+def _card_from_labels(labels: Sequence[str], class_list: ClassList, name: str) -> ModelCard:
+    """Works out the class and role of each output."""
+    class_ids = [class_list.id_of(label) for label in labels]
     foreground = foreground_ids(class_list.classes)
     # In Coralscapes, "background" is open water. Elsewhere it is seabed without a class.
-    is_coralscapes = NOT_SEABED_LABELS.issubset(labels)
+    knows_seabed = coralscapes.NOT_SEABED_LABELS.issubset(labels)
 
     def role_of(label: str, class_id: int) -> Role:
         if class_id in foreground:
             return Role.CORAL
-        not_seabed = label in NOT_SEABED_LABELS if is_coralscapes else label_kind(label) is LabelKind.NOT_SEABED
-        return Role.NOT_SEABED if not_seabed else Role.SEABED
+        if class_list.stated_id(label) == NOT_SEABED or (knows_seabed and label in coralscapes.NOT_SEABED_LABELS):
+            return Role.NOT_SEABED
+        return Role.NOT_SEABED if label_kind(label) is LabelKind.NOT_SEABED else Role.SEABED
 
     return ModelCard(
         kind="hub",
@@ -83,7 +109,7 @@ def _card_from_labels(labels: Sequence[str], user_classes: ClassList | None, nam
         roles={f"{index} {label}": role_of(label, class_ids[index]) for index, label in enumerate(labels)},
         classes=class_list.classes,
         class_ids=class_ids,
-        knows_seabed=is_coralscapes,
+        knows_seabed=knows_seabed,
         coral_means=describe_coral(class_list.classes),
         credit=f"The recogniser is {Path(name).name}. See its model card for its training data and licence.",
     )
@@ -105,7 +131,8 @@ def load_hub_model(folder: Path, name: str) -> tuple[ModelCard, nn.Module]:
         ) from error
     if loading_info["missing_keys"]:  # transformers would fill them with noise
         raise InputError(f"{name}: has no trained segmentation head. Pass a model that was fine-tuned to segment.")
-    labels = [str(network.config.id2label[index]) for index in sorted(network.config.id2label)]
+    labels = _output_labels(network.config.id2label, name)
     if len(labels) < 2:
         raise InputError(f"{name}: has one output. Pass a model with an output for each class and for the rest.")
-    return _card_from_labels(labels, ClassList.find_in(folder), name), wrapped.eval().requires_grad_(False)
+    card = _card_from_labels(labels, _assign_outputs(labels, folder, name), name)
+    return card, wrapped.eval().requires_grad_(False)

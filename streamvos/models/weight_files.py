@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from streamvos.config.run_options import BUILT_IN_MODELS
@@ -138,5 +139,11 @@ def weight_digests(name: str) -> dict[str, str]:
     backbone = backbone_of(path)
     if path != backbone.coral_model:
         files["coral"] = backbone.coral_model
-    files |= {source.repository: source.folder() / WEIGHTS for source in (backbone.source, MOBILENET)}
-    return {key: sha256(file) for key, file in files.items()}
+    backbones = {source.repository: _backbone_digest(source.folder()) for source in (backbone.source, MOBILENET)}
+    return {key: sha256(file) for key, file in files.items()} | backbones
+
+
+@cache
+def _backbone_digest(folder: Path) -> str:
+    """Computes a backbone's SHA-256 once for all the runs of a process, since it is large and never changes."""
+    return sha256(folder / WEIGHTS)

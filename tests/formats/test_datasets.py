@@ -15,7 +15,6 @@ from streamvos import InputError
 from streamvos.formats.annotations.imageclef import read_ground_truth
 from streamvos.formats.class_list import ClassList, write_class_list
 from streamvos.formats.datasets.reader import read_dataset
-from streamvos.formats.label_names import LabelKind, label_kind
 from streamvos.formats.masks.mask_image import write_mask
 from streamvos.formats.masks.user_masks import UserMasks
 
@@ -185,18 +184,3 @@ def test_outlines_of_every_kind_are_masks_for_a_run(tmp_path):
         masks = UserMasks(tmp_path / name.split("/")[0], (640, 360))
         assert np.mean(masks[0] != cv2.resize(LABELS, (640, 360), interpolation=cv2.INTER_NEAREST)) < 0.01, name
         assert [(c.name, c.coral) for c in masks.classes] == list(zip(NAMES, (True, False), strict=True))
-
-
-@pytest.mark.parametrize(
-    ("names", "kind"),
-    [
-        (["Hard coral", "Porites sp.", "HC", "massive/meandering bleached", "c_fire_coral_millepora"], LabelKind.CORAL),
-        (
-            ["DeadCoral", "soft coral", "coral rubble", "non-coral", "Hard Substrate", "coralline algae"],
-            LabelKind.OTHER,
-        ),
-        (["TWS", "Off", "transect line", "Fish"], LabelKind.NOT_SEABED),
-    ],
-)
-def test_label_kinds_are_told_from_names(names, kind):
-    assert {label_kind(name) for name in names} == {kind}

@@ -150,6 +150,6 @@ def test_models_that_cannot_be_trusted_are_refused(tmp_path):
     (network := SegformerForSemanticSegmentation(tiny_segformer(["road", "car"]))).save_pretrained(tmp_path / "cars")
     network.config.save_pretrained(tmp_path / "pickled")
     torch.save(network.state_dict(), tmp_path / "pickled" / "pytorch_model.bin")
-    for name, named in (("headless", "no trained"), ("cars", "names live coral"), ("pickled", "safetensors")):
+    for name, named in (("headless", "no trained"), ("cars", "live coral"), ("pickled", "safetensors")):
         with pytest.raises(streamvos.InputError, match=named):
             Model.load(tmp_path / name)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from streamvos.core.atomic_files import write_text
 from streamvos.core.errors import InputError
 from streamvos.core.limits import check_table_size
+from streamvos.core.text_files import read_text
 from streamvos.core.types import Array
 from streamvos.formats.annotations.outlines import Annotation, Region, box_ring, parse_ring
 
@@ -19,7 +21,6 @@ WORKING_PIXELS = 1008 * 756
 """The task's photos shrunk by four, which is the size that its 2019 entry worked at."""
 _TRUTH_ROW = re.compile(r"\s*(?P<image>\S+)\s+\d+\s+(?P<label>\S*[^\d\s.]\S*)\s+[\d.]+(?P<ring>(?:\s+-?[\d.]+)*)\s*")
 _BOX = re.compile(r"([\d.]+)x([\d.]+)\+(-?[\d.]+)\+(-?[\d.]+)")
-_SNIFFED_CHARACTERS = 20_000
 
 
 class _TruthRow(NamedTuple):
@@ -30,9 +31,7 @@ class _TruthRow(NamedTuple):
 
 def is_ground_truth(path: Path) -> bool:
     """Tells whether either of a text file's first two lines is a row of ground truth."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        first_lines = file.read(_SNIFFED_CHARACTERS).splitlines()[:2]
-    return any(_TRUTH_ROW.fullmatch(line) for line in first_lines)
+    return any(_TRUTH_ROW.fullmatch(line) for _, line in islice(_numbered_lines(path), 2))
 
 
 def read_ground_truth(path: Path) -> list[Annotation]:
@@ -87,7 +86,7 @@ def write_submission(path: Path, annotations: Sequence[Annotation], as_boxes: bo
 
 def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     check_table_size(path)
-    lines = path.read_text("utf-8-sig", "replace").splitlines()
+    lines = read_text(path).splitlines()
     return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
 
 

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from streamvos.core.errors import InputError
+from streamvos.core.text_files import read_text
 from streamvos.formats.annotations.coco import parse_coco
 from streamvos.formats.annotations.labelme import parse_labelme
 from streamvos.formats.annotations.outlines import Annotation
@@ -13,7 +14,7 @@ from streamvos.formats.class_list import CLASS_LIST_NAME
 def read_annotations(path: Path) -> list[Annotation]:
     """Reads a LabelMe file, which holds one image, or a COCO file, which holds any number."""
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(read_text(path))
         return [parse_labelme(path, document)] if "shapes" in document else parse_coco(path, document)
     except FileNotFoundError as error:
         raise InputError(f"{path}: there is no such file. Check the path.") from error
@@ -30,5 +31,5 @@ def list_annotation_files(folder: Path) -> list[Path]:
 def _is_annotation_file(path: Path) -> bool:
     if path.suffix.lower() != ".json" or path.name.startswith(".") or path.name == CLASS_LIST_NAME:
         return False
-    content = path.read_bytes()
-    return b"shapes" in content or b"annotations" in content
+    content = read_text(path)
+    return "shapes" in content or "annotations" in content

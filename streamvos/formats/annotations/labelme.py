@@ -25,7 +25,7 @@ def _parse_shape(shape: dict[str, Any], size: Size) -> Region | None:
     label = str(shape["label"])
     points = parse_ring(shape["points"])
     match shape.get("shape_type") or "polygon":
-        case "polygon":
+        case "polygon" | "oriented_rectangle":
             return Region(label, [points])
         case "rectangle":
             return Region(label, [box_ring(*points.min(0), *points.max(0))])
@@ -36,7 +36,10 @@ def _parse_shape(shape: dict[str, Any], size: Size) -> Region | None:
             decode = partial(_decode_bitmap, shape["mask"], points, size)
             decode()  # so that a bad one is refused now
             return Region(label, decode_bitmap=decode)
-    return None
+        case "line" | "linestrip" | "point" | "points":
+            return None
+        case unknown:
+            raise ValueError(f"the shape type {unknown!r} is not known")
 
 
 def _decode_bitmap(png_base64: str, box_corners: Array, size: Size) -> Array:

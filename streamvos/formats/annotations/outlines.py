@@ -30,10 +30,13 @@ class Region:
     decode_bitmap: Callable[[], Array] | None = None
     """For a region that was painted, not outlined: gives a bool mask of the full image."""
 
+    def outline(self) -> Sequence[Array]:
+        """Gives its rings, tracing them if it was painted."""
+        return self.rings if self.decode_bitmap is None else trace_contours(self.decode_bitmap())
+
     def geometry(self) -> shapely.Geometry:
         """Builds a valid shape. People's outlines cross themselves, and some have too few vertices to hold any area."""
-        rings = self.rings if self.decode_bitmap is None else trace_contours(self.decode_bitmap())
-        polygons = (shapely.Polygon(ring) for ring in rings if len(ring) > 2)
+        polygons = (shapely.Polygon(ring) for ring in self.outline() if len(ring) > 2)
         valid = [shapely.make_valid(polygon, method="structure", keep_collapsed=False) for polygon in polygons]
         return shapely.union_all(valid)
 

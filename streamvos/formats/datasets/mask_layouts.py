@@ -8,6 +8,7 @@ from pathlib import Path
 from streamvos.config.tuning.formats import FORMATS
 from streamvos.core.errors import InputError
 from streamvos.core.sequences import evenly_spaced
+from streamvos.core.text_files import read_text
 from streamvos.formats.class_list import ClassList
 from streamvos.formats.datasets.dataset import Dataset, ImageGroup, LabelledImage
 from streamvos.formats.datasets.file_search import files_of_type
@@ -49,7 +50,8 @@ def read_mask_layout(root: Path, files: Sequence[Path], class_list: ClassList | 
     masks_per_item = max(2, FORMATS.datasets.max_masks // len(items))
     items = [_subsample(item, masks_per_item) for item in items]
     sources = [source for item in items for source in item.sources.values()]
-    mask_set = MaskSet(sources, root, class_list or _shared_class_list(root, items))
+    mask_set = MaskSet(sources, root, _shared_class_list(root, items), class_list)
+    mask_set.show_classes()
     return Dataset(
         kind="videos with masks" if items[0].is_video else "images with masks",
         classes=mask_set.classes,
@@ -125,7 +127,7 @@ def _read_split_lists(root: Path) -> dict[str, str]:
         split = path.stem.lower()
         if split not in _SPLITS:
             continue
-        for line in filter(str.strip, path.read_text("utf-8-sig", "replace").splitlines()):
+        for line in filter(str.strip, read_text(path).splitlines()):
             lists_a_frame = line.startswith("/JPEGImages/")  # as DAVIS 2016 does
             name = Path(line.split()[0]).parent.name if lists_a_frame else line.strip()
             splits[name] = split

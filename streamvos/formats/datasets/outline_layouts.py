@@ -1,6 +1,7 @@
 """Data sets of outlines: LabelMe, COCO and ImageCLEF."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,17 +11,20 @@ from streamvos.formats.annotations.outlines import Annotation
 from streamvos.formats.class_list import ClassList
 from streamvos.formats.datasets.dataset import Dataset, ImageGroup, LabelledImage
 from streamvos.formats.datasets.file_search import PhotoFinder, files_of_type
+from streamvos.formats.label_classes import LabelSource, assign_classes, show_classes
 from streamvos.video.photos import PhotoPicture
 
 
 def read_outline_layout(
-    root: Path, files: Sequence[Path], finder: PhotoFinder, class_list: ClassList | None
+    root: Path, files: Sequence[Path], finder: PhotoFinder, wanted: ClassList | None
 ) -> Dataset | None:
     """Reads the outlines among `files` as a data set. None if there are none."""
     annotated = list(read_outline_files(files))
     if not annotated:
         return None
-    class_list = class_list or infer_class_list([annotation for _, annotation in annotated], root)
+    source = outline_labels((annotation for _, annotation in annotated), root, is_whole=True)
+    class_list = assign_classes(source, wanted)
+    show_classes(source, class_list)
     groups = []
     for label_file, annotation in annotated:
         photo = finder.find([annotation.name], label_file)
@@ -37,13 +41,15 @@ def read_outline_files(files: Sequence[Path]) -> Iterator[tuple[Path, Annotation
                 yield from ((path, annotation) for annotation in read_annotations(path))
 
 
-def infer_class_list(annotations: Sequence[Annotation], source: Path) -> ClassList:
-    """Takes ImageCLEF's class list if it has every label, and otherwise makes a class of each."""
-    labels = {region.label for annotation in annotations for region in annotation.regions}
+def outline_labels(annotations: Iterable[Annotation], path: Path, is_whole: bool) -> LabelSource:
+    """Describes the labels of a file's or a folder's outlines. ImageCLEF's class list is theirs if it has them all."""
+    counts = Counter(region.label for annotation in annotations for region in annotation.regions)
+    folder = path if path.is_dir() else path.parent
+    class_list = ClassList.find_in(folder)
     imageclef_list = ClassList.load("imageclef")
-    if labels and all(imageclef_list.id_of(label) for label in labels):
-        return imageclef_list
-    return ClassList.from_labels(labels, source)
+    if class_list is None and counts and all(map(imageclef_list.id_of, counts)):
+        class_list = imageclef_list
+    return LabelSource(path, counts, folder, class_list, is_whole=is_whole)
 
 
 def _read_imageclef_files(files: Sequence[Path]) -> list[tuple[Path, Annotation]]:

@@ -10,6 +10,7 @@ from streamvos.formats.datasets.file_search import PhotoFinder, visible_files
 from streamvos.formats.datasets.mask_layouts import read_mask_layout
 from streamvos.formats.datasets.outline_layouts import read_outline_layout
 from streamvos.formats.datasets.point_layouts import read_point_layout
+from streamvos.formats.points.reader import holds_points
 
 
 def read_dataset(data: Path, class_list: ClassList | None = None) -> Dataset:
@@ -23,11 +24,11 @@ def read_dataset(data: Path, class_list: ClassList | None = None) -> Dataset:
     files = all_files if data.is_dir() else [data]
     if dataset := read_mask_layout(root, files, class_list):
         return dataset
-    class_list = class_list or ClassList.find_in(root)
     finder = PhotoFinder(root, all_files)
-    for read_layout in (read_point_layout, read_outline_layout):
-        if dataset := read_layout(root, files, finder, class_list):
-            return dataset
+    if holds_points(data):
+        return read_point_layout(data, finder, class_list)
+    if dataset := read_outline_layout(root, files, finder, class_list):
+        return dataset
     raise InputError(
         f"{data}: holds no labels that can be trained on. It takes images/ and masks/, labelled videos, "
         "LabelMe, COCO or ImageCLEF outlines, and CoralNet or CPCe points that a person confirmed."

@@ -1,5 +1,6 @@
 """Masks that belong together, with one numbering of their classes however they were saved."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from streamvos.core.limits import check_class_count
 from streamvos.core.types import Array, Size
 from streamvos.formats.annotations.outlines import Annotation
 from streamvos.formats.class_list import ClassList
+from streamvos.formats.label_classes import LabelSource, assign_classes, show_classes
 from streamvos.formats.masks.class_colours import Colour, colour_distance, is_new_colour
 from streamvos.formats.masks.mask_image import read_mask_image
 
@@ -29,15 +31,18 @@ class MaskSet:
     """Checks every mask once, to find the classes that they share, and then reads each on demand."""
 
     classes: tuple[MaskClass, ...]
-    named: bool
+    has_class_names: bool
     """Whether the user named the classes, in a class list or in outlines. Otherwise all are taken for coral."""
     marks_anything: bool
     sizes: list[Size | None]
     """Of each source, where its file says."""
 
-    def __init__(self, sources: Sequence[MaskSource], where: Path | str, class_list: ClassList | None = None) -> None:
+    def __init__(
+        self, sources: Sequence[MaskSource], where: Path, own: ClassList | None = None, wanted: ClassList | None = None
+    ) -> None:
+        """Takes the classes from `wanted`, or else from the masks' `own` list, or else from their labels."""
         self.sizes = []
-        labels: set[str] = set()
+        labels: Counter[str] = Counter()
         ids: set[int] = set()
         colours: list[Colour] = []
         for source in sources:
@@ -53,12 +58,27 @@ class MaskSet:
                 ids |= _class_ids_in(image.values)
         count = _count_classes(ids, colours, where)
         self._colours = sorted(colours, reverse=True)
-        self._class_list = class_list or ClassList.from_labels(labels, where)
-        self.has_class_names = bool(class_list or labels)
+        folder = where if where.is_dir() else where.parent
+        self._labels = LabelSource(where, labels, folder, own)
+        self._class_list = assign_classes(self._labels, wanted)
+        self.has_class_names = bool(wanted or own or labels)
         self.marks_anything = bool(count or labels)
         self.classes = self._class_list.classes if self.has_class_names else _unnamed_classes(count, self._colours)
-        if count > len(self.classes) and not self._class_list.merges_all:
-            raise InputError(f"{where}: the masks hold class {count}, and only {len(self.classes)} are listed. Add it.")
+        self._class_ids = np.arange(256, dtype=np.uint8)
+        """By the number that an image has."""
+        numbered = own.classes if own else self.classes
+        if own and wanted and count and not own.other_coral_id:
+            self._class_ids = class_id_table(own, assign_classes(LabelSource.of_classes(own), wanted))
+        elif self._class_list.other_coral_id and len(self.classes) == 1:
+            numbered = _unnamed_classes(count, self._colours)
+            self._class_ids[1:UNLABELLED] = 1
+        if count > len(numbered):
+            raise InputError(f"{where}: the masks hold class {count}, and only {len(numbered)} are listed. Add it.")
+
+    def show_classes(self) -> None:
+        """Logs the class and the count of each label, if there are outlines."""
+        if self._labels.counts:
+            show_classes(self._labels, self._class_list)
 
     def labels(self, source: MaskSource, size: Size) -> Array:
         """Reads one mask as class ids. Outlines are rasterised at `size`, and an image keeps its own."""
@@ -70,9 +90,16 @@ class MaskSet:
         lookup = np.arange(256, dtype=np.uint8)
         for value, colour in enumerate(image.colours, 1):
             lookup[value] = 1 + np.argmin([colour_distance(colour, known) for known in self._colours] or [0])
-        if self._class_list.merges_all:
-            lookup[1:UNLABELLED] = 1
-        return np.asarray(cv2.LUT(image.values, lookup))
+        return np.asarray(cv2.LUT(image.values, self._class_ids[lookup]))
+
+
+def class_id_table(numbered: ClassList, target: ClassList) -> Array:
+    """Makes the table that takes one list's class ids to those of a list that names its classes."""
+    table = np.zeros(256, np.uint8)
+    table[UNLABELLED] = UNLABELLED
+    for mask_class in numbered.classes:
+        table[mask_class.id] = target.id_of(mask_class.name)
+    return table
 
 
 def _class_ids_in(values: Array) -> set[int]:

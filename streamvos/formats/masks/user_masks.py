@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from streamvos.core.types import Array, Size
 from streamvos.formats.annotations.json_files import list_annotation_files, read_annotations
 from streamvos.formats.class_list import CLASS_LIST_NAME, ClassList
 from streamvos.formats.masks.mask_set import MaskSet, MaskSource, source_path
-from streamvos.video.photos import list_images
+from streamvos.video.photos import list_images, upright_size
+from streamvos.video.recording import Recording
 
 MASK_FILE_SUFFIX = ".mask.png"
 MASK_FOLDER_SUFFIX = ".masks"
@@ -93,6 +95,7 @@ class UserMasks(Mapping[int, Array]):
         square_size: Size | None = None,
         single_mask_frame: int = 0,
         max_files: int | None = None,
+        photos: Sequence[Path] = (),
     ) -> None:
         """Opens a mask, which is for `single_mask_frame`, or a folder of them, of which `max_files` are read."""
         self.path = path
@@ -110,22 +113,34 @@ class UserMasks(Mapping[int, Array]):
         elif path and not sources:
             raise InputError(f"{path}: holds no masks. Add some, named by frame number, like 00120.png.")
 
-        self._mask_set = MaskSet(sources, path or "", class_list)
+        self._mask_set = MaskSet(list(self.sources.values()), path or Path(), class_list)
+        self._mask_set.show_classes()
         self.classes = self._mask_set.classes
         self.has_class_names = self._mask_set.has_class_names
         self.marks_anything = self._mask_set.marks_anything
-        self._source_sizes = list(zip(sources, self._mask_set.sizes, strict=True))
+        self._mask_sizes = dict(zip(self.sources, self._mask_set.sizes, strict=True))
+        self._photos = photos
         if size:
             self.set_video_size(size, square_size)
+
+    @classmethod
+    def for_recording(
+        cls, path: Path | None, recording: Recording, single_mask_frame: int = 0, max_files: int | None = None
+    ) -> Self:
+        """Opens the masks of a video, or of photos, each of which may have a shape of its own."""
+        size, names, photos = recording.size, recording.frame_names, recording.photos
+        return cls(path, size, names, recording.square_size, single_mask_frame, max_files, photos)
 
     def set_video_size(self, size: Size, square_size: Size | None = None) -> None:
         """Sets the video's size, once it is known. A mask may have its shape as stored, or with square pixels."""
         self.size = size
-        for source, mask_size in self._source_sizes:
-            if mask_size and not (same_aspect(mask_size, size) or same_aspect(mask_size, square_size or size)):
+        for frame, mask_size in self._mask_sizes.items():
+            shapes = [upright_size(self._photos[frame]), size] if self._photos else [size, square_size or size]
+            if mask_size and not any(same_aspect(mask_size, shape) for shape in shapes):
                 raise InputError(
-                    f"{source_path(source)}: the mask is {mask_size[0]}x{mask_size[1]} and the video "
-                    f"{size[0]}x{size[1]}, a different aspect ratio. Draw the mask on a whole, upright frame."
+                    f"{source_path(self.sources[frame])}: the mask is {mask_size[0]}x{mask_size[1]} and the "
+                    f"{'photo' if self._photos else 'video'} {shapes[0][0]}x{shapes[0][1]}, a different aspect ratio. "
+                    "Draw the mask on a whole, upright frame."
                 )
 
     def __getitem__(self, frame: int) -> Array:
@@ -142,8 +157,9 @@ class UserMasks(Mapping[int, Array]):
 
 
 def _find_class_list(masks: Path) -> Path | None:
-    """Finds the class list of a folder of masks, or of a mask that is picked out of a sidecar folder."""
-    if not masks.is_dir() and not masks.parent.name.endswith(MASK_FOLDER_SUFFIX):
+    """Finds the class list of a folder of masks, of a file of outlines, or of a mask out of a sidecar folder."""
+    is_listed = masks.is_dir() or masks.suffix.lower() == ".json" or masks.parent.name.endswith(MASK_FOLDER_SUFFIX)
+    if not is_listed:
         return None
     path = (masks if masks.is_dir() else masks.parent) / CLASS_LIST_NAME
     return path if path.is_file() else None

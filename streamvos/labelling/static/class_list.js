@@ -36,11 +36,12 @@ export class ClassList {
 
   async #addClass(event) {
     event.preventDefault();
-    const field = event.target.elements.name;
-    const accepted = await this.#save([...this.#classes, { name: field.value }]);
-    if (accepted) this.#select(this.#classes.length);
-    field.value = "";
-    field.blur();
+    const form = event.target;
+    const coral = { yes: true, no: false }[form.elements.coral.value];
+    if (!(await this.#save([...this.#classes, { name: form.elements.name.value, coral }]))) return;
+    this.#select(this.#classes.length);
+    form.reset();
+    document.activeElement.blur();
   }
 
   #changeClass(classId, changes) {

@@ -1,0 +1,1 @@
+"""A person's point counts, as teaching, the audit, scoring and training read them."""
