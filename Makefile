@@ -14,8 +14,10 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(PIP_INSTALL) --editable .
 	$(COMPILE)
+ifneq ($(shell uname -m),aarch64)
 	$(BIN)/python -c 'import open3d, pycolmap' 2>/dev/null || sh scripts/apt-install.sh $$(cat configs/debian-packages.txt)
 	$(BIN)/python -c 'import open3d, pycolmap'
+endif
 	touch $@
 
 .venv/installed-dev: .venv/installed

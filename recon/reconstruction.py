@@ -1,13 +1,12 @@
 """The 3D stage: structure from motion, georeferencing, multi-view stereo and fusion, then the model's files."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import open3d as o3d
 import torch
 
@@ -19,26 +18,14 @@ from recon.dense.geotiffs import write_rasters
 from recon.dense.surface import Legend
 from recon.dense.surface_files import write_surfaces
 from recon.model_info import ModelInfo
-from recon.sparse.georeferencing import georeference
-from recon.sparse.keyframe_selection import MaskedFrame, select_keyframes
-from recon.sparse.mapping import solve_poses
-from recon.sparse.sub_model import SubModel
-from recon.sparse.sub_model_files import (
-    describe_sub_model,
-    read_colmap_models,
-    write_camera_table,
-    write_colmap_models,
-    write_sparse_folder,
-)
-from recon.sparse.track_graph import TrackGraph, build_track_graph
+from recon.poses import PoseProblem, find_poses, track_features
+from recon.sparse.keyframe_selection import MaskedFrame
 from recon.workspace import Workspace
 from streamvos.config.recon_settings import ReconSettings
-from streamvos.core.images import size_within
 from streamvos.core.progress import Progress, no_progress
-from streamvos.core.threads import prefetch
 from streamvos.core.types import Array, Size
 from streamvos.trajectory.odometry import Odometry
-from streamvos.trajectory.scale import ScaleSources, usable_sources
+from streamvos.trajectory.scale import ScaleSources
 
 
 @dataclass(frozen=True)
@@ -72,17 +59,21 @@ def reconstruct(
     timings_s: dict[str, float] = {}
 
     with _timed("poses", timings_s):
-        sub_models = structure_from_motion(inputs.frames, inputs.size, workspace, settings, progress)
-
-    sources = usable_sources(inputs.scale_sources, inputs.odometry, [sub_model.frames for sub_model in sub_models])
-    reference = georeference(sub_models, sources, inputs.time_s, workspace.keyframes)
-    usual_range = _median_over_keyframes([sub_model.usual_range() for sub_model in sub_models], sub_models)
-    near_range = _median_over_keyframes([sub_model.near_range() for sub_model in sub_models], sub_models)
-    voxel = float(f"{near_range / settings.voxels_per_range:.2g}")  # two significant figures
+        problem = PoseProblem(
+            tracks=track_features(inputs.frames, inputs.size, workspace, settings),
+            time_s=inputs.time_s,
+            odometry=inputs.odometry,
+            scale_sources=inputs.scale_sources,
+            settings=settings,
+            workspace=workspace,
+            folder=folder,
+        )
+        poses = find_poses(problem, progress)
+    voxel = float(f"{poses.near_range / settings.voxels_per_range:.2g}")  # two significant figures
 
     with _timed("depth", timings_s):
         views = []
-        for number, sub_model in enumerate(sub_models):
+        for number, sub_model in enumerate(poses.views):
             views += measure_depth_maps(sub_model, number, workspace, settings, device, progress)
 
     with _timed("fusion", timings_s):
@@ -92,55 +83,20 @@ def reconstruct(
     with _timed("writing", timings_s), ThreadPoolExecutor(1) as background:
         progress("Writing the model", 0, None)
         surfaces_written = background.submit(write_surfaces, tiles, folder, inputs.legend, settings)
-        write_rasters(tiles, blanks, folder, inputs.legend, reference.origin, reference.epsg)
-        write_camera_table(folder / "cameras.csv", sub_models)
-        write_sparse_folder(folder / "sparse", sub_models)
+        write_rasters(tiles, blanks, folder, inputs.legend, poses.paths.origin, poses.paths.epsg)
         surfaces_written.result()
 
     completeness = measure_completeness(tiles, blanks, views)
     info = ModelInfo(
-        segments=[describe_sub_model(sub_model) for sub_model in sub_models],
+        **dict(poses.paths),
         voxel=voxel,
-        usual_range=usual_range,
         seabed_held=completeness.held,
-        scale_source=reference.scale_source,
-        scale_uncertainty_pct=reference.scale_uncertainty_pct,
-        origin=reference.origin,
-        epsg=reference.epsg,
-        z_from_surface=reference.z_from_surface,
         settings=settings.model_dump(mode="json"),
-        warnings=reference.warnings + completeness.warnings(),
+        warnings=poses.warnings + completeness.warnings(),
         timings_s=timings_s,
     )
     info.write(folder)
     return info
-
-
-def structure_from_motion(
-    frames: Iterable[MaskedFrame],
-    size: Size,
-    workspace: Workspace,
-    settings: ReconSettings,
-    progress: Progress = no_progress,
-) -> list[SubModel]:
-    """Selects keyframes, tracks features through them and solves their poses, or raises NoModelError."""
-    tracking_size = size_within(size, settings.tracking_pixels)
-
-    def write_tracks(path: Path) -> None:
-        with closing(prefetch(select_keyframes(frames, tracking_size, settings.keyframe_shift), 2)) as keyframes:
-            build_track_graph(keyframes, workspace.keyframes, tracking_size, settings.masking).save(path)
-
-    def write_poses(folder: Path) -> None:
-        graph = TrackGraph.load(workspace.cached("tracks.npz", write_tracks))
-        progress("Solving camera poses", 0, None)
-        write_colmap_models(folder, solve_poses(graph, settings.intrinsics))
-
-    return [SubModel(model) for model in read_colmap_models(workspace.cached("poses", write_poses))]
-
-
-def _median_over_keyframes(values: Sequence[float], sub_models: Sequence[SubModel]) -> float:
-    """Returns the median of one value for each sub-model, weighted by its number of keyframes."""
-    return float(np.median(np.repeat(values, [len(sub_model.frames) for sub_model in sub_models])))
 
 
 @contextmanager

@@ -56,6 +56,19 @@ def cli():
     return lambda *arguments: CliRunner().invoke(app, [str(a) for a in arguments], catch_exceptions=False)
 
 
+@pytest.fixture
+def at_start_up(tmp_path_factory, monkeypatch):
+    """Gives some code to each Python process that the test starts from then on, such as the pose solver's."""
+
+    def add(code):
+        folder = tmp_path_factory.mktemp("start-up")
+        (folder / "sitecustomize.py").write_text(code)
+        monkeypatch.syspath_prepend(folder)
+        monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+
+    return add
+
+
 @pytest.fixture(scope="session")
 def dive():
     return RenderedDive.steady(length_m=2.6, frames=100, seed=3, size=SIZE)

@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from recon.dense.posed_views import DepthView, posed_views
+from recon.dense.posed_views import DepthView, SubModelViews
 from recon.dense.stereo import StereoImage, estimate_depth
-from recon.sparse.sub_model import SubModel
 from recon.workspace import Workspace
 from streamvos.config.recon_settings import Masking, ReconSettings
 from streamvos.config.tuning.reconstruction import RECONSTRUCTION
@@ -22,11 +21,15 @@ _CACHED_STEREO_IMAGES = 32
 
 
 def measure_depth_maps(
-    segment: SubModel, number: int, work: Workspace, settings: ReconSettings, device: torch.device, progress: Progress
+    sub_model: SubModelViews,
+    number: int,
+    work: Workspace,
+    settings: ReconSettings,
+    device: torch.device,
+    progress: Progress,
 ) -> list[DepthView]:
     """Measures the depth maps of one sub-model's keyframes, and keeps them in the workspace under its `number`."""
-    views = posed_views(segment, work.keyframes)
-    usual_range = segment.usual_range()
+    views = sub_model.views
 
     @lru_cache(maxsize=_CACHED_STEREO_IMAGES)
     def image_of(index: int) -> StereoImage:
@@ -37,7 +40,7 @@ def measure_depth_maps(
         view = views[index]
         # Where the vehicle flies higher than usual, all that it sees is far, and is still wanted.
         near_depth = float(np.quantile(view.sparse_points[:, 2], _STEREO.near_depth_quantile))
-        max_depth = _STEREO.max_depth_ranges * max(usual_range, near_depth)
+        max_depth = _STEREO.max_depth_ranges * max(sub_model.usual_range, near_depth)
 
         def save_depth(path: Path) -> None:
             np.save(path, estimate_depth(views, index, image_of, max_depth).astype(np.float16))

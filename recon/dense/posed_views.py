@@ -3,18 +3,22 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pycolmap
 
 from recon.errors import NoModelError
 from recon.sparse.keyframe_folder import KeyframeFolder
-from recon.sparse.sub_model import SubModel, frame_of
 from streamvos.config.tuning.reconstruction import RECONSTRUCTION
 from streamvos.core.classes import NOT_SEABED
 from streamvos.core.images import size_of, to_grey
 from streamvos.core.optical_flow import identity_map, in_bounds, remap
 from streamvos.core.types import Array, Size
+
+if TYPE_CHECKING:
+    import pycolmap
+
+    from recon.sparse.sub_model import SubModel
 
 _TUNING = RECONSTRUCTION.stereo
 _OFF_PICTURE_PX = -9
@@ -102,6 +106,15 @@ class PosedView:
 
 
 @dataclass(frozen=True)
+class SubModelViews:
+    """A sub-model, as stereo needs it."""
+
+    views: list[PosedView]
+    """In order of time."""
+    usual_range: float
+
+
+@dataclass(frozen=True)
 class DepthView:
     """A posed view whose depth map is on disk."""
 
@@ -130,7 +143,7 @@ def posed_views(sub_model: SubModel, folder: KeyframeFolder) -> list[PosedView]:
     images = sub_model.images
     pinhole = Pinhole(images[0].camera)
     views = []
-    for image in images:
+    for frame, image in zip(sub_model.frames.tolist(), images, strict=True):
         world_points = sub_model.points_seen(image)
         if len(world_points) < _TUNING.min_sparse_points:
             continue
@@ -139,5 +152,5 @@ def posed_views(sub_model: SubModel, folder: KeyframeFolder) -> list[PosedView]:
         has_inverse_depths = np.isfinite(points).all() and (points[:, 2] != 0).all()
         if has_inverse_depths:
             camera_from_world = np.vstack([pose.matrix(), [0, 0, 0, 1]])
-            views.append(PosedView(frame_of(image), camera_from_world, pinhole, points, folder))
+            views.append(PosedView(frame, camera_from_world, pinhole, points, folder))
     return views

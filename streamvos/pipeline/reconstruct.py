@@ -1,6 +1,6 @@
 """The 3D stage: makes a model from the stored masks, or finds out why there can be none."""
 
-import importlib
+import importlib.util
 import re
 import time
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from recon.errors import NoModelError
 from recon.workspace import Workspace
 from streamvos.config.settings import Settings
 from streamvos.core.atomic_files import require_free_space
+from streamvos.core.child_process import ChildCrashError, ChildImportError
 from streamvos.core.progress import Progress
 from streamvos.pipeline.build_model import build_model
 from streamvos.pipeline.navigation import load_navigation
@@ -18,7 +19,6 @@ from streamvos.store.results_folder import ResultsFolder
 from streamvos.store.schema import StoreAttributes
 from streamvos.video.recording import Recording
 
-_LIBRARIES = ("open3d", "pycolmap")
 # torch, Open3D and OpenCV each raise a general error of their own, and say so only in its text.
 _OUT_OF_MEMORY = re.compile(
     r"out of memory|insufficient memory|bad_alloc|(can't|cannot|failed to) allocate", re.IGNORECASE
@@ -32,15 +32,20 @@ class ModelOutcome:
     attributes: StoreAttributes
     """The store's, with the model's provenance or the reason that there is none."""
     computer_failed: bool = False
-    """The footage may be fine: a library or memory was lacking. The steps that were done are kept for another try."""
+    """The footage may be fine: a library or memory failed. The steps that were done are kept for another try."""
+
+
+def _did_not_load(error: Exception) -> str:
+    return f"a 3D library did not load ({error}); `streamvos doctor` says what it needs"
 
 
 def _missing_library() -> str | None:
-    for name in _LIBRARIES:
-        try:
-            importlib.import_module(name)
-        except (ImportError, OSError) as error:
-            return f"a 3D library did not load ({error}); `streamvos doctor` says what it needs"
+    if not importlib.util.find_spec("pycolmap"):  # only the pose solver's process imports it
+        return "pycolmap is not installed; pass --no-3d, and run `streamvos reconstruct` on a computer that has it"
+    try:
+        importlib.import_module("open3d")
+    except (ImportError, OSError) as error:
+        return _did_not_load(error)
     return None
 
 
@@ -49,7 +54,7 @@ def reconstruct_model(
 ) -> ModelOutcome:
     """Builds the 3D model in the staging folder. If it is interrupted, the same call goes on from there.
 
-    Any error but poor footage, a missing library or a lack of memory is raised.
+    Any error but poor footage, a missing library, a crash of the pose solver or a lack of memory is raised.
     """
     from streamvos.core.devices import choose_device
 
@@ -79,6 +84,11 @@ def reconstruct_model(
         require_free_space(workspace.path)
         workspace.remove()
         return outcome(str(error))
+    except ChildImportError as error:
+        return outcome(_did_not_load(error), computer_failed=True)
+    except ChildCrashError as error:
+        require_free_space(workspace.path)
+        return outcome(f"the solver of the camera's poses crashed ({error})", computer_failed=True)
     except Exception as error:
         require_free_space(workspace.path)
         if not (isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error))):

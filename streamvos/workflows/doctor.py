@@ -1,6 +1,7 @@
 """`streamvos doctor`: is this computer ready for a trip with no internet?"""
 
-import importlib
+import importlib.util
+import platform
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +12,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from streamvos.core.child_process import call_in_child
 from streamvos.core.digests import sha256
 from streamvos.core.errors import describe_error
 from streamvos.models.weight_files import DINO_B, FOLDER_VARIABLE, MOBILENET, SAM, HubModel, backbone_of, locate_model
@@ -29,13 +31,12 @@ _DISTRIBUTION_OF_MODULE = {
     "torch": "torch",
     "cv2": "opencv-python-headless",
     "zarr": "zarr",
-    "open3d": "open3d",
-    "pycolmap": "pycolmap",
     "rasterio": "rasterio",
     "flask": "flask",
     "sklearn": "scikit-learn",
     "transformers": "transformers",
 }
+_3D_LIBRARIES = ("open3d", "pycolmap")
 _GB_PER_HOUR = 10
 """A recording at 20 Mbit/s, and its masks."""
 _MIN_FREE_GB = 1
@@ -55,13 +56,22 @@ class Finding:
 
 def _check_library(module: str, distribution: str) -> _Outcome:
     try:
-        importlib.import_module(module)
+        if module == "pycolmap":  # it must not share a process with torch
+            call_in_child("pycolmap:set_random_seed", 0)
+        else:
+            importlib.import_module(module)
     except (ImportError, OSError) as error:
         if "shared object" not in str(error):
             return "FAILED", f"{error}. pip install {distribution}"
         system_packages = (files("streamvos.configs") / "debian-packages.txt").read_text().split()
         return "FAILED", f"{error}. apt install {' '.join(system_packages)}"
     return "ok", version(distribution)
+
+
+def _check_3d_library(name: str) -> _Outcome:
+    if platform.machine() == "aarch64" and not importlib.util.find_spec(name):
+        return "note", "not installed on Linux on Arm. Pass --no-3d, and make the 3D model on another computer"
+    return _check_library(name, name)
 
 
 def _check_video_formats() -> _Outcome:
@@ -87,7 +97,7 @@ def _check_device(name: str) -> _Outcome:
         gpu = torch.cuda.get_device_properties(device)
         return "ok", f"{gpu.name}, {gpu.total_memory / 1e9:.0f} GB, {precision}"
     if shutil.which("nvidia-smi") and name == "auto":
-        text = "an NVIDIA driver is here, but torch cannot use it. Install torch's CUDA build; until then, the CPU"
+        text = "an NVIDIA driver is here, but torch cannot use it. Install a CUDA build of torch for this card"
         return "note", text
     return "ok", f"{device.type}, {torch.get_num_threads()} threads, {precision}"
 
@@ -170,6 +180,8 @@ def run_checks(models: Sequence[str], device: str, folder: Path, copy_to: Path |
     checks: dict[str, Callable[[], _Outcome]] = {}
     for module, distribution in _DISTRIBUTION_OF_MODULE.items():
         checks[distribution] = partial(_check_library, module, distribution)
+    for name in _3D_LIBRARIES:
+        checks[name] = partial(_check_3d_library, name)
     checks["video formats"] = _check_video_formats
     checks["device"] = partial(_check_device, device)
     checks["disk"] = partial(_check_disk, folder)

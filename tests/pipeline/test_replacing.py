@@ -23,45 +23,57 @@ def fail(monkeypatch, target, error):
     monkeypatch.setattr(target, raise_it)
 
 
+def solver_does(statement):
+    """Start-up code for the pose solver's process."""
+    return f"import os, pycolmap\ndef instead(*_): {statement}\npycolmap.incremental_mapping = instead\n"
+
+
+UNLOADABLE = "import sys; sys.modules['pycolmap._core'] = None"
+CRASH = solver_does("os.kill(os.getpid(), 9)")
+
+
 @pytest.mark.parametrize(
-    ("arguments", "cause", "named"),
+    ("arguments", "code", "named"),
     [
-        (RECONSTRUCT, ImportError(), "did not load"),
-        (RECONSTRUCT, MemoryError(), "out of memory"),
-        (RECONSTRUCT, RuntimeError("DefaultCPUAllocator: can't allocate memory"), "out of memory"),
-        (RUN_AGAIN, MemoryError(), "out of memory"),
+        (RECONSTRUCT, UNLOADABLE, "did not load"),
+        (RECONSTRUCT, solver_does("raise MemoryError"), "out of memory"),
+        (RECONSTRUCT, solver_does("raise RuntimeError('cannot allocate memory')"), "out of memory"),
+        (RECONSTRUCT, solver_does("return {}"), "too little detail"),
+        (RUN_AGAIN, CRASH, "crashed (signal 9"),
     ],
+    ids=["library", "memory", "memory by name", "settings", "crash"],
 )
-def test_a_computer_that_cannot_make_a_model_keeps_the_earlier_one(cli, trip, monkeypatch, arguments, cause, named):
+def test_a_model_that_cannot_be_made_leaves_the_earlier_one(cli, trip, at_start_up, arguments, code, named):
     before = snapshot(trip / "results/full")
-    if isinstance(cause, ImportError):
-        monkeypatch.setitem(sys.modules, "open3d", None)
-    fail(monkeypatch, "pycolmap.incremental_mapping", cause)
+    at_start_up(code)
     outcome = cli(*arguments)
     assert (outcome.exit_code, named in outcome.stderr, "are kept" in outcome.stderr) == (3, True, True)
     assert snapshot(trip / "results/full") == before
 
 
-def test_settings_that_give_no_model_keep_the_earlier_one(cli, trip, monkeypatch):
+@pytest.mark.parametrize(("library", "named"), [("open3d", "did not load"), ("pycolmap", "is not installed")])
+def test_a_missing_library_leaves_the_earlier_model(cli, trip, monkeypatch, library, named):
     before = snapshot(trip / "results/full")
-    monkeypatch.setattr("pycolmap.incremental_mapping", lambda *_, **__: {})
-    assert cli(*RECONSTRUCT).exit_code == 3
+    monkeypatch.setitem(sys.modules, library, None)
+    outcome = cli(*RECONSTRUCT)
+    assert (outcome.exit_code, named in outcome.stderr, "are kept" in outcome.stderr) == (3, True, True)
     assert snapshot(trip / "results/full") == before
 
 
-def test_without_an_earlier_model_the_cover_is_still_reported(cli, trip, monkeypatch):
-    fail(monkeypatch, "pycolmap.incremental_mapping", MemoryError())
+def test_without_an_earlier_model_the_cover_is_still_reported(cli, trip, at_start_up):
+    at_start_up(CRASH)
     assert cli("reconstruct", "results/flat").exit_code == 3
     summary = streamvos.open("results/flat").summary
-    assert "out of memory" in summary["no_model_reason"]
+    assert "crashed" in summary["no_model_reason"]
     assert summary["cover_by_travel_pct"] > 0
 
 
-@pytest.mark.parametrize("error", [IndexError("a slip"), ValueError("a slip"), ImportError("a slip")])
-def test_a_programming_error_is_not_taken_for_poor_footage(cli, trip, monkeypatch, error):
+@pytest.mark.parametrize("error", [IndexError, ValueError, ImportError])
+def test_a_programming_error_is_not_taken_for_poor_footage(cli, trip, at_start_up, error):
     before = snapshot(trip / "results")
-    fail(monkeypatch, "pycolmap.Camera.create_from_model_name", error)
-    with pytest.raises(type(error), match="a slip"):
+    slip = f"def slip(*_): raise {error.__name__}('a slip')"
+    at_start_up(f"import pycolmap\n{slip}\npycolmap.Camera.create_from_model_name = slip")
+    with pytest.raises(error, match="a slip"):
         cli("reconstruct", "results/flat")
     assert {name: content for name, content in snapshot(trip / "results").items() if "/." not in name} == {
         name: content for name, content in before.items() if "/." not in name

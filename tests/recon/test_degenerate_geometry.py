@@ -11,7 +11,7 @@ import torch
 from recon.dense.completeness import measure_completeness
 from recon.dense.depth_maps import measure_depth_maps
 from recon.dense.fusion import FusedTiles, fuse_tile, fuse_tiles
-from recon.dense.posed_views import DepthView, Pinhole, PosedView, posed_views
+from recon.dense.posed_views import DepthView, Pinhole, PosedView, SubModelViews, posed_views
 from recon.dense.surface import Legend, Surface
 from recon.dense.surface_files import write_surfaces
 from recon.errors import NoModelError
@@ -198,5 +198,6 @@ def test_torch_running_out_of_memory_is_an_error(monkeypatch, work):
     for frame in sub_model.frames:
         work.keyframes.save(frame, np.zeros((*shape, 3), np.uint8), np.zeros(shape, np.uint8))
     monkeypatch.setattr(torch.nn.functional, "grid_sample", raising(torch.OutOfMemoryError()))
+    views = SubModelViews(posed_views(sub_model, work.keyframes), sub_model.usual_range())
     with pytest.raises(torch.OutOfMemoryError):
-        measure_depth_maps(sub_model, 0, work, ReconSettings(), torch.device("cpu"), no_progress)
+        measure_depth_maps(views, 0, work, ReconSettings(), torch.device("cpu"), no_progress)
