@@ -30,6 +30,7 @@ endif
 		|| echo "Without Chromium, the browser tests are skipped."
 	command -v mediamtx || micromamba create --yes --quiet --prefix "$(CURDIR)/.venv/mediamtx" --channel conda-forge mediamtx \
 		|| echo "Without mediamtx, the RTSP test is skipped."
+	npm install --silent --prefix .venv/node gltf-validator || echo "Without npm, the glTF validator's test is skipped."
 	touch $@
 
 run: .venv/installed
@@ -39,9 +40,9 @@ else
 	$(BIN)/streamvos demo --overwrite
 endif
 
-# These wait on senders, browsers and other processes. With --jobs, the rest fill the time that they leave idle. The
-# rest come in two groups, so that no core is idle at the end either.
-WAITING := $(addprefix tests/,labelling live pipeline report web workflows)
+# These wait on senders, browsers and other processes, or share the `results` fixture. With --jobs, the rest fill the
+# time that they leave idle, in two groups so that no core is idle at the end either.
+WAITING := $(addprefix tests/,ecology labelling live pipeline report web workflows)
 NETWORKS := $(addprefix tests/,learn models segmentation)
 # Idle threads that spin would take the cores from the other groups.
 PYTEST := OMP_WAIT_POLICY=PASSIVE OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --durations=10

@@ -1,5 +1,7 @@
 """Writes surfaces as PLY point clouds and glTF meshes."""
 
+import json
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +13,14 @@ from recon.dense.surface import Legend, Surface
 from recon.dense.vertex_clustering import cell_voxels_for, merge_tiles
 from recon.errors import NoModelError
 from streamvos.config.recon_settings import ReconSettings
+from streamvos.core.types import Array
 
 _GAMMA = 2.2
+_UP = (0, 0, 1)
+_Z_UP_TO_Y_UP = (-(0.5**0.5), 0, 0, 0.5**0.5)
+"""A quaternion, as x, y, z, w."""
+_GLB_START = struct.Struct("<4sIII4s")
+"""The file's magic, version and length, then the length and type of its first chunk, which is JSON."""
 _EMPTY_PLY = """\
 ply
 format ascii 1.0
@@ -40,12 +48,34 @@ def write_cloud(path: Path, surface: Surface) -> None:
 
 
 def write_mesh(path: Path, surface: Surface) -> None:
-    """Writes a coloured mesh as a glTF file. It must have a triangle, or Open3D crashes the process."""
+    """Writes a coloured mesh as a binary glTF file. It must have a triangle, or Open3D crashes the process."""
     mesh = o3d.t.geometry.TriangleMesh(Tensor(surface.vertices), Tensor(surface.triangles))
     mesh.vertex.colors = Tensor((surface.colours / np.float32(255)) ** _GAMMA)  # glTF's are linear light
-    mesh.compute_vertex_normals()
+    mesh.vertex.normals = Tensor(_unit_normals(mesh))
     written = o3d.t.io.write_triangle_mesh(str(path), mesh)
     _require_written(written, path)
+    _stand_upright(path)
+
+
+def _unit_normals(mesh: o3d.t.geometry.TriangleMesh) -> Array:
+    """Computes the vertices' normals. Where their triangles cancel or have no area it is up, as glTF allows no zero."""
+    normals = mesh.compute_vertex_normals().vertex.normals.numpy()
+    normals[~np.isclose(np.linalg.norm(normals, axis=1), 1, atol=1e-4)] = _UP
+    return normals
+
+
+def _stand_upright(path: Path) -> None:
+    """Turns a GLB's root nodes so that z points up in viewers, which take y for up. The vertices stay as in the PLY."""
+    content = path.read_bytes()
+    magic, version, _, json_length, chunk_type = _GLB_START.unpack_from(content)
+    json_end = _GLB_START.size + json_length
+    gltf = json.loads(content[_GLB_START.size : json_end])
+    for root in gltf["scenes"][0]["nodes"]:
+        gltf["nodes"][root]["rotation"] = _Z_UP_TO_Y_UP
+    chunk = json.dumps(gltf).encode()
+    chunk += b" " * (-len(chunk) % 4)
+    length = len(content) - json_length + len(chunk)
+    path.write_bytes(_GLB_START.pack(magic, version, length, len(chunk), chunk_type) + chunk + content[json_end:])
 
 
 def _require_written(written: bool, path: Path) -> None:
