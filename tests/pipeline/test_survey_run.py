@@ -76,7 +76,7 @@ def test_model_lies_on_the_true_surface_and_its_coral_on_coral(results, dive):
     reef, coral = (o3d.io.read_triangle_mesh(str(results.path / "model" / f"{n}.glb")) for n in ("reef", "coral"))
     assert reef.has_vertex_colors()
     assert 0.1 < coral.get_surface_area() / reef.get_surface_area() < 0.5
-    assert np.asarray(reef.compute_triangle_normals().triangle_normals)[:, 2].mean() > 0.8
+    assert np.asarray(reef.compute_triangle_normals().triangle_normals)[:, 1].mean() > 0.8  # y is up in glTF
 
 
 def test_cameras_are_the_true_ones(results, dive):
@@ -88,9 +88,9 @@ def test_cameras_are_the_true_ones(results, dive):
     assert pycolmap.Reconstruction(results.path / "model" / "sparse").num_reg_images() == len(table)
 
 
-def test_a_camera_that_never_moves_keeps_masks_and_cover(cli, tmp_path):
+def test_a_camera_that_never_moves_keeps_masks_and_cover(cli, quick, tmp_path):
     still = RenderedDive.steady(length_m=0, frames=12, seed=3, size=(320, 180))
-    outcome = cli("run", still.write(tmp_path), "--out", tmp_path / "out")
+    outcome = cli("run", still.write(tmp_path), "--out", tmp_path / "out", "--config", quick)
     assert outcome.exit_code == 3
     assert "camera hardly moves" in outcome.stderr
     summary = streamvos.open(tmp_path / "out").summary
@@ -99,20 +99,21 @@ def test_a_camera_that_never_moves_keeps_masks_and_cover(cli, tmp_path):
     assert (tmp_path / "out" / "report.html").exists()
 
 
-def test_a_camera_that_only_turns_gives_no_model(cli, dive, tmp_path):
+def test_a_camera_that_only_turns_gives_no_model(cli, dive, quick, tmp_path):
     lens = np.array([[576, 0, 320], [0, 576, 180], [0, 0, 1]])
     turns = Rotation.from_euler("y", np.linspace(-11, 11, 30)[:, None], degrees=True).as_matrix()
     crop = np.array([[1, 0, -160], [0, 1, -90], [0, 0, 1]]) @ lens
     views = (cv2.warpPerspective(dive.rgb(50), crop @ turn @ np.linalg.inv(lens), (320, 180)) for turn in turns)
     write_video(tmp_path / "pan.mp4", ((i / 25, rgb) for i, rgb in enumerate(views)), (320, 180), 25)
-    outcome = cli("run", tmp_path / "pan.mp4", "--out", tmp_path / "out", "--preset", "fast")
+    outcome = cli("run", tmp_path / "pan.mp4", "--out", tmp_path / "out", "--config", quick)
     assert (outcome.exit_code, "only turns" in outcome.stderr) == (3, True)
 
 
-def test_the_mask_beside_a_linked_video_is_the_one_beside_the_link(cli, short_video, tmp_path):
+def test_the_mask_beside_a_linked_video_is_the_one_beside_the_link(cli, short_video, quick, tmp_path):
     (tmp_path / "link.mp4").symlink_to(short_video)
     Image.new("L", (320, 180)).save(tmp_path / "link.mask.png")
-    assert "link.mask.png" in cli("run", tmp_path / "link.mp4", "--out", tmp_path / "out", "--no-3d").stderr
+    outcome = cli("run", tmp_path / "link.mp4", "--out", tmp_path / "out", "--no-3d", "--config", quick)
+    assert "link.mask.png" in outcome.stderr
 
 
 @pytest.mark.parametrize("colour", [(20, 90, 160), (0, 0, 0)])
@@ -126,20 +127,21 @@ def test_no_seabed_is_no_cover_rather_than_zero(cli, tmp_path, colour):
     assert results.coverage["cover_pct"].isna().all()
 
 
-def test_results_are_only_replaced_on_request_and_other_files_survive(cli, short_video, tmp_path):
+def test_results_are_only_replaced_on_request_and_other_files_survive(cli, short_video, quick, tmp_path):
     out = tmp_path / "out"
-    first = cli("run", short_video, "--out", out, "--no-3d", "--length", 2)
+    run = ("run", short_video, "--out", out, "--no-3d", "--config", quick)
+    first = cli(*run, "--length", 2)
     assert "model works alone" in first.stderr
     assert streamvos.open(out).summary["length_m"] == 2
     (out / "notes.txt").write_text("mine")
-    refused = cli("run", short_video, "--out", out, "--no-3d")
+    refused = cli(*run)
     assert (refused.exit_code, "scale options" in refused.stderr, "--overwrite" in refused.stderr) == (2, True, True)
     (masks := tmp_path / "masks").mkdir()
     Image.new("L", (320, 180)).save(masks / "00099.png")
-    late = cli("run", short_video, "--out", out, "--no-3d", "--overwrite", "--mask", masks)
+    late = cli(*run, "--overwrite", "--mask", masks)
     assert (late.exit_code, "ends before frame 99" in late.stderr) == (2, True)
     assert streamvos.open(out).summary["length_m"] == 2
-    assert cli("run", short_video, "--out", out, "--no-3d", "--overwrite").exit_code == 0
+    assert cli(*run, "--overwrite").exit_code == 0
     assert streamvos.open(out).summary["length_m"] is None
     assert (out / "notes.txt").read_text() == "mine"
 

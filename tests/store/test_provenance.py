@@ -4,6 +4,8 @@ import hashlib
 import html
 import json
 import re
+import shutil
+from contextlib import chdir
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from helpers import RUN, edit_attributes, write_file
 
 import streamvos
 from streamvos.models.weight_files import BUILT_IN, DINO_B, MOBILENET, SAM
+
+BATCH = ("batch", "trip.csv", "--out", "out", "--no-3d", "--config", "quick.toml")
 
 
 def sha256(path):
@@ -60,18 +64,28 @@ def test_a_run_that_other_weights_began_is_not_carried_on(cli, trip):
     assert (outcome.exit_code, "changed since: weights." in outcome.stderr) == (2, True)
 
 
+@pytest.fixture(scope="module")
+def compared_trip(cli, small_trip, tmp_path_factory):
+    """A copy of the small trip, with a batch that found a change between two years."""
+    trip = shutil.copytree(small_trip, tmp_path_factory.mktemp("compared") / "trip")
+    rows = [f"A,{name},{date},day 1/survey.mp4,0.2" for date, name in (("2024", "T1"), ("2025", "T1"), ("2025", "T2"))]
+    with chdir(trip):
+        write_file("trip.csv", "\n".join(["site,transect,date,video,end", *rows]))
+        assert cli(*BATCH).exit_code == 0
+        assert len(pd.read_csv("out/changes.csv")) == 1
+    return trip
+
+
 @pytest.mark.parametrize(
     ("stage", "field", "other"),
     [("masks", "release", "0.2.9"), ("masks", "weights", {"model": "0"}), ("figures", "tuning", {"ecology": {}})],
 )
-def test_a_batch_does_not_take_a_change_of_method_for_a_change_of_reef(cli, trip, stage, field, other):
-    rows = [f"A,{name},{date},day 1/survey.mp4,0.2" for date, name in (("2024", "T1"), ("2025", "T1"), ("2025", "T2"))]
-    write_file("trip.csv", "\n".join(["site,transect,date,video,end", *rows]))
-    batch = ("batch", "trip.csv", "--out", "out", "--no-3d", "--config", "quick.toml")
-    assert cli(*batch).exit_code == 0
-    assert len(pd.read_csv("out/changes.csv")) == 1
+def test_a_batch_does_not_take_a_change_of_method_for_a_change_of_reef(
+    cli, compared_trip, tmp_path, monkeypatch, stage, field, other
+):
+    monkeypatch.chdir(shutil.copytree(compared_trip, tmp_path / "trip"))
     edit_attributes("out/A_T1_2024.streamvos", lambda stored: stored["provenance"][stage].update({field: other}))
-    assert cli(*batch).exit_code == 3
+    assert cli(*BATCH).exit_code == 3
     table = pd.read_csv("out/transects.csv")
     assert list(table["status"]) == ["not comparable", "done", "done"]
     assert table["error"][0] in html.unescape(Path("out/report.html").read_text("utf-8"))
