@@ -13,7 +13,7 @@ from streamvos.config.tuning.models import MODELS
 from streamvos.core.allocator import keep_freed_memory
 from streamvos.core.devices import fast_dtype, has_fast_int8
 from streamvos.core.images import size_with_area
-from streamvos.core.types import Array, Size
+from streamvos.core.types import NO_MARGINS, Array, Margins, Size
 from streamvos.models.backbones import PATCH_PX, DinoV2, MobileNet, Weights
 from streamvos.models.card import DEFAULT_BACKBONE, BackboneName
 from streamvos.models.weight_files import BACKBONES, MOBILENET, WEIGHTS, Backbone, HubModel
@@ -112,14 +112,23 @@ class Encoder:
         pixels = normalise_pixels(torch.as_tensor(rgb, device=self.device))
         return Features(tokens, self._cnn(pixels), _log_chromaticity(pixels))
 
-    def encode(self, rgb: Tensor, meaning_pixels: int) -> Features:
-        """Computes all features of images on the device at `detail_size`. DINOv2 sees them at `dino_size`."""
-        width, height = self.dino_size((rgb.shape[2], rgb.shape[1]), meaning_pixels)
+    def encode(self, rgb: Tensor, meaning_pixels: int, bars: Margins = NO_MARGINS) -> Features:
+        """Computes all features of images on the device at `detail_size`.
+
+        DINOv2 sees only what lies between the `bars`, at about `dino_size`. Its outermost tokens stand in for them.
+        """
+        top, bottom, left, right = bars
+        content_share = max((1 - top - bottom) * (1 - left - right), MODELS.min_content_share)
+        width, height = self.dino_size((rgb.shape[2], rgb.shape[1]), round(meaning_pixels / content_share))
         planes = rgb.permute(0, 3, 1, 2)
         if self.device.type != "cpu":  # torch shrinks bytes fastest on a CPU, and cannot on a GPU
             planes = planes.float()
         resized = F.interpolate(planes, (height, width), mode="bicubic", antialias=True)
-        return self.encode_with_tokens(rgb, self.dino_tokens(resized.permute(0, 2, 3, 1)))
+        bars_px = (left * width, right * width, top * height, bottom * height)
+        bar_tokens = [int(bar_px / PATCH_PX) for bar_px in bars_px]
+        content = F.pad(resized, [-PATCH_PX * count for count in bar_tokens])
+        tokens = self.dino_tokens(content.permute(0, 2, 3, 1))
+        return self.encode_with_tokens(rgb, F.pad(tokens, bar_tokens, mode="replicate"))
 
 
 def detail_size(size: Size, detail_pixels: int) -> Size:

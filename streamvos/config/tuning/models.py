@@ -82,6 +82,8 @@ class ModelsTuning:
     sam: SamTuning = SamTuning()
     min_dino_pixels: int = 24_000
     """The least that DINOv2 is given, as in training. Less is faster, and far worse."""
+    min_content_share: float = 0.25
+    """Between black bars, a picture is enlarged as if it held at least this share. Less keeps more, in more memory."""
     hugging_face_side_px: int = 512
     """Input side for a Hugging Face model that states none. More shows finer detail; less is faster."""
 
