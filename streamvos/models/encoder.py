@@ -6,12 +6,14 @@ from functools import lru_cache
 
 import torch
 import torch.nn.functional as F
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
 from streamvos.config.tuning.models import MODELS
 from streamvos.core.allocator import keep_freed_memory
 from streamvos.core.devices import fast_dtype, has_fast_int8
+from streamvos.core.errors import InputError
 from streamvos.core.images import size_with_area
 from streamvos.core.types import NO_MARGINS, Array, Margins, Size
 from streamvos.models.backbones import PATCH_PX, DinoV2, MobileNet, Weights
@@ -31,7 +33,13 @@ IMAGENET_STD = (0.229, 0.224, 0.225)
 
 def load_weights(source: HubModel) -> Weights:
     """Reads a backbone's checkpoint, downloading it if need be."""
-    return load_file(source.folder() / WEIGHTS)
+    path = source.folder() / WEIGHTS
+    try:
+        return load_file(path)
+    except SafetensorError as error:
+        raise InputError(
+            f"{path}: is cut short or damaged. Delete it, and run `streamvos doctor` with internet access."
+        ) from error
 
 
 def normalise_pixels(rgb: Tensor, mean: Sequence[float] = IMAGENET_MEAN, std: Sequence[float] = IMAGENET_STD) -> Tensor:
