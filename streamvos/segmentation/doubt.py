@@ -27,6 +27,23 @@ def taught_margin(margin: Tensor, taught_share: Tensor) -> Tensor:
     return margin.lerp(margin.clamp(max=_TUNING.taught_margin_score), taught_share)
 
 
+def points_margin(margin: Tensor, taught_share: Tensor) -> Tensor:
+    """Narrows a margin as far as labelled points teach the seabed."""
+    return margin.lerp(margin.clamp(max=_TUNING.points_margin_score), taught_share)
+
+
+def unconfirmed_changes(before: Tensor, after: Tensor, on_seabed: Tensor, point_count: float) -> Doubt:
+    """Gives the shares of the seabed that points have made coral, and not coral, as far as they are too few to tell.
+
+    However sure the scores have become, twenty points without coral do not show that there is none.
+    """
+    limit = _TUNING.unconfirmed_points / point_count
+    seabed_px = on_seabed.sum().clamp(min=1)
+    gained = float((on_seabed & (before <= 0) & (after > 0)).sum() / seabed_px)
+    lost = float((on_seabed & (before > 0) & (after <= 0)).sum() / seabed_px)
+    return min(gained, limit), min(lost, limit)
+
+
 def blur_margin(log_brightness: Tensor, on_seabed: Tensor) -> float:
     """Gives the margin to add for detail that compression or blur has destroyed, from the ratio of two band passes."""
     fine_sigma_px, coarse_sigma_px = _TUNING.detail_sigmas_px

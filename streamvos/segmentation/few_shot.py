@@ -25,14 +25,18 @@ _GPU_CHUNK_ROWS = 10**6
 _MIN_KERNEL_LOG2 = -40
 
 
-def _feature_maps(features: Features) -> list[Tensor]:
-    """The feature groups, each at its own stride: DINOv2's tokens, the CNN's three maps, and colour."""
-    colour = features.colour
+def colour_maps(colour: Tensor) -> Tensor:
+    """Gives four groups of three channels: `Features.colour`, its near and far surroundings, and its contrast."""
     near_sigma_px, far_sigma_px = _TUNING.colour_sigmas_px
     near = gaussian_blur(colour, near_sigma_px)
     far = gaussian_blur(near, far_sigma_px)
     contrast = gaussian_blur((colour - near).abs(), _TUNING.colour_contrast_sigma_px)
-    return [features.tokens, *features.detail, torch.cat([colour, near, far, contrast], 1)]
+    return torch.cat([colour, near, far, contrast], 1)
+
+
+def _feature_maps(features: Features) -> list[Tensor]:
+    """The feature groups, each at its own stride: DINOv2's tokens, the CNN's three maps, and colour."""
+    return [features.tokens, *features.detail, colour_maps(features.colour)]
 
 
 def _group_channels(total: int) -> list[int]:

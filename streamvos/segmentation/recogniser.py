@@ -1,4 +1,4 @@
-"""Scores coral, seabed and classes in one picture: the model's prediction, adapted to the user's masks."""
+"""Scores coral, seabed and classes in one picture: the model's prediction, adapted to the user's masks and points."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,10 +28,19 @@ from streamvos.segmentation.coral_scores import (
 )
 from streamvos.segmentation.corrections import Corrections, TokenErrors
 from streamvos.segmentation.darkness import fill_bars, too_dark
-from streamvos.segmentation.doubt import blur_margin, estimate_doubt, model_margin, taught_margin
+from streamvos.segmentation.doubt import (
+    blur_margin,
+    estimate_doubt,
+    model_margin,
+    points_margin,
+    taught_margin,
+    unconfirmed_changes,
+)
 from streamvos.segmentation.few_shot import FewShotAdapter, SupportFrame, unit_tokens
 from streamvos.segmentation.filters import guided_filter
 from streamvos.segmentation.label_map import LabelMap
+from streamvos.segmentation.point_adapter import PointAdapter, PointLabels, TaughtPicture
+from streamvos.segmentation.point_features import PictureFeatures, PointFeatures
 from streamvos.segmentation.range_gate import gate_by_range
 
 MAX_SUPPORT_FRAMES = SEGMENTATION.few_shot.max_support_frames
@@ -77,6 +86,10 @@ class _Scores:
     margin: Tensor
     """By which the coral scores may be off."""
     by_class: ClassScores
+    similarity: Tensor
+    """To the nearest token that the model or the user's labels know."""
+    min_doubt: Doubt = (0.0, 0.0)
+    """Whatever the margin."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +101,7 @@ class _Adaptation:
 
 
 class Recogniser:
-    """Segments single pictures with a model, and with a few-shot adapter once it has support frames.
+    """Segments single pictures with a model, and with a few-shot adapter once it has support frames or points.
 
     `encode` may run on several threads at once. The other methods must run on one.
     """
@@ -114,6 +127,8 @@ class Recogniser:
         """The model's, on each support frame."""
         self._adaptation: _Adaptation | None = None
         """Fitted when it is next needed, so that many support frames cost one fit."""
+        self._taught_pictures: list[TaughtPicture] = []
+        self._point_adapter: PointAdapter | None = None
 
     def encode(self, pictures: Sequence[Picture]) -> list[EncodedFrame]:
         """Runs the encoder and the model, batching neighbours of the same size."""
@@ -144,6 +159,17 @@ class Recogniser:
         if encoded.mirrored:
             self.add_support(encoded.mirrored, np.ascontiguousarray(labels[:, ::-1]))
 
+    def add_points(self, encoded: EncodedFrame, points: PointLabels) -> None:
+        """Adds a picture's labelled points. They correct what the support frames teach, so add those first."""
+        scores = self._score_without_points(encoded)
+        picture = PictureFeatures.of(encoded.features, scores.coral)
+        self._taught_pictures.append(TaughtPicture.of(picture, scores.seabed, scores.by_class, points, self.label_map))
+        self._point_adapter = None
+
+    def features_at(self, encoded: EncodedFrame, positions: Array) -> PointFeatures:
+        """Describes pixels, given as (n, 2) shares of the width and height, with the scores that they have now."""
+        return PictureFeatures.of(encoded.features, self._score(encoded).coral).at(torch.as_tensor(positions))
+
     def predict(self, encoded: EncodedFrame, size: Size) -> Prediction:
         """Scores an encoded picture at `size`."""
         scores = self._score(encoded)
@@ -153,12 +179,13 @@ class Recogniser:
         coral = guided_filter(scores.coral, encoded.features.colour)
         on_seabed = seabed > 0
         margin = scores.margin + blur_margin(encoded.features.colour[:, 2:], on_seabed)
+        false_coral, missed_coral = np.maximum(estimate_doubt(coral, on_seabed, margin), scores.min_doubt).tolist()
         maps = F.interpolate(torch.cat([coral, seabed], 1), size[::-1], mode="bilinear")[0].permute(1, 2, 0)
         return Prediction(
             scores=maps.clamp(-_TUNING.max_score, _TUNING.max_score).contiguous().cpu().numpy(),
             classes=argmax_classes(scores.by_class, self.label_map, size),
             novelty=float((scores.novelty * on_seabed).sum() / on_seabed.sum().clamp(min=1)),
-            doubt=estimate_doubt(coral, on_seabed, margin),
+            doubt=(false_coral, missed_coral),
         )
 
     def model_classes(self, encoded: EncodedFrame, size: Size) -> Array:
@@ -194,6 +221,16 @@ class Recogniser:
         return sharpened_model_scores(calibrate(coral_logits, seabed_logits > 0, self._outline_model.card.calibration))
 
     def _score(self, encoded: EncodedFrame) -> _Scores:
+        scores = self._score_without_points(encoded)
+        if self._taught_pictures:
+            if self._point_adapter is None:
+                self._point_adapter = PointAdapter.fit(self._taught_pictures, self.label_map)
+            scores = self._adapt_to_points(scores, encoded, self._point_adapter)
+        if _is_out_of_distribution(scores.similarity, scores.seabed):
+            return replace(scores, seabed=torch.full_like(scores.seabed, -1))
+        return scores
+
+    def _score_without_points(self, encoded: EncodedFrame) -> _Scores:
         seabed = encoded.logits[:, 1:] / SEGMENTATION.logit_scale
         familiar_similarity = self._outline_model.card.familiar_similarity
         if self._prototypes is None:  # nothing is known of its training pictures, so any seabed may be strange to it
@@ -203,20 +240,38 @@ class Recogniser:
             similarity = self._cosine_similarity(encoded, self._prototypes)
             margin = model_margin(similarity, familiar_similarity)
         novelty = (similarity < familiar_similarity).float()
-        scores = _Scores(self._model_scores(encoded), seabed, novelty, margin, self._model_class_scores(encoded))
-        if self._support:
-            if self._adaptation is None:
-                self._adaptation = _Adaptation(FewShotAdapter(self._support, self.label_map), Corrections(self._errors))
-            support_similarity = self._cosine_similarity(encoded, self._adaptation.adapter.tokens)
-            scores = self._adapt(scores, encoded, self._adaptation, support_familiarity(support_similarity))
-            similarity = torch.maximum(similarity, support_similarity)
-        if _is_out_of_distribution(similarity, scores.seabed):
-            return replace(scores, seabed=torch.full_like(scores.seabed, -1))
-        return scores
+        by_class = self._model_class_scores(encoded)
+        scores = _Scores(self._model_scores(encoded), seabed, novelty, margin, by_class, similarity)
+        if not self._support:
+            return scores
+        if self._adaptation is None:
+            self._adaptation = _Adaptation(FewShotAdapter(self._support, self.label_map), Corrections(self._errors))
+        return self._adapt_to_masks(scores, encoded, self._adaptation)
 
-    def _adapt(self, scores: _Scores, encoded: EncodedFrame, adaptation: _Adaptation, familiarity: Tensor) -> _Scores:
+    def _adapt_to_points(self, scores: _Scores, encoded: EncodedFrame, adapter: PointAdapter) -> _Scores:
+        """Corrects the scores by what the points teach, and narrows the margin where the seabed resembles theirs."""
+        seabed = scores.seabed + adapter.seabed.predict(encoded.features)
+        points = adapter.on_seabed
+        if points is None:
+            return replace(scores, seabed=seabed)
+        coral, by_class = points.adapt(encoded.features, scores.coral, scores.by_class)
+        similarity = self._cosine_similarity(encoded, points.tokens)
+        taught = points.share * support_familiarity(similarity)
+        return _Scores(
+            coral=coral,
+            seabed=seabed,
+            novelty=scores.novelty * (1 - taught),
+            margin=points_margin(scores.margin, taught),
+            by_class=by_class,
+            similarity=torch.maximum(scores.similarity, similarity),
+            min_doubt=unconfirmed_changes(scores.coral, coral, seabed > 0, points.effective_count),
+        )
+
+    def _adapt_to_masks(self, scores: _Scores, encoded: EncodedFrame, adaptation: _Adaptation) -> _Scores:
         """Moves the model's scores towards the adapter's, where the picture resembles the support frames."""
         tuning = SEGMENTATION.support_blend
+        similarity = self._cosine_similarity(encoded, adaptation.adapter.tokens)
+        familiarity = support_familiarity(similarity)
         few_shot = adaptation.adapter.predict(encoded.features)
         support = adaptation.adapter.statistics
         taught = taught_share(support, familiarity)
@@ -234,7 +289,8 @@ class Recogniser:
         for class_id, score in few_shot.by_class.items():
             by_class[class_id] = by_class[class_id] + class_weight * score
         margin = taught_margin(scores.margin, taught)
-        return _Scores(coral, seabed, scores.novelty * (1 - familiarity), margin, by_class)
+        novelty = scores.novelty * (1 - familiarity)
+        return _Scores(coral, seabed, novelty, margin, by_class, torch.maximum(scores.similarity, similarity))
 
     def _model_class_scores(self, encoded: EncodedFrame) -> ClassScores:
         if encoded.class_logits is None or not self.label_map.uses_model_ids:
@@ -277,7 +333,8 @@ def _average_with_mirrored(scores: _Scores, mirrored: _Scores) -> _Scores:
     def average(maps: Tensor, mirrored_maps: Tensor) -> Tensor:
         return (maps + mirrored_maps.flip(3)) / 2
 
-    return _Scores(
+    return replace(
+        scores,
         coral=average(scores.coral, mirrored.coral),
         seabed=average(scores.seabed, mirrored.seabed),
         novelty=average(scores.novelty, mirrored.novelty),

@@ -197,6 +197,10 @@ class DoubtTuning:
     """From the card's `familiar_similarity`, to where seabed is wholly strange and wholly familiar."""
     taught_margin_score: float = 0.2
     """On seabed like that in masks which show both coral and the rest."""
+    points_margin_score: float = 0.25
+    """On seabed like that under many labelled points."""
+    unconfirmed_points: float = 2.0
+    """Over the number of points: the share of the seabed that stays in doubt, of that whose side they changed."""
     blur_margin_score: float = 0.4
     """Added in a picture that has lost its detail."""
     detail_sigmas_px: tuple[float, float] = (1.0, 4.0)
@@ -287,6 +291,75 @@ class SupportBlendTuning:
     """Few-shot class scores against the model's probabilities, on familiar seabed. More follows the user."""
     class_weight_floor: float = 0.01
     """Added to that everywhere, to break ties on unfamiliar seabed. More overrules the model there."""
+
+
+@dataclass(frozen=True)
+class KernelTerm:
+    """One RBF term of the covariance of the model's errors. A higher rate keeps a lesson to closer likenesses."""
+
+    variance: float
+    """In squared logits. More follows each point further, a mistaken one too."""
+    token_rate: float
+    """For the cosine distance of DINOv2's tokens."""
+    colour_rates: tuple[float, float, float, float]
+    """For each squared standard deviation of the pixel's colour, its near and far surroundings, and its contrast."""
+    context_rate: float = 0.0
+    """For the cosine distance of the two pictures' mean tokens."""
+
+
+@dataclass(frozen=True)
+class PointTuning:
+    """Learning from labelled points."""
+
+    terms: tuple[KernelTerm, ...] = (
+        KernelTerm(14.0, 0.35, (0.008, 0.02, 0.01, 0.005)),
+        KernelTerm(3.0, 0.5, (0.1, 0.08, 0.05, 0.07)),
+        KernelTerm(3.0, 1.0, (0.0, 0.03, 0.0, 0.0), context_rate=25.0),
+    )
+    """The error that a whole site shares, that of one colour of seabed, and that of one colony."""
+    slope_variance: float = 0.2
+    """Of `logits_per_score`. More finds out sooner that the model's scores mean little here."""
+    logits_per_score: float = 2.8
+    """The log odds that a score of 1 stands for before any point. More trusts the model for longer."""
+    min_colour_std: float = 0.003
+    """Added to the spread of each colour feature. More ignores the noise of colourless footage."""
+    class_penalty: float = 0.5
+    """Of the kernel ridge regression of the classes. More forgives mistaken labels, and loses rare classes."""
+    seabed_margin_score: float = 1.0
+    """How far on its side of the seabed's outline a point should score. More spreads a correction further."""
+    cover_sharpness: float = 1.2
+    """Multiplies the logits from which the expected cover comes. More leans towards the commoner side."""
+    max_threshold_logit: float = 1.0
+    """The most that the outline moves to give that cover. More invents more of what is rare."""
+    half_share_count: float = 10.0
+    """With this many points, the outline and the doubt's margin have moved half way. More is warier of a few."""
+    max_count_per_picture: float = 30.0
+    """The most that one picture's points count as. More trusts a few pictures to stand for the survey."""
+    typical_per_picture: int = 32
+    typical_per_point: int = 10
+    max_typical: int = 2500
+    """Random pixels of the taught pictures, on which the outline is placed. More is steadier and slower."""
+    max_points: int = 1500
+    max_pictures: int = 100
+    """Of those given, the most that are learned from. Each point slows every keyframe."""
+    max_token_cache_bytes: int = 300_000_000
+    """About 200 keyframes. More teaches longer videos quickly, and takes more of the disk."""
+
+
+@dataclass(frozen=True)
+class PointChoiceTuning:
+    """Choosing the points to ask a person about."""
+
+    pictures: int = 24
+    """Keyframes that they may lie on. More finds rarer kinds of seabed, and starts later."""
+    candidates: int = 4000
+    """Random pixels of those to choose from. More finds more doubtful ones, and is slower."""
+    border_share: float = 0.03
+    """Of each side, left out at the edges, where a person sees too little round the point."""
+    kinds: int = 12
+    """Clusters of seabed that are asked about first. More covers rarer kinds, and puts off the doubtful points."""
+    kind_channel_stride: int = 4
+    """Every nth channel of the tokens is clustered. More is quicker and noisier."""
 
 
 @dataclass(frozen=True)
@@ -461,6 +534,8 @@ class SegmentationTuning:
     out_of_distribution: OutOfDistributionTuning = OutOfDistributionTuning()
     few_shot: FewShotTuning = FewShotTuning()
     support_blend: SupportBlendTuning = SupportBlendTuning()
+    points: PointTuning = PointTuning()
+    point_choice: PointChoiceTuning = PointChoiceTuning()
     mask_check: MaskCheckTuning = MaskCheckTuning()
     score_maps: ScoreMapTuning = ScoreMapTuning()
     warp: WarpTuning = WarpTuning()
