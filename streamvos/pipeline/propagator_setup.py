@@ -51,6 +51,7 @@ def describe_run(
         coral_means=_coral_means(masks, propagator),
         credit=card.credit,
         option=options.model,
+        audit_rounds=card.audit_rounds,
         user_masks=masks.path,
         mask_is=options.mask_is if masks else None,
     )

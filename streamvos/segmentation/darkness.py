@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from streamvos.config.tuning.segmentation import SEGMENTATION
-from streamvos.core.types import Array
+from streamvos.core.types import Array, Margins
 from streamvos.models.encoder import FINEST_STRIDE
 
 _TUNING = SEGMENTATION.darkness
@@ -34,8 +34,16 @@ def too_dark(rgb: Array) -> Array:
     return np.pad(between_bars, ((top, bottom), (left, right)), constant_values=True)
 
 
+def bar_margins(dark: Array) -> Margins:
+    """Measures the bars of `too_dark`."""
+    height, width = dark.shape
+    top, bottom = _bar_widths(dark)
+    left, right = _bar_widths(dark.T)
+    return top / height, bottom / height, left / width, right / width
+
+
 def fill_bars(rgb: Array, dark: Array) -> Array:
-    """Fills the bars of `too_dark` with the picture's mirror image, since they upset white balance and context."""
+    """Fills the bars of `too_dark` with the picture's mirror image, since they upset white balance and the CNN."""
     widths = (*_bar_widths(dark), *_bar_widths(dark.T))
     height, width, _ = rgb.shape
     # One more cell hides the edge that scaling and compression have smeared.

@@ -27,7 +27,7 @@ from streamvos.segmentation.coral_scores import (
     taught_share,
 )
 from streamvos.segmentation.corrections import Corrections, TokenErrors
-from streamvos.segmentation.darkness import fill_bars, too_dark
+from streamvos.segmentation.darkness import bar_margins, fill_bars, too_dark
 from streamvos.segmentation.doubt import (
     blur_margin,
     estimate_doubt,
@@ -131,10 +131,11 @@ class Recogniser:
         self._point_adapter: PointAdapter | None = None
 
     def encode(self, pictures: Sequence[Picture]) -> list[EncodedFrame]:
-        """Runs the encoder and the model, batching neighbours of the same size."""
+        """Runs the encoder and the model, batching neighbours of the same size and bars."""
         encoded_frames = []
-        for size, group in groupby(pictures, lambda picture: detail_size(picture.size, self._settings.detail_pixels)):
-            rgbs = [picture.rgb(size) for picture in group]
+        resized = (picture.rgb(detail_size(picture.size, self._settings.detail_pixels)) for picture in pictures)
+        for _, group in groupby(resized, lambda rgb: (rgb.shape, bar_margins(too_dark(rgb)))):
+            rgbs = list(group)
             batch = self._encode_batch(rgbs)
             if self._settings.mirror:
                 mirrored = self._encode_batch([rgb[:, ::-1] for rgb in rgbs])
@@ -196,7 +197,7 @@ class Recogniser:
         darks = [too_dark(rgb) for rgb in rgbs]
         filled = [fill_bars(rgb, dark) for rgb, dark in zip(rgbs, darks, strict=True)]
         batch = self._to_device([self._encoder.balance(rgb) for rgb in filled])
-        features = self._encoder.encode(batch, self._settings.meaning_pixels)
+        features = self._encoder.encode(batch, self._settings.meaning_pixels, bar_margins(darks[0]))
         if self.model.card.kind != "decoder":  # it was trained on pictures as they come
             batch = self._to_device(filled)
         logits, class_logits = _run_model(self.model, features, batch)
@@ -289,7 +290,7 @@ class Recogniser:
         for class_id, score in few_shot.by_class.items():
             by_class[class_id] = by_class[class_id] + class_weight * score
         margin = taught_margin(scores.margin, taught)
-        novelty = scores.novelty * (1 - familiarity)
+        novelty = scores.novelty * (1 - taught)
         return _Scores(coral, seabed, novelty, margin, by_class, torch.maximum(scores.similarity, similarity))
 
     def _model_class_scores(self, encoded: EncodedFrame) -> ClassScores:

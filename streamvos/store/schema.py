@@ -72,6 +72,8 @@ class ModelDescription(BaseModel):
     user_masks: PortablePath | None = None
     mask_is: MaskMeaning | None = None
     """What the user said that the masks mean, if anything."""
+    overruled_masks: list[str] = []
+    """A sentence on each mask that contradicts the model, and was learned from all the same."""
 
 
 class StoreAttributes(BaseModel):

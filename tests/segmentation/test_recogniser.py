@@ -63,6 +63,7 @@ def test_black_bars_are_not_seabed_and_do_not_move_the_cover(dive, plain, bars):
     inside = np.pad(np.ones(SIZE[::-1], bool), bars)
     assert overlap(mask.seabed, inside) > 0.97
     assert cover_pct(mask) == pytest.approx(cover_pct(plain), abs=3)
+    assert mask.novelty == pytest.approx(plain.novelty, abs=0.05)
 
 
 def test_a_black_picture_has_no_seabed():
