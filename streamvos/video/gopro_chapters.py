@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from streamvos.core.errors import InputError
+from streamvos.video.decoding import VideoHeader
 
 # Older cameras start with GOPRnnnn and go on with GPccnnnn. Newer ones write GHccnnnn or GXccnnnn.
 _CHAPTER_NAME = re.compile(r"G(?:OPR|(?P<encoding>[XHP])(?P<chapter>\d\d))(?P<recording>\d{4})", re.IGNORECASE)
@@ -16,6 +18,7 @@ class _Chapter:
     recording: tuple[Path, str]
     """The folder, and the part of the name that all the chapters of one recording share."""
     number: int
+    """From 0."""
 
 
 def _parse_chapter(path: Path) -> _Chapter | None:
@@ -23,7 +26,9 @@ def _parse_chapter(path: Path) -> _Chapter | None:
     if match is None:
         return None
     encoding = (match["encoding"] or "P").upper()
-    return _Chapter((path.parent, encoding + match["recording"]), int(match["chapter"] or 0))
+    number = int(match["chapter"] or 0)
+    first_number = 0 if encoding == "P" else 1
+    return _Chapter((path.parent, encoding + match["recording"]), number - first_number)
 
 
 def group_chapters(paths: Iterable[Path]) -> list[list[Path]]:
@@ -65,3 +70,23 @@ def chapters_left_out(paths: Sequence[Path]) -> list[Path]:
         if first in chapters:
             return [path for path in chapters if path not in paths]
     return []
+
+
+def true_start(path: Path, filmed: datetime | None) -> datetime | None:
+    """Corrects a file's own time, `filmed`, since recent GoPros give every chapter the first one's.
+
+    None if the earlier chapters are not beside it, as its time may then be either.
+    """
+    chapter = _parse_chapter(path)
+    if chapter is None or chapter.number <= 0 or filmed is None:
+        return filmed
+    earlier = chapters_left_out([path])[: chapter.number]
+    if [other.number for other in map(_parse_chapter, earlier) if other] != list(range(chapter.number)):
+        return None
+    try:
+        headers = [VideoHeader.read(other) for other in earlier]
+    except InputError:
+        return None
+    if headers[0].filmed != filmed:
+        return filmed
+    return filmed + timedelta(seconds=sum(header.frame_count / (header.frame_rate or 1) for header in headers))

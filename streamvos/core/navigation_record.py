@@ -1,0 +1,61 @@
+"""What was read from the navigation logs, and what each source of scale gave. The field names are keys of summary.json.
+
+Importing this loads no numerical library.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+ClockBasis = Literal["given", "motion", "stated", "unknown"]
+"""What put the logs on the video's clock: `--nav-offset`, the camera's motion, the files' own times, or nothing."""
+ScaleSource = Literal["length", "lasers", "navigation", "logged altitude", "altitude"]
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class LogRecord(_Frozen):
+    """What was read from one log."""
+
+    file: str
+    """Its name."""
+    read: dict[str, str]
+    """For each quantity, the columns or messages that gave it, with their unit."""
+    not_read: list[str]
+    """A table's other columns."""
+    vehicle: str | None
+    """Which of a telemetry log's systems was followed."""
+    runs: tuple[str, str]
+    """Its first and last time, on its own clock."""
+    matched: tuple[str, str] | None
+    """The part of that which the video shows. None if there is none."""
+    notes: list[str]
+    """What was left out or assumed."""
+
+
+class NavigationRecord(_Frozen):
+    """What was read from a survey's logs, and how they were put on the video's clock."""
+
+    logs: list[LogRecord]
+    track: str | None
+    """Which of the logged positions were followed."""
+    clock_basis: ClockBasis
+    offset_s: float | None
+    """How far the logs' clock is ahead of the video's, as `--nav-offset` takes it. None if that is unknown."""
+
+
+class ScaleCheck(_Frozen):
+    """What one source of scale gave."""
+
+    source: ScaleSource
+    segment: int | None = None
+    """Of the 3D model. None for the camera's path without a model."""
+    length_m: float | None = None
+    """Of that path, by this source alone. None if it gave no scale."""
+    uncertainty_pct: float | None = None
+    """Of that length, at 95%."""
+    verdict: Literal["used", "agrees", "disagrees", "refused"]
+    reason: str | None = None
+    """Why it was refused."""

@@ -1,0 +1,38 @@
+"""Says what was read from the navigation logs and what each source of scale gave, for the terminal and the report."""
+
+from collections.abc import Iterator
+
+from streamvos.core.navigation_record import LogRecord, NavigationRecord
+
+
+def _log_lines(log: LogRecord) -> Iterator[str]:
+    vehicle = f", {log.vehicle}" if log.vehicle else ""
+    yield f"Read {log.file}{vehicle}: {'; '.join(f'{quantity} from {origin}' for quantity, origin in log.read.items())}."
+    if log.not_read:
+        yield f"  Not read: {', '.join(log.not_read)}."
+    matched = "The video is matched to {} to {}.".format(*log.matched) if log.matched else "None of it is used."
+    yield "  It runs from {} to {}. {}".format(*log.runs, matched)
+    for note in log.notes:
+        yield f"  {note}"
+
+
+def clock_text(record: NavigationRecord) -> str:
+    """Words how the logs were put on the video's clock."""
+    match record.clock_basis:
+        case "given":
+            return f"The clock offset is {record.offset_s:g} s, as given."
+        case "motion":
+            return f"The clock offset is {record.offset_s:g} s, found from the camera's motion."
+        case "stated":
+            return "The times are taken as they stand, since the camera's motion does not show a clock offset."
+        case "unknown":
+            return "The clock offset is not known."
+
+
+def navigation_lines(record: NavigationRecord | None) -> Iterator[str]:
+    """Words what was read, as lines for the terminal."""
+    if record is None:
+        return
+    for log in record.logs:
+        yield from _log_lines(log)
+    yield clock_text(record) + (f" The track is {record.track}." if record.track else "")
