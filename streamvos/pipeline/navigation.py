@@ -30,3 +30,14 @@ def load_navigation(store: MaskStore) -> Navigation | None:
 
     duration_s = float(np.nanmax(store.series.time_s))
     return read_navigation(survey.updated(nav=find_logs(store)), store.attributes.source.filmed, duration_s)
+
+
+def check_new_scale(before: MaskStore, after: MaskStore) -> None:
+    """Refuses other sources of scale for a report of a 3D model, which is built to its scale."""
+    measures = {"belt_width_m", "min_patch_cm2"}
+    old, new = (store.attributes.survey.model_dump(exclude=measures) for store in (before, after))
+    if before.model_folder and old != new:
+        raise InputError(
+            f"{before.path.parent}: has a 3D model, which is built to its scale. "
+            "Give these options to `streamvos reconstruct`."
+        )
