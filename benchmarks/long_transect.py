@@ -9,8 +9,9 @@ from helpers import true_cover_pct
 from scipy.signal import lfilter
 from truth import position_errors, read_cameras
 
-from recon.reconstruction import structure_from_motion
+from recon.poses import track_features
 from recon.sparse.georeferencing import georeference
+from recon.sparse.posing import solve_sub_models
 from recon.sparse.sub_model import SubModel
 from recon.workspace import Workspace
 from streamvos import open as open_results
@@ -98,7 +99,8 @@ def without_good_navigation(length_m):
     recording = reopen_source(store)
     workspace = Workspace(folder / "poses", fingerprint="")
     frames = masked_frames(recording, store, no_progress)
-    sub_models = structure_from_motion(frames, recording.square_size, workspace, ReconSettings())
+    tracks = track_features(frames, recording.square_size, workspace, ReconSettings())
+    sub_models = solve_sub_models(tracks, workspace, intrinsics=None)
     largest = max(sub_models, key=lambda sub_model: len(sub_model.frames))
     title = f"{length_m} m"
     show(f"{title}: bend with no navigation, %", bend_pct(largest.centres, true_centres_m[largest.frames]))
