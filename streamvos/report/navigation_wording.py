@@ -7,7 +7,8 @@ from streamvos.core.navigation_record import LogRecord, NavigationRecord
 
 def _log_lines(log: LogRecord) -> Iterator[str]:
     vehicle = f", {log.vehicle}" if log.vehicle else ""
-    yield f"Read {log.file}{vehicle}: {'; '.join(f'{quantity} from {origin}' for quantity, origin in log.read.items())}."
+    quantities = "; ".join(f"{quantity} from {origin}" for quantity, origin in log.read.items())
+    yield f"Read {log.file}{vehicle}: {quantities}."
     if log.not_read:
         yield f"  Not read: {', '.join(log.not_read)}."
     matched = "The video is matched to {} to {}.".format(*log.matched) if log.matched else "None of it is used."
