@@ -3,10 +3,12 @@
 A transect's `best_pct` is its audited cover or else the model's reading, and its limits are those with model error.
 """
 
+import re
 import warnings
+from collections.abc import Hashable, Mapping
 from contextlib import AbstractContextManager
 from itertools import pairwise
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -20,12 +22,25 @@ _INTERVAL_COLUMNS = [
     *("ci95_low_pct", "ci95_high_pct", "model_ci95_low_pct", "model_ci95_high_pct"),
     *("sampling_ci95_low_pct", "sampling_ci95_high_pct"),
 ]
-SITE_COLUMNS = ["site", "date", "transects", "cover_pct", "sd_pct", *_INTERVAL_COLUMNS]
+SITE_COLUMNS = ["site", "date", "transects", "cover_pct", "sd_pct", *_INTERVAL_COLUMNS, "cover_evidence"]
 CHANGE_COLUMNS = [
     *("site", "from", "to", "method", "transects_from", "transects_to"),
-    *("change_pct", "trend", *_INTERVAL_COLUMNS),
+    *("change_pct", "trend", *_INTERVAL_COLUMNS, "cover_evidence"),
 ]
 _NO_INTERVAL = (np.nan, np.nan)
+_CAMERA_FILE_NAME = re.compile(r"(GOPR|G[XHP]\d\d|DJI_|DSC.|IMG_|MVI_|C)\d{4}|\d{3}GOPRO", re.IGNORECASE)
+_EVIDENCE_BY_STRENGTH = ("model", "points", "masks", "audit")
+
+
+class JointAudit(Protocol):
+    """An audit over several transects, which knows how much of their model error they share."""
+
+    @property
+    def transects(self) -> Mapping[Any, object]:
+        """Those that it corrects, by their `folder`."""
+
+    def combine(self, weights: Mapping[Any, float]) -> tuple[float, Interval]:
+        """Estimates a weighted sum of their covers, with its limits."""
 
 
 def _has_spread(*samples: Array) -> bool:
@@ -38,49 +53,84 @@ def _allow_equal_covers() -> AbstractContextManager[None]:
     return warnings.catch_warnings(action="ignore", category=RuntimeWarning)
 
 
-def _t_interval(sample: Array) -> Interval:
-    """Computes Student's 95% interval for the mean. NaN without replicates that differ."""
+def _t_margins(sample: Array) -> Array:
+    """Computes how far Student's 95% interval for the mean reaches either way. NaN without replicates that differ."""
     if not _has_spread(sample):
-        return _NO_INTERVAL
+        return np.array(_NO_INTERVAL)
     with _allow_equal_covers():
-        return stats.ttest_1samp(sample, 0).confidence_interval()
+        return np.abs(np.subtract(stats.ttest_1samp(sample, 0).confidence_interval(), sample.mean()))
 
 
-def _welch_interval(before: Array, after: Array) -> Interval:
-    """Computes Welch's 95% interval for the change in the mean. NaN without replicates that differ."""
+def _welch_margins(before: Array, after: Array) -> Array:
+    """Computes how far Welch's 95% interval for the change in the mean reaches either way."""
     if not _has_spread(before, after):
-        return _NO_INTERVAL
+        return np.array(_NO_INTERVAL)
     with _allow_equal_covers():
-        return stats.ttest_ind(after, before, equal_var=False).confidence_interval()
+        limits = stats.ttest_ind(after, before, equal_var=False).confidence_interval()
+    return np.abs(np.subtract(limits, after.mean() - before.mean()))
 
 
-def _mean_estimate_pct(transects: pd.DataFrame) -> tuple[float, Interval]:
-    """Averages the transects' covers and their limits. They share their model error, so it does not average away."""
-    mean_pct, low_pct, high_pct = transects[["best_pct", "ci95_low_pct", "ci95_high_pct"]].mean()
-    return mean_pct, (low_pct, high_pct)
+def _is_one_photo_survey(transects: pd.DataFrame) -> bool:
+    return list(transects["layout"]) == ["photos"]
 
 
-def _interval_columns(best_pct: float, model_pct: Interval, sampling_pct: Interval, min_pct: float) -> dict[str, float]:
+def _mean_sampling_margins(transects: pd.DataFrame) -> Array:
+    """Computes the sampling error of a site's mean, below and above. In a lone photo survey, photos are replicates."""
+    if not _is_one_photo_survey(transects):
+        return _t_margins(transects["best_pct"].to_numpy())
+    survey = transects.iloc[0]
+    return np.abs(np.array([survey["sampling_ci95_low_pct"], survey["sampling_ci95_high_pct"]]) - survey["reading_pct"])
+
+
+def _weighted_sum(transects: pd.DataFrame, weights: Array, audit: JointAudit | None) -> tuple[float, Interval]:
+    """Sums the transects' covers, with the limits of their model error.
+
+    Without an audit, nothing is known of how that is shared. So none of it is taken to average away or, since other
+    water or another camera can turn it round, to cancel between dates.
+    """
+    audited = np.array([audit is not None and folder in audit.transects for folder in transects["folder"]])
+    weighted = transects[["best_pct", "ci95_low_pct", "ci95_high_pct"]].to_numpy() * weights[:, None]
+    best_pct = weighted[~audited, 0].sum()
+    limits_pct = np.sort(weighted[~audited, 1:]).sum(0)
+    if audit and audited.any():
+        by_folder: dict[Hashable, float] = dict(zip(transects["folder"][audited], weights[audited], strict=True))
+        audited_pct, audited_limits_pct = audit.combine(by_folder)
+        best_pct += audited_pct
+        limits_pct += audited_limits_pct
+    low_pct, high_pct = limits_pct
+    return best_pct, (low_pct, high_pct)
+
+
+def _equal_weights(transects: pd.DataFrame) -> Array:
+    return np.full(len(transects), 1 / len(transects))
+
+
+def _interval_columns(best_pct: float, model_pct: Interval, margins_pct: Array, min_pct: float) -> dict[str, float]:
     """Gives the limits with both errors, which are independent and so add in quadrature, and with each alone."""
-    below, above = np.hypot(np.subtract(model_pct, best_pct), np.subtract(sampling_pct, best_pct))
+    below, above = np.hypot(np.subtract(model_pct, best_pct), margins_pct)
+    sampling_pct = best_pct + margins_pct * (-1, 1)
     limits_pct = np.clip([best_pct - below, best_pct + above, *model_pct, *sampling_pct], min_pct, 100)
     return dict(zip(_INTERVAL_COLUMNS, limits_pct, strict=True))
 
 
-def site_table(transects: pd.DataFrame) -> pd.DataFrame:
+def _weakest_evidence(transects: pd.DataFrame) -> str:
+    return str(min(transects["cover_evidence"], key=_EVIDENCE_BY_STRENGTH.index))
+
+
+def site_table(transects: pd.DataFrame, audit: JointAudit | None = None) -> pd.DataFrame:
     """Tabulates each site's mean cover on each date, with Student's t interval and model error: sites.csv.
 
     Each transect counts by its `best_pct`, whether or not that is a figure: leaving out the doubtful ones would bias
     the mean. The mean is a figure only if its own model error allows.
     """
     rows = []
-    for (site, date), replicates in transects.dropna(subset="best_pct").groupby(["site", "date"]):
-        covers_pct = replicates["best_pct"]
-        mean_pct, model_pct = _mean_estimate_pct(replicates)
+    for (site, date), replicates in transects.groupby(["site", "date"]):
+        mean_pct, model_pct = _weighted_sum(replicates, _equal_weights(replicates), audit)
         row = {"site": site, "date": date, "transects": len(replicates)}
         if not is_too_wide(*model_pct):
-            row |= {"cover_pct": mean_pct, "sd_pct": covers_pct.std()}
-        rows.append(row | _interval_columns(mean_pct, model_pct, _t_interval(covers_pct.to_numpy()), min_pct=0))
+            row |= {"cover_pct": mean_pct, "sd_pct": replicates["best_pct"].std()}
+        row |= _interval_columns(mean_pct, model_pct, _mean_sampling_margins(replicates), min_pct=0)
+        rows.append(row | {"cover_evidence": _weakest_evidence(replicates)})
     return pd.DataFrame(rows, columns=SITE_COLUMNS)
 
 
@@ -90,37 +140,52 @@ def _trend(low_pct: float, high_pct: float) -> str:
     return "decrease" if high_pct < 0 else "unclear"
 
 
-def _change_columns(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, Any]:
-    """Compares two dates' transects, each sorted by name."""
-    paired = list(before["transect"]) == list(after["transect"])
+def _pairing_names(transects: pd.DataFrame) -> set[str]:
+    """Lists the names that say where a transect lies. A camera's file numbers come round again by chance."""
+    names = transects["transect"].drop_duplicates(keep=False)
+    return {name for name in names if not _CAMERA_FILE_NAME.fullmatch(name)}
+
+
+def _change_columns(before: pd.DataFrame, after: pd.DataFrame, audit: JointAudit | None) -> dict[str, Any]:
+    """Compares two dates' transects, each sorted by name: those that both have, or else all of them."""
+    shared_names = _pairing_names(before) & _pairing_names(after)
+    paired = bool(shared_names)
+    if paired:
+        before, after = (of_date[of_date["transect"].isin(shared_names)] for of_date in (before, after))
     covers_before, covers_after = before["best_pct"].to_numpy(), after["best_pct"].to_numpy()
-    sampling_pct = _t_interval(covers_after - covers_before) if paired else _welch_interval(covers_before, covers_after)
-    mean_before, (low_before, high_before) = _mean_estimate_pct(before)
-    mean_after, (low_after, high_after) = _mean_estimate_pct(after)
-    change_pct = mean_after - mean_before
-    # Other water or another camera can turn the model's error round, so none of it is taken to cancel.
-    model_pct = (low_after - high_before, high_after - low_before)
-    intervals = _interval_columns(change_pct, model_pct, sampling_pct, min_pct=-100)
-    withheld = is_too_wide(low_before, high_before) or is_too_wide(low_after, high_after)
+    if _is_one_photo_survey(before) and _is_one_photo_survey(after):
+        paired = False
+        margins_pct = np.hypot(_mean_sampling_margins(after), _mean_sampling_margins(before)[::-1])
+    elif paired:
+        margins_pct = _t_margins(covers_after - covers_before)
+    else:
+        margins_pct = _welch_margins(covers_before, covers_after)
+
+    both = pd.concat([before, after])
+    change_pct, model_pct = _weighted_sum(both, np.r_[-_equal_weights(before), _equal_weights(after)], audit)
+    intervals = _interval_columns(change_pct, model_pct, margins_pct, min_pct=-100)
+    dates_pct = (_weighted_sum(of_date, _equal_weights(of_date), audit)[1] for of_date in (before, after))
     return {
         "method": "paired" if paired else "unpaired",
         "transects_from": len(before),
         "transects_to": len(after),
-        "change_pct": np.nan if withheld else change_pct,
+        "change_pct": np.nan if any(is_too_wide(*limits_pct) for limits_pct in dates_pct) else change_pct,
         "trend": _trend(intervals["ci95_low_pct"], intervals["ci95_high_pct"]),
         **intervals,
+        "cover_evidence": _weakest_evidence(both),
     }
 
 
-def change_table(transects: pd.DataFrame) -> pd.DataFrame:
+def change_table(transects: pd.DataFrame, audit: JointAudit | None = None) -> pd.DataFrame:
     """Tabulates each site's change from one date to the next: changes.csv.
 
-    The sampling interval is a paired t interval where both dates have the very same transects, and otherwise Welch's.
-    There is a trend only where the interval with both errors leaves out zero.
+    It is paired over the transects that both dates have, so that one that is lost or added is not taken for change.
+    With none in common, the sampling interval is Welch's. There is a trend only where the interval with both errors
+    leaves out zero.
     """
-    dated = transects[transects["date"] != ""].dropna(subset="best_pct").sort_values("transect")
+    dated = transects[transects["date"] != ""].sort_values("transect")
     rows = []
     for site, of_site in dated.groupby("site"):
         for (earlier, before), (later, after) in pairwise(of_site.groupby("date")):
-            rows.append({"site": site, "from": earlier, "to": later, **_change_columns(before, after)})
+            rows.append({"site": site, "from": earlier, "to": later, **_change_columns(before, after, audit)})
     return pd.DataFrame(rows, columns=CHANGE_COLUMNS)

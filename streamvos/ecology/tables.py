@@ -19,7 +19,7 @@ from streamvos.ecology.patches import patch_centroids
 from streamvos.ecology.planar_area import ModelMeasures
 from streamvos.ecology.steps import step_edges
 from streamvos.formats.navigation.utm import to_degrees
-from streamvos.store.schema import FrameSeries
+from streamvos.store.schema import FrameSeries, Source
 from streamvos.trajectory.along_track import AlongTrack
 
 
@@ -83,6 +83,12 @@ def coverage_table(
             **limit_columns(limits_pct),
         }
     )
+
+
+def with_photo_names(coverage: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Adds each photo's name to the rows of a folder's coverage.csv."""
+    names = source.photo_files or source.frame_names
+    return coverage.assign(image=[names[frame] for frame in coverage["frame"]]) if names else coverage
 
 
 def transect_table(

@@ -9,9 +9,6 @@ from streamvos.core.atomic_files import write_text
 from streamvos.report.embedding import render, save_and_embed_svg
 from streamvos.report.plots import site_covers
 
-NOT_COMPARABLE = "not comparable"
-"""The status of a transect that has a cover, but from another release or model than the rest."""
-
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Converts a table to a dict for each row, with None for what is missing."""
@@ -19,13 +16,18 @@ def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def write_batch_page(
-    out: Path, transects: pd.DataFrame, sites: pd.DataFrame, changes: pd.DataFrame, basis: str, warnings: list[str]
+    out: Path,
+    transects: pd.DataFrame,
+    sites: pd.DataFrame,
+    changes: pd.DataFrame,
+    basis: str,
+    warnings: list[str],
+    audit_command: str,
 ) -> None:
     """Writes report.html, and sites.svg if any site has a cover."""
     figure_url = None
     if len(sites):
-        comparable = transects[transects["status"] != NOT_COMPARABLE]
-        figure_url = save_and_embed_svg(site_covers(comparable, sites), out / "sites.svg")
+        figure_url = save_and_embed_svg(site_covers(transects[transects["counted"]], sites), out / "sites.svg")
     page = render(
         "batch.html",
         transects=_records(transects),
@@ -34,6 +36,6 @@ def write_batch_page(
         figure=figure_url,
         basis=basis,
         warnings=warnings,
-        not_comparable=NOT_COMPARABLE,
+        audit_command=audit_command,
     )
     write_text(out / "report.html", page)

@@ -26,6 +26,8 @@ _PALE_RED = "#f0bcb0"
 _BARE_SEABED_RGB = (222, 219, 208)
 _MAX_CURVE_POINTS = 4000
 _MAX_SITE_LETTERS = 40
+_MAX_NAMED_PICTURES = 50
+_MAX_PICTURE_LETTERS = 20
 
 
 def _escape_label(name: str) -> str:
@@ -79,12 +81,13 @@ def _draw_step_covers(axes: Axes, figures: Measurements, classes: Sequence[MaskC
 
 def _draw_headline(axes: Axes, summary: Summary) -> None:
     """Draws the survey's figure as one line across, or its range as two."""
+    whole = "Whole survey"
     if summary.cover_pct is not None:
-        name = "Whole transect, audited" if summary.audit else "Whole transect"
+        name = f"{whole}, audited" if summary.audit else whole
         axes.axhline(summary.cover_pct, color=_INK, lw=1, ls="--", label=f"{name}, {summary.cover_pct:.1f}%")
     elif summary.cover_ci95_pct:
         low_pct, high_pct = summary.cover_ci95_pct
-        axes.axhline(low_pct, color=_INK, lw=1, ls=":", label=f"Whole transect, {range_text(summary.cover_ci95_pct)}")
+        axes.axhline(low_pct, color=_INK, lw=1, ls=":", label=f"{whole}, {range_text(summary.cover_ci95_pct)}")
         axes.axhline(high_pct, color=_INK, lw=1, ls=":")
 
 
@@ -114,6 +117,25 @@ def cover_curve(figures: Measurements, classes: Sequence[MaskClass], examples: S
     axes.set(ylabel="Coral cover (% of seabed)", ylim=(0, top_pct))
     axes.margins(x=0.01)
     _add_legend(figure, columns=4)
+    return figure
+
+
+def picture_covers(coverage: pd.DataFrame, summary: Summary) -> Figure:
+    """Plots the model's reading of each picture by its `name`, with the headline. Nothing joins one to the next."""
+    figure, axes = _new_axes(9, 3.8)
+    rows = np.arange(len(coverage))
+    width_pt = np.clip(400 / len(rows), 0.5, 12)
+    low_pct, high_pct = coverage["ci95_low_pct"], coverage["ci95_high_pct"]
+    axes.vlines(rows, low_pct, high_pct, color=_PALE_RED, lw=width_pt, label="The model's doubt, at 95%")
+    dot_pt = np.clip(width_pt, 1.5, 5)
+    axes.plot(rows, coverage["cover_pct"], "o", color=_DARK_RED, ms=dot_pt, clip_on=False, label="Its reading")
+    _draw_headline(axes, summary)
+    ticks = rows[:: 1 + len(rows) // _MAX_NAMED_PICTURES]
+    names = [_escape_label(name[-_MAX_PICTURE_LETTERS:]) for name in coverage["name"].iloc[ticks]]
+    axes.set_xticks(ticks, names, rotation=90, fontsize=8)
+    axes.set(ylabel="Coral cover (% of seabed)", xlim=(-0.7, len(rows) - 0.3))
+    axes.set_ylim(0, min(104, max(10, axes.get_ylim()[1])))
+    _add_legend(figure, columns=3)
     return figure
 
 

@@ -13,7 +13,7 @@ from streamvos.core.paths import candidate_locations
 from streamvos.store.reader import MaskStore
 from streamvos.store.schema import Source, StoreAttributes
 from streamvos.video.gopro_chapters import in_chapter_order
-from streamvos.video.photos import list_images
+from streamvos.video.photos import list_images, upright_size
 from streamvos.video.recording import Recording
 
 log = logging.getLogger("streamvos")
@@ -40,6 +40,8 @@ def describe_source(recording: Recording) -> Source:
         frame_rate=recording.frame_rate,
         filmed=recording.filmed,
         frame_names=recording.frame_names,
+        photo_files=[photo.name for photo in recording.photos],
+        photo_sizes=[upright_size(photo) for photo in recording.photos],
         expected_frames=recording.expected_kept_frames,
         trim=recording.trim,
         one_clock=recording.one_clock,

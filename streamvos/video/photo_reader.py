@@ -6,7 +6,7 @@ from pathlib import Path
 
 from streamvos.video.decoding import VideoHeader
 from streamvos.video.frames import Frame
-from streamvos.video.photos import PhotoPicture
+from streamvos.video.photos import PhotoPicture, time_taken
 from streamvos.video.trimming import FrameSelector
 
 
@@ -15,7 +15,7 @@ class PhotoReader:
 
     def __init__(self, photos: list[Path]) -> None:
         self._photos = photos
-        self.headers = [VideoHeader(frame_count=len(photos))]
+        self.headers = [VideoHeader(frame_count=len(photos), filmed=time_taken(photos[0]))]
 
     def read(self, select: FrameSelector) -> Generator[Frame]:
         """Yields the selected frames, in order."""

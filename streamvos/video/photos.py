@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -55,6 +56,16 @@ def upright_size(path: Path) -> Size:
         width, height = image.size
         sideways = image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS_ORIENTATIONS
     return (height, width) if sideways else (width, height)
+
+
+def time_taken(path: Path) -> datetime | None:
+    """Reads when a photo was taken, on its camera's clock. None if its EXIF does not say."""
+    with open_image(path) as image:
+        text = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+    try:
+        return datetime.strptime(str(text), "%Y:%m:%d %H:%M:%S")
+    except ValueError:
+        return None
 
 
 @dataclass(frozen=True)

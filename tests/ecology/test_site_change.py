@@ -14,6 +14,7 @@ def transects(*dates, margins_pct=(0, 0)):
         for name, cover in covers.items()
     )
     below, above = margins_pct
+    table = table.assign(layout="transect", cover_evidence="model", folder=table.index)
     return table.assign(ci95_low_pct=table["best_pct"] - below, ci95_high_pct=table["best_pct"] + above)
 
 
@@ -48,7 +49,7 @@ def test_there_is_no_interval_without_replicates_that_differ(before, after, site
 
 def test_model_error_does_not_shrink_with_more_transects():
     site = site_table(transects({name: 30 + name % 2 for name in range(100)}, margins_pct=(3, 8))).iloc[0]
-    assert (site["model_ci95_low_pct"], site["cover_pct"], site["model_ci95_high_pct"]) == (27.5, 30.5, 38.5)
+    assert list(site[["model_ci95_low_pct", "cover_pct", "model_ci95_high_pct"]]) == pytest.approx([27.5, 30.5, 38.5])
     assert site["ci95_low_pct"] < 27.5 < 30 < site["sampling_ci95_low_pct"]
     assert site["ci95_high_pct"] > 38.5
 
@@ -57,7 +58,7 @@ def test_model_error_does_not_shrink_with_more_transects():
 def test_a_site_mean_is_of_all_its_transects_and_a_figure_only_if_its_own_interval_allows(above_pct, mean_pct):
     site = site_table(transects({"a": 20, "b": 30, "c": 40}, margins_pct=(2, above_pct))).iloc[0]
     assert site["transects"] == 3
-    np.testing.assert_equal([site["cover_pct"], site["sd_pct"]], [mean_pct, mean_pct / 3])
+    np.testing.assert_allclose([site["cover_pct"], site["sd_pct"]], [mean_pct, mean_pct / 3])
 
 
 @pytest.mark.parametrize(
@@ -75,7 +76,8 @@ def test_a_difference_is_a_change_only_beyond_both_dates_model_error(change_pct,
     after = {name: cover + change_pct + noise for (name, cover), noise in zip(before.items(), (-1, 0, 1), strict=True)}
     change = change_table(transects(before, after, margins_pct=(margin_pct, margin_pct))).iloc[0]
     assert change["sampling_ci95_low_pct"] * change["sampling_ci95_high_pct"] > 0
-    np.testing.assert_equal([change["trend"], change["change_pct"]], [trend, change_pct if has_figure else np.nan])
+    assert change["trend"] == trend
+    np.testing.assert_allclose(change["change_pct"], change_pct if has_figure else np.nan)
 
 
 def test_one_transect_a_date_shows_no_change_of_the_site():

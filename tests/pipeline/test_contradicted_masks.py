@@ -15,7 +15,7 @@ from streamvos.live.session import LiveSession
 from streamvos.pipeline.inputs import RunInputs
 from streamvos.segmentation.recogniser import Recogniser
 from streamvos.video.recording import Recording
-from streamvos.workflows.batch.manifest import read_transects
+from streamvos.workflows.batch.expedition import read_transects
 from streamvos.workflows.batch.workers import Task, run_task
 
 PICTURE = "mask-disagreement.png"
@@ -117,11 +117,11 @@ def test_a_batchs_row_fails_with_the_message_unless_its_column_answers(clip, mas
     write_mask(tmp_path / "a.mask.png", masks["corner"])
     manifest = write_file(tmp_path / "trip.csv", "video,transect,Mask is\na.mp4,1,\na.mp4,2,Partial\n")
     asked, answered = (
-        run_task(Task(row.videos, tmp_path / row.folder, row.options | {"config": quick, "no_3d": True}, False))
+        run_task(Task(row.videos, tmp_path / row.folder, {"config": quick, "no_3d": True}, row.options, False))
         for row in read_transects(manifest, tmp_path / "out")
     )
     assert all(words in asked.error for words in ("only some of the colonies", PICTURE, "--mask-is"))
-    assert answered.summary.mask_is == "partial"
+    assert (answered.error, streamvos.open(tmp_path / "2.streamvos").summary["mask_is"]) == ("", "partial")
 
 
 @pytest.mark.parametrize(("name", "mask_is", "labelled"), [("inverted", None, 0), ("corner", "partial", 1)])

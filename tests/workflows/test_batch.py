@@ -10,7 +10,7 @@ from cluster import Cluster, kill_tree
 from helpers import answer_audit, command, edit_series, encode, wait_for
 
 import streamvos
-from streamvos.workflows.batch.manifest import read_transects
+from streamvos.workflows.batch.expedition import read_transects
 
 NAME = "=cmd|<i>Île $x^$"
 
@@ -78,8 +78,8 @@ def test_a_transect_with_only_a_range_is_done_and_counts_in_its_site(cli, manife
     assert (changes["change_pct"].isna().all(), changes["trend"][0]) == (True, "unclear")
     page.goto((out / "report.html").as_uri())
     page.shoot("batch-wide")
-    remedy = page.inner_text("#transects code")
-    assert shlex.split(remedy) == ["streamvos", "audit", str(folders[3])]
+    remedy = page.inner_text("#withheld code")
+    assert shlex.split(remedy) == ["streamvos", "audit", str(out)]
     assert remedy in printed
     assert [" to " in cover for cover in page.locator("#transects b").all_inner_texts()] == [0, 0, 0, 0, 1]
 
@@ -156,7 +156,7 @@ def test_a_folder_groups_chapters_by_recording_and_sites_by_subfolder(short_vide
 def test_dates_are_read_one_way_or_refused(tmp_path, cells, dates):
     (path := tmp_path / "m.csv").write_text("site,date,video\n" + "".join(f"../..,{cell},a.mp4\n" for cell in cells))
     if dates is None:
-        with pytest.raises(streamvos.InputError, match="line 2 has the date"):
+        with pytest.raises(streamvos.InputError, match="has the date"):
             read_transects(path, tmp_path)
     else:
         assert [transect.date for transect in read_transects(path, tmp_path)] == dates

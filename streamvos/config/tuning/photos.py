@@ -24,14 +24,18 @@ class PhotoOverlapTuning:
 
 
 @dataclass(frozen=True)
-class OrbitTuning:
+class LayoutTuning:
     """When overlapping pictures are views of one spot, and not a transect."""
 
     max_extent_sides: float = 0.5
     """How far the middle of the view may wander, in short sides of the picture. More takes in short transects."""
     max_wander_share: float = 0.4
     """In a 3D model, that as a share of how far the camera does. More takes in transects with a tight turn."""
+    min_swing_deg: float = 40.0
+    """The widest angle between two views of an orbit. Less takes in a camera that nears a wall."""
+    min_modelled_share: float = 0.5
+    """Of the pictures, from which a 3D model says how they lie. Less lets a fragment speak for all of them."""
 
 
 PHOTO_OVERLAP = PhotoOverlapTuning()
-ORBIT = OrbitTuning()
+LAYOUT = LayoutTuning()

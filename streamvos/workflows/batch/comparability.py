@@ -2,11 +2,13 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+import pandas as pd
 from packaging.version import Version
 
+from streamvos.config.tuning.campaign import CAMPAIGN
 from streamvos.ecology.summary import CoverBasis, Summary
 from streamvos.store.provenance import Provenance, StageProvenance
 
@@ -72,17 +74,28 @@ def plan_comparison(summaries: Mapping[int, Summary]) -> Comparison:
     leave_out_unlike(_MASKS)
     leave_out_unlike(_FIGURES)
     bases = {summary.cover_basis for summary in compared().values()}
-    basis: CoverBasis = "area" if bases == {"area"} else "travel"
+    basis: CoverBasis = next(iter(bases)) if len(bases) == 1 else "travel"
     if basis == "area":
         leave_out_unlike(_MODEL)
 
     warnings = []
-    if len(bases) > 1:
-        warnings.append(
-            "Some transects have no whole 3D model, or an audit, so all are compared by travel, not by area."
-        )
+    if "area" in bases and basis != "area":
+        warnings.append("Some transects have no whole 3D model, so none is compared by area.")
     if len({summary.coral_means for summary in compared().values()}) > 1:
         warnings.append(
             "Transects differ in what counted as coral (see coral_means), which can pass for a difference in cover."
         )
     return Comparison(basis, left_out, warnings)
+
+
+def replicate_warnings(transects: pd.DataFrame) -> Iterator[str]:
+    """Warns of transects that count equally in their site's mean, but may not be replicates of the others."""
+    for (site, date), replicates in transects.groupby(["site", "date"]):
+        place = f"{site} {date}".strip() or "All transects"
+        for _, alike in replicates.groupby("layout"):
+            short = alike["transect"][alike["frames"] < CAMPAIGN.short_share * alike["frames"].median()]
+            if len(short):
+                yield f"{place}: far shorter than the rest, but counted as much: {', '.join(short)}."
+        copies = replicates["transect"][replicates.duplicated(["video", "frames", "reading_pct"], keep=False)]
+        if len(copies):
+            yield f"{place}: these seem to be the same footage, but each is counted: {', '.join(copies)}."

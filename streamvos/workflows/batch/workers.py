@@ -6,19 +6,19 @@ import os
 import signal
 import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 from streamvos.core.errors import EXPECTED_ERRORS, InputError, describe_error
 from streamvos.core.progress import Progress, no_progress
-from streamvos.ecology.summary import Summary
 
 _LOCK_WAIT_S = 20
 """A worker that was given up for dead may take a moment to let go of its folder."""
+_EXIT_WAIT_S = 5
 _RETRIES = 3
 _CORES_PER_TASK = 2
 
@@ -29,18 +29,27 @@ class Task:
 
     videos: Sequence[Path]
     out: Path
-    options: dict[str, Any]
+    shared_options: dict[str, Any]
+    own_options: dict[str, Any]
+    """Those of its row or its sidecar files, which take the place of the shared ones."""
     overwrite: bool
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A task's summary, or why it has none."""
+    """Whether a task has results, and why not."""
 
-    summary: Summary | None = None
     error: str = ""
     traceback: str = ""
     """Of an error that is a fault in the program."""
+    redone_for: Sequence[str] = ()
+    """What had changed since its earlier results, which were replaced."""
+
+    def describe(self) -> str:
+        """Words it for the terminal."""
+        if self.error:
+            return f"FAILED. {self.error}"
+        return f"done again, since these changed: {', '.join(self.redone_for)}" if self.redone_for else "done"
 
 
 @dataclass(frozen=True)
@@ -50,25 +59,36 @@ class _ProgressMessage:
     total: int | None
 
 
-def run_task(task: Task, progress: Progress = no_progress) -> Outcome:
-    """Runs one transect in this process. Whatever goes wrong belongs in its row, so nothing is raised."""
-    from streamvos.config.run_options import RunOptions
-    from streamvos.pipeline.inputs import RunInputs
-    from streamvos.pipeline.stages import run_stages
-    from streamvos.store.reader import MaskStore
-    from streamvos.store.results_folder import ResultsFolder
-
-    folder = ResultsFolder(task.out)
+def outcome_of(work: Callable[[], object]) -> Outcome:
+    """Does one transect's work. Whatever goes wrong belongs in its row, so nothing is raised."""
     try:
-        inputs = RunInputs.prepare(task.videos, RunOptions.of(**task.options))
-        with folder.locked(wait_s=_LOCK_WAIT_S):
-            summary = run_stages(inputs, folder, task.overwrite, progress).summary
-            provenance = MaskStore.open(folder.store).attributes.provenance  # an earlier release's summary has none
-        return Outcome(Summary.model_validate(summary | {"provenance": provenance}))
+        work()
     except EXPECTED_ERRORS as error:
         return Outcome(error=describe_error(error))
     except Exception as error:
         return Outcome(error=describe_error(error), traceback=traceback.format_exc())
+    return Outcome()
+
+
+def run_task(task: Task, progress: Progress = no_progress) -> Outcome:
+    """Runs one transect in this process, or runs it again if its own labels or cells have changed."""
+    from streamvos.config.run_options import RunOptions
+    from streamvos.pipeline.inputs import RunInputs
+    from streamvos.pipeline.stages import run_stages
+    from streamvos.store.results_folder import ResultsFolder
+    from streamvos.workflows.batch.redoing import changes_to_redo
+
+    changes: list[str] = []
+
+    def run() -> None:
+        folder = ResultsFolder(task.out)
+        inputs = RunInputs.prepare(task.videos, RunOptions.of(**task.shared_options | task.own_options))
+        with folder.locked(wait_s=_LOCK_WAIT_S):
+            if not task.overwrite:
+                changes.extend(changes_to_redo(inputs, folder, task.own_options))
+            run_stages(inputs, folder, task.overwrite or bool(changes), progress)
+
+    return replace(outcome_of(run), redone_for=changes)
 
 
 def _exit_with_parent() -> None:
@@ -86,7 +106,7 @@ def _serve(parent: Connection) -> None:
     def send_progress(stage: str, done: int, total: int | None) -> None:
         parent.send(_ProgressMessage(stage, done, total))
 
-    with suppress(EOFError):
+    with suppress(EOFError, ConnectionError):
         while True:
             task = parent.recv()
             parent.send(run_task(task, send_progress))
@@ -103,7 +123,7 @@ def run_here(tasks: Sequence[Task], progress: Progress) -> Iterator[tuple[int, O
         for index, task in enumerate(tasks):
             if process is None:
                 pipe, child_end = context.Pipe()
-                process = context.Process(target=_serve, args=(child_end,), daemon=True)
+                process = context.Process(target=_serve, args=(child_end,))
                 process.start()
                 child_end.close()
             try:
@@ -117,6 +137,8 @@ def run_here(tasks: Sequence[Task], progress: Progress) -> Iterator[tuple[int, O
             yield index, message
     finally:
         if process:
+            pipe.close()  # so that it ends by itself, and frees what its libraries hold
+            process.join(_EXIT_WAIT_S)
             process.kill()
             process.join()
 

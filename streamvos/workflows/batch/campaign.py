@@ -1,0 +1,139 @@
+"""The tables and the report over a campaign's transects, from their results folders and campaign.json."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+
+from streamvos.core.json_records import write_record
+from streamvos.ecology.site_change import change_table, site_table
+from streamvos.ecology.summary import CoverBasis
+from streamvos.formats.tables import write_table
+from streamvos.report.batch_page import write_batch_page
+from streamvos.report.wording import command_line, range_text
+from streamvos.store.campaign_file import CAMPAIGN_FILE, CampaignEntry, CampaignFile, is_batch_folder
+from streamvos.store.file_groups import BATCH
+from streamvos.store.output_folder import OutputFolder
+from streamvos.workflows.batch.comparability import plan_comparison, replicate_warnings
+from streamvos.workflows.batch.transect_table import (
+    WORKING_COLUMNS,
+    MeasuredTransect,
+    TransectFigures,
+    TransectRow,
+    long_table,
+    transect_table,
+)
+
+__all__ = ["Campaign", "Expedition", "campaign_lines", "is_batch_folder", "refresh_campaign", "transect_groups"]
+
+
+@dataclass(frozen=True)
+class Expedition:
+    """What a batch found."""
+
+    transects: pd.DataFrame
+    sites: pd.DataFrame
+    basis: CoverBasis
+    warnings: list[str]
+    report: Path
+
+    @property
+    def all_done(self) -> bool:
+        """Whether every transect has all its results, and was compared."""
+        return bool((self.transects["status"] == "done").all())
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """A batch's transects, each with its figures on one basis."""
+
+    folder: Path
+    rows: list[TransectRow]
+    basis: CoverBasis
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, folder: Path, entries: Sequence[CampaignEntry]) -> Self:
+        """Reads the transects' results, and decides which of them are compared, and on which basis."""
+        measured = [MeasuredTransect.read(entry, folder.absolute()) for entry in entries]
+        comparison = plan_comparison(
+            {index: each.summary for index, each in enumerate(measured) if each.summary and not each.problem}
+        )
+        rows = [
+            TransectRow(
+                each,
+                TransectFigures.of(each.summary, comparison.basis) if each.summary else None,
+                comparison.left_out.get(index, ""),
+            )
+            for index, each in enumerate(measured)
+        ]
+        return cls(folder, rows, comparison.basis, comparison.warnings)
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """Reads a finished batch."""
+        return cls.of(folder, CampaignFile.read(folder).transects)
+
+    @property
+    def groups(self) -> dict[Path, tuple[str, str]]:
+        """The site and date of each transect that counts, by its results folder."""
+        counted = (row.measured for row in self.rows if row.counted)
+        return {each.folder: (each.entry.site, each.entry.date) for each in counted}
+
+    def write(self, staging: Path) -> Expedition:
+        """Writes the tables, the page and campaign.json, to be published in the batch's folder."""
+        transects = transect_table(self.rows)
+        counted = transects[transects["counted"]]
+        warnings = [*self.warnings, *replicate_warnings(counted)]
+        sites = site_table(counted).assign(cover_basis=self.basis)
+        left_out = transects[~transects["counted"]].value_counts(["site", "date"])
+        sites["transects_left_out"] = [left_out.get(key, 0) for key in zip(sites["site"], sites["date"], strict=True)]
+        changes = change_table(counted).assign(cover_basis=self.basis)
+        write_table(transects.drop(columns=list(WORKING_COLUMNS)), staging / "transects.csv")
+        write_table(sites, staging / "sites.csv")
+        write_table(changes, staging / "changes.csv")
+        write_table(long_table(self.rows), staging / "cover_long.csv")
+        write_record(CampaignFile(transects=[row.measured.entry for row in self.rows]), staging / CAMPAIGN_FILE)
+        audit_command = command_line("audit", self.folder.absolute())
+        write_batch_page(staging, transects, sites, changes, self.basis, warnings, audit_command)
+        return Expedition(transects, sites, self.basis, warnings, self.folder / "report.html")
+
+
+def transect_groups(folder: Path) -> tuple[dict[Path, tuple[str, str]], CoverBasis]:
+    """Gives the site and date of each transect that counts in a batch, by its results folder; and their basis."""
+    campaign = Campaign.read(folder)
+    return campaign.groups, campaign.basis
+
+
+def refresh_campaign(folder: Path) -> Expedition:
+    """Writes a batch's tables and report again from its transects' results. It needs no manifest or video."""
+    CampaignFile.read(folder)
+    with OutputFolder(folder).replacing(BATCH, overwrite=True) as staging:
+        return Campaign.read(folder).write(staging)
+
+
+def _site_lines(sites: pd.DataFrame) -> Iterator[str]:
+    for site in sites.to_dict("records"):
+        name = f"{site['site']} {site['date']}".strip() or "All transects"
+        limits_pct = (site["model_ci95_low_pct"], site["model_ci95_high_pct"])
+        if pd.isna(site["cover_pct"]):
+            yield f"{name}: {range_text(limits_pct)}, too wide a range for one figure"
+        elif pd.isna(site["ci95_low_pct"]):
+            yield "{}: {:.1f}% ({:.1f} to {:.1f}% with model error alone)".format(name, site["cover_pct"], *limits_pct)
+        else:
+            interval = f"{site['ci95_low_pct']:.1f} to {site['ci95_high_pct']:.1f}%"
+            yield f"{name}: {site['cover_pct']:.1f}% ({interval} with model and sampling error)"
+
+
+def campaign_lines(expedition: Expedition) -> Iterator[str]:
+    """Words each site's cover, the command that narrows it, and how the transects fared."""
+    transects = expedition.transects
+    yield from _site_lines(expedition.sites)
+    counted = transects[transects["counted"]]
+    if (counted["cover_evidence"] != "audit").any() or expedition.sites["cover_pct"].isna().any():
+        yield f"To measure and narrow the model's error: {command_line('audit', expedition.report.parent)}"
+    counts = ", ".join(f"{count} {status}" for status, count in transects["status"].value_counts().items())
+    yield f"Transects: {counts}. Cover is by {expedition.basis}."
+    yield f"Report: {expedition.report}"
