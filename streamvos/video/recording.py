@@ -14,7 +14,7 @@ from streamvos.core.types import Array, Size
 from streamvos.video.dive_parts import common_recording, dive_name, parts_in, started_at
 from streamvos.video.file_reader import VideoFileReader
 from streamvos.video.frames import DecodedPicture, Frame
-from streamvos.video.gopro_chapters import in_chapter_order
+from streamvos.video.gopro_chapters import in_chapter_order, true_start
 from streamvos.video.photo_reader import PhotoReader
 from streamvos.video.photos import list_images
 from streamvos.video.trimming import FrameSelector, estimate_kept_frames, select_from, select_indices, select_kept
@@ -93,7 +93,7 @@ class Recording:
 
         header = self._reader.headers[0]
         self.frame_rate = header.frame_rate
-        self.filmed = started_at(self.dive) if self.dive else header.filmed
+        self.filmed = started_at(self.dive) if self.dive else true_start(self.paths[0], header.filmed)
         counts = [part.frame_count for part in self._reader.headers]
         self.expected_frames = sum(counts) if all(counts) and not one_clock else None
         """Of the whole recording, from the headers, which can be missing or wrong."""
