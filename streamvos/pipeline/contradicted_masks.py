@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from streamvos.core.classes import coral_ids
+import numpy as np
+
+from streamvos.config.mask_meaning import MaskMeaning
+from streamvos.core.classes import UNLABELLED, coral_ids
 from streamvos.core.errors import InputError, describe_error
-from streamvos.core.images import size_within
+from streamvos.core.images import resize_labels, size_of, size_within
+from streamvos.core.types import Array
 from streamvos.formats.masks.mask_set import source_path
 from streamvos.pipeline.inputs import RunInputs
 from streamvos.segmentation.mask_check import Agreement, Contradiction, MaskComparison
@@ -21,8 +25,7 @@ _PICTURE_PIXELS = 960 * 540
 _CAUSES = {
     Contradiction.INVERTED: "It seems to be inverted: coral must be white or coloured, on black",
     Contradiction.OFF_SEABED: (
-        "It seems to belong to another frame: {off_seabed:.0%} of what it marks is on water, or otherwise not seabed. "
-        "Put it in a folder, named by its frame's number"
+        "It seems to belong to another frame: {off_seabed:.0%} of what it marks is on water, or otherwise not seabed"
     ),
     Contradiction.EMPTY: "It marks no coral, where the model sees coral on {model_area:.0%} of the picture",
     Contradiction.FEW_COLONIES: (
@@ -37,10 +40,17 @@ _CAUSES = {
     ),
 }
 """Filled in from the fields of `Agreement`."""
+_CHECK_FRAME = "Check which frame it belongs to: in a folder, a mask is named by its frame's number."
+_REMEDIES = {
+    Contradiction.INVERTED: "Invert it and run again.",
+    Contradiction.OFF_SEABED: _CHECK_FRAME,
+    Contradiction.OTHER_FRAME: _CHECK_FRAME,
+}
 _CHOICE = (
-    "Correct the mask, or say what it means: `--mask-is complete` if the model is wrong and should learn from it, or "
+    "If the mask is right, say what it means: `--mask-is complete` if the model is wrong and should learn from it, or "
     "`--mask-is partial` if what is unmarked is unknown."
 )
+_EXPLAINED_BY_PARTIAL = (Contradiction.EMPTY, Contradiction.FEW_COLONIES)
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,12 @@ class Disagreement:
     file: Path
     frame: int
     comparison: MaskComparison
+    kind: Contradiction
     cause: str
+
+
+def _other_frames(others: Sequence[Disagreement]) -> str:
+    return f"Other frames whose masks do: {', '.join(str(other.frame) for other in others)}." if others else ""
 
 
 class ContradictedMaskError(InputError):
@@ -60,34 +75,66 @@ class ContradictedMaskError(InputError):
         """The message describes the first of the disagreements, and lists the frames of the others."""
         self.disagreements = disagreements
         first, *others = disagreements
-        sentences = [f"{first.file}: the mask of frame {first.frame} contradicts the model. {first.cause}."]
-        if others:
-            sentences.append(f"Other frames whose masks do: {', '.join(str(other.frame) for other in others)}.")
-        super().__init__(" ".join(filter(None, [*sentences, picture_note, _CHOICE])))
+        finding = f"{first.file}: the mask of frame {first.frame} contradicts the model. {first.cause}."
+        remedy = _REMEDIES.get(first.kind, "Correct it and run again.")
+        super().__init__(" ".join(filter(None, [finding, _other_frames(others), picture_note, remedy, _CHOICE])))
 
     def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
         """Crosses between processes as its message alone."""
         return InputError, (str(self),)
 
 
-def check_masks(inputs: RunInputs, propagator: Propagator, support_frames: Iterable[int]) -> None:
-    """Raises ContradictedMaskError if a support frame's mask contradicts the model, and nobody said what it means."""
-    both_know_coral = coral_ids(propagator.classes) and coral_ids(propagator.model.card.classes)
-    if inputs.options.mask_is or not both_know_coral:
-        return
+def can_contradict(propagator: Propagator) -> bool:
+    """Says whether both the user's classes and the model's have coral, which is all that is compared."""
+    return bool(coral_ids(propagator.classes) and coral_ids(propagator.model.card.classes))
+
+
+def labels_as_drawn(labels: Array, ignored: Array | None) -> Array:
+    """Makes what is to be ignored unlabelled, and leaves the rest of a mask as it is."""
+    return (
+        labels if ignored is None else np.where(resize_labels(ignored, size_of(labels)), np.uint8(UNLABELLED), labels)
+    )
+
+
+def find_disagreement(file: Path, frame: int, comparison: MaskComparison) -> Disagreement | None:
+    """Finds the likely cause, if a mask contradicts the model."""
+    agreement = Agreement.measure(comparison)
+    kind = agreement.contradiction
+    return Disagreement(file, frame, comparison, kind, _CAUSES[kind].format_map(vars(agreement))) if kind else None
+
+
+def describe_overruled(disagreements: Iterable[Disagreement], mask_is: MaskMeaning) -> list[str]:
+    """Words a warning of the contradictions that the user's answer does not explain. Empty if there are none."""
+    explained = _EXPLAINED_BY_PARTIAL if mask_is == "partial" else ()
+    unexplained = [disagreement for disagreement in disagreements if disagreement.kind not in explained]
+    if not unexplained:
+        return []
+    first, *others = unexplained
+    return [
+        f"The mask of frame {first.frame} contradicts the model, and was used because it was declared {mask_is}. "
+        f"{first.cause}. If so, the figures are wrong. {_other_frames(others)}".strip()
+    ]
+
+
+def check_masks(inputs: RunInputs, propagator: Propagator, support_frames: Iterable[int]) -> list[str]:
+    """Raises ContradictedMaskError if a support frame's mask contradicts the model, and nobody said what it means.
+
+    If someone did, it returns what the results must warn of.
+    """
+    if not can_contradict(propagator):
+        return []
     disagreements = []
     for frame in support_frames:
-        if inputs.drawn_in_editor(frame):
+        if frame not in inputs.masks or inputs.drawn_in_editor(frame):
             continue
-        labels = inputs.labels(frame)
-        assert labels is not None
-        comparison = propagator.compare_support(frame, labels)
-        agreement = Agreement.measure(comparison)
-        if contradiction := agreement.contradiction:
-            cause = _CAUSES[contradiction].format_map(vars(agreement))
-            disagreements.append(Disagreement(source_path(inputs.masks.sources[frame]), frame, comparison, cause))
+        comparison = propagator.compare_support(frame, labels_as_drawn(inputs.masks[frame], inputs.ignored))
+        if disagreement := find_disagreement(source_path(inputs.masks.sources[frame]), frame, comparison):
+            disagreements.append(disagreement)
+    if inputs.options.mask_is:
+        return describe_overruled(disagreements, inputs.options.mask_is)
     if disagreements:
         raise ContradictedMaskError(disagreements)
+    return []
 
 
 def show_disagreement(disagreement: Disagreement, inputs: RunInputs, folder: ResultsFolder) -> str:

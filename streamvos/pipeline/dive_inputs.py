@@ -58,7 +58,7 @@ def with_telemetry(options: RunOptions, recording: Recording) -> RunOptions:
         return options
     logged = options.updated(
         nav=[*options.nav, path],
-        nav_offset_s=options.nav_offset_s or 0,
+        nav_offset_s=None if options.nav else options.nav_offset_s or 0,
         video_start=options.video_start or recording.filmed,
     )
     try:
