@@ -78,17 +78,24 @@ def _feather(mask: Array) -> Array:
 
 
 def _random_crop(
-    photo: LabelledImage, rng: Generator, zooms: tuple[float, float], centred_on: Sequence[int] = ()
+    photo: LabelledImage,
+    rng: Generator,
+    zooms: tuple[float, float],
+    centred_on: Sequence[int] = (),
+    around_px: Array | None = None,
 ) -> tuple[Array, Array]:
     """Imitates another camera height and heading, by a random affine crop. Gives its RGB and labels.
 
     With `centred_on`, it imitates a downward camera over those classes. That has no up, so it is rotated freely.
+    With `around_px`, an x and y, the crop holds that pixel.
     """
     height, width = photo.labels.shape
     scale = _log_uniform(rng, *zooms) * _VIEW_WIDTH / width
     margin = np.minimum(np.array(_VIEW_SIZE) / scale, (width, height)) / 2 * 0.7
     candidates = rng.uniform(margin, (width, height) - margin, (16, 2))
     centre = next((xy for xy in candidates if photo.labels[int(xy[1]), int(xy[0])] in centred_on), candidates[0])
+    if around_px is not None:
+        centre = around_px + rng.uniform(-0.3, 0.3, 2) * _VIEW_HEIGHT / scale
     angle_deg = rng.uniform(-180, 180) if centred_on else rng.normal(0, 6)
     warp = cv2.getRotationMatrix2D(tuple(centre), angle_deg, scale)
     if centred_on:
@@ -323,14 +330,14 @@ def open_water_view(groups: LabelGroups, rng: Generator) -> LabelledImage:
     return LabelledImage(_degrade(_add_camera_defects(rgb, rng), rng), labels)
 
 
-def fine_tuning_view(photo: LabelledImage, rng: Generator) -> LabelledImage:
+def fine_tuning_view(photo: LabelledImage, rng: Generator, around_px: Array | None = None) -> LabelledImage:
     """Augments a photo mildly. Later footage is like the labelled, so colours are evidence and change little."""
     present = np.unique(photo.labels[::4, ::4])
     if len(present) > 1:
         present = present[present != UNLABELLED]
     target_class = int(rng.choice(present))
     centred_on = [target_class] if rng.random() < _TUNING.fine_tuning_downward_probability else []
-    rgb, labels = _random_crop(photo, rng, _FINE_TUNING_ZOOMS, centred_on)
+    rgb, labels = _random_crop(photo, rng, _FINE_TUNING_ZOOMS, centred_on, around_px)
     if rng.random() < _TUNING.fine_tuning_relight_probability:
         rgb = _relight(rgb, rng).astype(np.float32)
     else:
