@@ -1,12 +1,12 @@
 """Known intrinsics, from a JSON file."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from streamvos.core.errors import InputError, describe_invalid
+from streamvos.core.text_files import read_settings_json
 
 if TYPE_CHECKING:
     from streamvos.core.types import Size
@@ -20,6 +20,14 @@ _PARAMETER_COUNTS = {
     "OPENCV_FISHEYE": 8,
     "FULL_OPENCV": 12,
 }
+_PINHOLE_TERMS = ("fx", "fy", "cx", "cy")
+_DEEPREEFMAP_MODELS = {
+    "PINHOLE": ("PINHOLE", ()),
+    "RADIAL": ("OPENCV", ("k1", "k2", "p1", "p2")),
+    "OPENCV": ("OPENCV", ("k1", "k2", "p1", "p2")),
+    "OPENCV_FISHEYE": ("OPENCV_FISHEYE", ("k1", "k2", "k3", "k4")),
+}
+"""The COLMAP model for each of a profile's, and its terms of distortion."""
 
 
 class Intrinsics(BaseModel):
@@ -44,17 +52,24 @@ class Intrinsics(BaseModel):
 
 
 def _from_deepreefmap(profile: dict[str, Any]) -> dict[str, Any]:
+    """Converts to the COLMAP model that has two focal lengths and every term that the profile gives."""
+    model = profile["distorted"].get("model", "RADIAL")
+    if model not in _DEEPREEFMAP_MODELS:
+        raise ValueError(f"the model {model!r} is not one of {', '.join(_DEEPREEFMAP_MODELS)}")
+    colmap_model, terms = _DEEPREEFMAP_MODELS[model]
     params = profile["distorted"]["params"]
+    if unread := [name for name, value in params.items() if value and name not in (*_PINHOLE_TERMS, *terms)]:
+        raise ValueError(f"the model {model} has no {unread[0]}")
     width, height = profile["rectified_pinhole"]["image_size"]
-    values = [params[name] for name in ("fx", "fy", "cx", "cy", "k1", "k2")]
-    return {"model": "OPENCV", "width": width, "height": height, "params": [*values, 0, 0]}
+    values = [*(params[name] for name in _PINHOLE_TERMS), *(params.get(name, 0) for name in terms)]
+    return {"model": colmap_model, "width": width, "height": height, "params": values}
 
 
 def read_intrinsics(path: Path) -> Intrinsics:
     """Reads a COLMAP camera, alone or under "camera", or a DeepReefMap camera profile."""
     remedy = 'Write it like {"model": "RADIAL", "width": 1920, "height": 1080, "params": [f, cx, cy, k1, k2]}.'
     try:
-        found = json.loads(path.read_bytes())
+        found = read_settings_json(path)
         return Intrinsics.model_validate(
             _from_deepreefmap(found) if "distorted" in found else found.get("camera", found)
         )

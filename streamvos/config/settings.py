@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from streamvos.config.intrinsics import read_intrinsics
 from streamvos.config.recon_settings import ReconSettings
 from streamvos.core.errors import InputError, describe_invalid
+from streamvos.core.limits import check_settings_size
+from streamvos.core.text_files import read_text
 
 PRESETS = ("fast", "default", "accurate", "live")
 
@@ -39,11 +41,12 @@ class Settings(BaseModel):
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
+        check_settings_size(path)
+        return tomllib.loads(read_text(path))
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
-    except ValueError as error:
-        raise InputError(f"{path}: is not valid TOML in UTF-8 ({error}). Correct it and save it as UTF-8.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: is not valid TOML ({error}). Correct it.") from error
 
 
 def _merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:

@@ -4,8 +4,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from bs4 import UnicodeDammit
-
 from streamvos.core.limits import check_settings_size
 
 _ENCODINGS_WITHOUT_MARK = ["utf-8", "windows-1252"]
@@ -13,6 +11,8 @@ _ENCODINGS_WITHOUT_MARK = ["utf-8", "windows-1252"]
 
 def read_text(path: Path) -> str:
     """Reads UTF-8, Windows-1252, or whatever a byte-order mark names. Every line ends in a line feed."""
+    from bs4 import UnicodeDammit  # the command line imports this module, and starts quickly without it
+
     text = UnicodeDammit(path.read_bytes(), user_encodings=_ENCODINGS_WITHOUT_MARK).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

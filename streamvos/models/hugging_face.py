@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from streamvos.config.tuning.models import MODELS
@@ -125,7 +126,7 @@ def load_hub_model(folder: Path, name: str) -> tuple[ModelCard, nn.Module]:
         )
         preprocessor = json.loads(preprocessor_path.read_bytes()) if preprocessor_path.exists() else {}
         wrapped = _PreprocessedNetwork(network.to(torch.float32), preprocessor)
-    except (OSError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise InputError(
             f"{name}: is not a semantic-segmentation model with safetensors weights ({describe_error(error):.150})."
         ) from error

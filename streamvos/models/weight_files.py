@@ -46,19 +46,24 @@ class HubModel:
         """Finds the model's folder. It is downloaded only if it is nowhere on this computer, so a ship never waits."""
         if found := self._local_folder():
             return found
-        from huggingface_hub import hf_hub_download
-        from huggingface_hub.errors import EntryNotFoundError
-
         try:
-            for name in self.optional:
-                with suppress(EntryNotFoundError):
-                    hf_hub_download(self.repository, name, revision=self.revision)
-            downloads = [Path(hf_hub_download(self.repository, name, revision=self.revision)) for name in self.files]
-        except (OSError, EntryNotFoundError, ValueError) as error:
+            return self._download()
+        except Exception as error:  # the hub's HTTP and Xet clients each have errors of their own, with no common base
             raise InputError(
                 f"{self.repository}: is not on this computer, and its {' and '.join(self.files)} could not be "
-                "downloaded from huggingface.co. Run `streamvos doctor` with internet access."
+                f"downloaded whole from huggingface.co ({type(error).__name__}). "
+                "Run `streamvos doctor` with internet access."
             ) from error
+
+    def _download(self) -> Path:
+        from huggingface_hub import hf_hub_download, logging
+        from huggingface_hub.errors import RemoteEntryNotFoundError
+
+        logging.set_verbosity_error()  # it would report each of its retries
+        for name in self.optional:
+            with suppress(RemoteEntryNotFoundError):
+                hf_hub_download(self.repository, name, revision=self.revision)
+        downloads = [Path(hf_hub_download(self.repository, name, revision=self.revision)) for name in self.files]
         return downloads[-1].parent
 
 

@@ -6,6 +6,7 @@ from PIL import Image
 from streamvos import InputError
 from streamvos.formats.masks.mask_image import write_mask
 from streamvos.formats.masks.user_masks import UserMasks, find_sidecar_masks
+from streamvos.video.recording import Recording
 
 SIZE = (320, 180)
 SHAPE = cv2.circle(np.zeros(SIZE[::-1], np.uint8), (100, 90), 60, 1, -1)
@@ -51,6 +52,39 @@ def test_blends_of_colours_make_no_extra_class(tmp_path, name):
     assert len(masks.classes) == 3
     assert np.mean(masks[0] != CLASSES) < 0.01
     assert not (masks[0][:, :90] == 2).any()  # half-way between red and black looks like the dark red class
+
+
+@pytest.mark.parametrize(("white", "stray"), [(255, 1), (255, 9), (255, 128), (1, 40), (1, 200)])
+def test_a_stray_grey_pixel_changes_nothing(tmp_path, white, stray):
+    levels = SHAPE * np.uint8(white)
+    levels[5, 5] = levels[90, 100] = stray
+    Image.fromarray(levels).save(tmp_path / "a.png")
+    masks = UserMasks(tmp_path / "a.png", SIZE)
+    assert len(masks.classes) == 1
+    assert np.array_equal(masks[0], SHAPE)
+
+
+@pytest.mark.parametrize("black", [np.s_[np.r_[:20, -20:0], :], np.s_[:, np.r_[:30, -30:0]], SHAPE == 0])
+def test_video_black_is_background(tmp_path, black):
+    levels = SHAPE * 255
+    levels[black] = 16
+    Image.fromarray(levels).save(tmp_path / "a.png")
+    assert np.array_equal(UserMasks(tmp_path / "a.png", SIZE)[0], SHAPE)
+
+
+def test_grey_16_is_a_class_where_it_is_no_bar(tmp_path):
+    labels = np.array([0, 16, 255, 2], np.uint8)[CLASSES]
+    Image.fromarray(labels).save(tmp_path / "a.png")
+    assert np.array_equal(UserMasks(tmp_path / "a.png", SIZE)[0], labels)
+
+
+def test_each_photos_mask_may_have_that_photos_shape(tmp_path):
+    for folder in ("photos", "masks"):
+        (tmp_path / folder).mkdir()
+    for name, mask in (("wide.png", SHAPE), ("upright.png", SHAPE.T)):
+        Image.fromarray(COLOURS[mask]).save(tmp_path / "photos" / name)
+        write_mask(tmp_path / "masks" / name, mask)
+    assert len(UserMasks.for_recording(tmp_path / "masks", Recording([tmp_path / "photos"]))) == 2
 
 
 def test_a_colour_is_the_same_class_in_every_frame(tmp_path):

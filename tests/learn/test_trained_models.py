@@ -17,6 +17,7 @@ from streamvos.formats.annotations.imageclef import read_submission
 from streamvos.formats.datasets.reader import read_dataset
 from streamvos.formats.masks.mask_image import read_mask_image, write_mask
 from streamvos.learn.leakage import was_trained_on
+from streamvos.models.card import Role
 from streamvos.models.model import Model
 
 
@@ -143,6 +144,25 @@ def test_a_hugging_face_model_is_the_recogniser(short_video, quick, tmp_path, wi
     results = streamvos.run(short_video, out=tmp_path / "out", model=tmp_path / "segformer", no_3d=True, config=quick)
     assert results.summary["cover_by_travel_pct"] == cover_pct
     assert results.summary["coral_means"] == "the class acropora alive"
+
+
+def test_numbers_for_labels_are_coralscapes_ids_only_in_its_models(tmp_path):
+    network = SegformerForSemanticSegmentation(tiny_segformer([str(number) for number in range(40)]))
+    network.save_pretrained(folder := tmp_path / "segformer-b2-finetuned-coralscapes")
+    card = Model.load(folder).card
+    ids_of = {role: [index for index, own in enumerate(card.roles.values()) if own == role] for role in Role}
+    assert ids_of[Role.CORAL] == [4, 6, 16, 17, 19, 21, 22, 25, 27, 28, 31, 33, 34, 36]
+    assert ids_of[Role.NOT_SEABED] == [2, 7, 8, 9, 13, 14, 15]
+
+    folder = folder.rename(tmp_path / "other")
+    with pytest.raises(streamvos.InputError, match="Replace each null"):
+        Model.load(folder)
+    listed = {"classes": [{"name": "hard coral", "includes": ["4", "6"]}], "background": ["*"]}
+    (folder / "classes.json").write_text(json.dumps(listed))
+    assert np.flatnonzero(Model.load(folder).card.class_ids).tolist() == [4, 6]
+    (folder / "classes.json").write_text('["hard coral"]')
+    with pytest.raises(streamvos.InputError, match="'hard coral' matches no label"):
+        Model.load(folder)
 
 
 def test_models_that_cannot_be_trusted_are_refused(tmp_path):

@@ -19,6 +19,12 @@ class PaintedMaskTuning:
     """A flat pixel this close to a class's colour counts towards `min_exact_share`. More accepts noisier masks."""
     min_exact_share: float = 0.25
     """Under this share of such pixels, an image is refused as a photo. More also refuses finely detailed masks."""
+    video_black_levels: tuple[int, int] = (14, 18)
+    """Grey bars in this range are black, not a class with that id. Wider tolerates noisier bars, and risks more ids."""
+    max_stray_px: int = 20
+    """A grey level with no more pixels than this is a slip, not a class. More also drops a class's last specks."""
+    min_background_share: float = 0.01
+    """With less black than this, such pixels are labelled points, and are kept. More keeps more slips too."""
     faintest_stroke_level: int = 96
     """With no flat colour but black, a brighter pixel is a thin stroke. Less finds fainter strokes, and noise."""
     interior_colour_levels: int = 48

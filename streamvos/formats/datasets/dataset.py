@@ -19,6 +19,8 @@ class LabelledImage:
     rgb: Array
     labels: Array
     """(height, width) uint8: each pixel's class, or UNLABELLED."""
+    points: Array | None = None
+    """(n, 3): x, y and class id, if `labels` are only discs round these points."""
 
     @classmethod
     def of(cls, picture: Picture, labels: Array, name: Path | str, square_size: Size | None = None) -> Self:
@@ -40,11 +42,13 @@ class ImageGroup:
     """Reads the images with these ascending indices, each below `count`."""
     video: tuple[Path, Path] | None = None
     """Its frames and its masks, if it is one."""
+    points: Sequence[Sequence[int]] = ()
+    """For each image, the class id of each of its points on the seabed, if that is how it is labelled."""
 
     @classmethod
-    def of_photo(cls, path: Path, read_photo: Callable[[], LabelledImage]) -> Self:
+    def of_photo(cls, path: Path, read_photo: Callable[[], LabelledImage], points: Sequence[int] = ()) -> Self:
         """Makes a group of one photo, which is read on demand."""
-        return cls(path.stem, 1, lambda indices: (read_photo() for _ in indices))
+        return cls(path.stem, 1, lambda indices: (read_photo() for _ in indices), points=[points] if points else ())
 
 
 @dataclass(frozen=True)

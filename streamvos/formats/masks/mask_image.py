@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
@@ -91,12 +92,46 @@ def _from_grey_levels(image: Image.Image) -> MaskImage | None:
     colours = {colour if isinstance(colour, tuple) else (colour,) * 3 for _, colour in histogram}
     if not colours or any(len(set(colour)) > 1 for colour in colours):
         return None
-    greys = {colour[0] for colour in colours}
-    levels = np.asarray(image.getchannel(0))
+    levels = _without_stray_pixels(_without_video_black(np.asarray(image.getchannel(0))))
+    greys = set(np.flatnonzero(_histogram(levels)).tolist())
     if greys <= {0, 255}:
         return MaskImage((levels > 0).view(np.uint8), (_WHITE,) if 255 in greys else ())
     too_dark_for_paint = max(greys - {UNLABELLED}) <= _TUNING.same_colour_levels
     return MaskImage(levels) if too_dark_for_paint or max(greys) <= MAX_CLASSES else None
+
+
+def _histogram(levels: Array) -> Array:
+    return cv2.calcHist([levels], [0], None, [256], [0, 256]).ravel()
+
+
+def _without_video_black(levels: Array) -> Array:
+    """Zeroes a video's black, which is near level 16, where it is the ground of a white shape or fills opposite bars."""
+    black = cv2.inRange(levels, *_TUNING.video_black_levels) > 0
+    if not black.any():
+        return levels
+    if (black | (levels == 255)).all():
+        return np.where(black, np.uint8(0), levels)
+    bars = _bars(black.all(1))[:, None] | _bars(black.all(0))
+    return np.where(bars, np.uint8(0), levels) if (bars == black).all() else levels
+
+
+def _bars(is_black: Array) -> Array:
+    """Marks the runs of black rows or columns at the two ends, if both have one."""
+    leading = np.logical_and.accumulate(is_black)
+    trailing = np.logical_and.accumulate(is_black[::-1])[::-1]
+    return (leading | trailing) & is_black[0] & is_black[-1]
+
+
+def _without_stray_pixels(levels: Array) -> Array:
+    """Gives the few pixels of a level that is neither black nor white the median of their neighbours."""
+    counts = _histogram(levels)
+    is_stray = (counts > 0) & (counts <= _TUNING.max_stray_px)
+    is_stray[[0, 255]] = False
+    is_stray[1] &= counts[255] > 0  # with no white, 1 is the usual id of coral, however little there is
+    if not is_stray.any() or counts[0] < _TUNING.min_background_share * levels.size:  # as in a mask of single points
+        return levels
+    stray = is_stray[levels]
+    return np.where(stray, cv2.medianBlur(np.where(stray, np.uint8(0), levels), 3), levels)
 
 
 def _from_colours(path: Path, rgb: Array) -> MaskImage:
