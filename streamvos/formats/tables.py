@@ -90,14 +90,14 @@ def read_records(path: Path, needed: set[str]) -> dict[int, dict[str, str]] | No
     return {line: blank | dict(zip(keys, map(str.strip, row), strict=False)) for line, row in table.rows.items()}
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: pd.DataFrame, path: Path, for_excel: bool = True) -> None:
     """Writes a CSV file that a spreadsheet opens safely, with its numbers rounded."""
     table = table.round({name: _DECIMALS.get(name, _DEFAULT_DECIMALS) for name in table})
     text_columns = {name: table[name].map(_escape_formula) for name in table.select_dtypes(exclude=["number", "bool"])}
     escaped = table.assign(**text_columns).rename(columns=_escape_formula)
     text = escaped.to_csv(index=False, float_format="%.12g", lineterminator="\n")
-    # Excel reads UTF-8 as such only after a byte-order mark, which plain ASCII does better without.
-    write_text(path, text if text.isascii() else "\ufeff" + text)
+    # Excel reads UTF-8 as such only after a byte-order mark, which other programs take for part of a heading.
+    write_text(path, "\ufeff" + text if for_excel and not text.isascii() else text)
 
 
 def _escape_formula(value: object) -> object:
