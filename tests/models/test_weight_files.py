@@ -27,6 +27,7 @@ class HangsUp(BaseHTTPRequestHandler):
 def test_a_download_that_breaks_off_is_one_line(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr("time.sleep", lambda _: None)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 10)
     with HTTPServer(("127.0.0.1", 0), HangsUp) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         local = partial(
