@@ -18,7 +18,7 @@ class HangsUp(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
 
-    do_HEAD = do_GET  # noqa: N815
+    do_HEAD = do_GET
 
     def log_message(self, *_):
         pass

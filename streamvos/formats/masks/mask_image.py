@@ -105,7 +105,7 @@ def _histogram(levels: Array) -> Array:
 
 
 def _without_video_black(levels: Array) -> Array:
-    """Zeroes a video's black, which is near level 16, where it is the ground of a white shape or fills opposite bars."""
+    """Zeroes a video's black, near level 16, where it is the ground of a white shape or fills opposite bars."""
     black = cv2.inRange(levels, *_TUNING.video_black_levels) > 0
     if not black.any():
         return levels
