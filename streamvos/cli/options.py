@@ -75,7 +75,7 @@ class Masks:
 
 
 @dataclass
-class Scale:
+class ScaleSources:
     """The sources of scale and position."""
 
     nav: Annotated[list[Path] | None, _scale("--nav", "FILE", "CSV, GPX or .tlog. Repeat for several.")] = None
@@ -83,6 +83,7 @@ class Scale:
         float | None, _scale("--nav-offset", "SECONDS", "How far the log's clock is ahead of the video's.")
     ] = None
     nav_units: Annotated[str | None, _scale("--nav-units", "m|ft", "For lengths whose heading names no unit.")] = None
+    nav_system: Annotated[int | None, _scale("--nav-system", "ID", "Which vehicle of a .tlog, if it asks.")] = None
     video_start: Annotated[
         datetime | None,
         _scale("--video-start", "TIME", "Like 2024-08-15T14:03:22+02:00.", parser=datetime.fromisoformat),
@@ -94,7 +95,22 @@ class Scale:
     laser_spacing_m: Annotated[float | None, _scale("--lasers", "METRES", "The distance between two laser dots.")] = (
         None
     )
+
+
+@dataclass
+class Scale(ScaleSources):
+    """Those sources, and the lens that a 3D model is made with."""
+
     intrinsics: Annotated[Path | None, _scale("--intrinsics", "FILE", "JSON calibration of the camera.")] = None
+
+
+@dataclass
+class Forget:
+    """What was given before, and is taken back."""
+
+    forget: Annotated[
+        list[str] | None, _scale("--forget", "OPTION", "Take back one that was given before, like length or nav.")
+    ] = None
 
 
 @dataclass

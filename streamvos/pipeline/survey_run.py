@@ -13,7 +13,7 @@ from streamvos.config.settings import with_config, with_intrinsics
 from streamvos.core.digests import files_digest
 from streamvos.core.progress import Progress, no_progress
 from streamvos.pipeline.inputs import RunInputs
-from streamvos.pipeline.navigation import check_navigation
+from streamvos.pipeline.navigation import check_navigation, check_new_scale
 from streamvos.pipeline.stages import ModelRequest, finish_results, run_stages
 from streamvos.store.input_files import find_logs, reopen_source, with_videos
 from streamvos.store.reader import MaskStore
@@ -64,7 +64,7 @@ def locked_store(folder: ResultsFolder) -> Iterator[MaskStore]:
 def _with_survey(store: MaskStore, **changes: Any) -> MaskStore:
     survey = store.attributes.survey.updated(**changes)
     digests = store.attributes.inputs
-    if changes.get("nav") is not None:
+    if changes.get("nav") is not None or not survey.nav:
         digests = digests | {"navigation": files_digest(survey.nav)}
     return store.with_attributes(store.attributes.updated(survey=survey, inputs=digests))
 
@@ -84,7 +84,7 @@ def reconstruct(
         settings = with_config(store.attributes.settings, Path(config) if config else None)
         recon = with_intrinsics(settings, Path(intrinsics) if intrinsics else None).recon
         check_intrinsics(recon.intrinsics, recording.square_size)
-        if survey.get("nav") is None:
+        if survey.get("nav") is None and store.attributes.survey.updated(**survey).nav:
             survey["nav"] = find_logs(store, allow_edited=True)
         check_navigation(store.attributes.survey.updated(**survey), recording)
         store = _with_survey(store, **survey)
@@ -99,7 +99,9 @@ def report(path: PathArg, progress: Progress = no_progress, **survey: Any) -> Re
     """Writes the tables, figures and report again, from the stored masks and model."""
     folder = ResultsFolder(Path(path))
     with locked_store(folder) as store:
-        finish_results(_with_survey(store, **survey), folder, None, progress)
+        changed = _with_survey(store, **survey)
+        check_new_scale(store, changed)
+        finish_results(changed, folder, None, progress)
     return open_results(path)
 
 

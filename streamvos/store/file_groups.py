@@ -75,7 +75,7 @@ REPORT = FileGroup(
     "report",
     (
         *("summary.json", "coverage.csv", "transect.csv", "patches.csv", "patches.geojson", "report.html"),
-        *("coverage.png", "coverage.svg", "map.svg", "sizes.svg", "rugosity.svg"),
+        *("coverage.png", "coverage.svg", "map.svg", "track.svg", "sizes.svg", "rugosity.svg"),
     ),
 )
 POINT_COUNTS = FileGroup("point counts", ("points.csv", "points.png", "points.svg"))

@@ -69,6 +69,10 @@ class ModelDescription(BaseModel):
     audit_rounds: list[str] = []
     """Those whose answers it was trained on, and which so cannot judge it."""
     user_points: PortablePath | None = None
+    codes: dict[int, str] = {}
+    """The user's commonest label for each class id, 0 and NOT_SEABED, in those points."""
+    points_name_classes: bool = True
+    """If not, their labels say only what is coral, other seabed and not seabed."""
     user_masks: PortablePath | None = None
     mask_is: MaskMeaning | None = None
     """What the user said that the masks mean, if anything."""
