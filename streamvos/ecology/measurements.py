@@ -1,13 +1,14 @@
 """Every figure of a survey, from its stored masks and its 3D model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from recon.model_info import ModelInfo
 from streamvos.ecology.audit_estimate import AuditOutcome, estimate_from_audit
-from streamvos.ecology.cover import SurveyCover, TransectCover, measure_cover
+from streamvos.ecology.cover import SurveyCover, TransectCover, measure_cover, per_frame_cover_pct
 from streamvos.ecology.damage import (
     assess_damage,
     estimate_frames_lost,
@@ -17,12 +18,13 @@ from streamvos.ecology.damage import (
 )
 from streamvos.ecology.label_suggestions import frames_to_label
 from streamvos.ecology.model_error import ModelError, assess_model_error
+from streamvos.ecology.photo_survey import photo_sampling_interval, survey_layout
 from streamvos.ecology.planar_area import CM2_PER_M2, ModelMeasures, measure_model
 from streamvos.ecology.rounding import rounded, rounded_interval
 from streamvos.ecology.sampling_interval import sampling_interval
 from streamvos.ecology.steps import step_edges
-from streamvos.ecology.summary import DamageSummary, Interval, ModelOrigin, StageTimings, Summary
-from streamvos.ecology.tables import coverage_table, patch_table, transect_table
+from streamvos.ecology.summary import DamageSummary, Interval, Layout, ModelOrigin, StageTimings, Summary
+from streamvos.ecology.tables import coverage_table, patch_table, transect_table, with_photo_names
 from streamvos.ecology.warnings import (
     audit_warnings,
     damage_warnings,
@@ -31,7 +33,7 @@ from streamvos.ecology.warnings import (
     video_warnings,
     weight_warnings,
 )
-from streamvos.store.cover_interval import CoverEstimate, estimate_fields
+from streamvos.store.cover_interval import CoverEstimate, estimate_fields, seabed_weights
 from streamvos.store.reader import MaskStore
 from streamvos.trajectory.along_track import AlongTrack
 from streamvos.trajectory.scale import NavigationLoader, SurveyScale, scale_survey
@@ -75,24 +77,37 @@ def measure_survey(
         step_areas=model.step_areas if model else None,
         model_is_whole=model is not None and model.represents_survey,
     )
+    layout = survey_layout(store, model)
+    if layout == "photos":
+        cover = replace(cover, basis="photo")
     damage = assess_damage(store, undamaged)
     error = assess_model_error(cover, series, classes, undamaged.frame_weights, scale.track)
     quoted_cover = cover.withheld() if too_damaged(damage) else cover  # the tables keep what is undamaged
     quoted_error = error.withheld() if too_damaged(damage) else error
     audit = estimate_from_audit(store, audit_file)
     suggested_frames = frames_to_label(undamaged, series.labelled)
+    on_track = layout == "transect"
+    coverage = with_photo_names(
+        coverage_table(series, classes, scale.track, error.frame_limits_pct), store.attributes.source
+    )
+    steps = transect_table(cover.headline, scale.track, model, error.step_limits_pct)
 
     return Measurements(
-        summary=_summarise(store, scale, model, quoted_cover, quoted_error, damage, audit, suggested_frames),
-        coverage=coverage_table(series, classes, scale.track, error.frame_limits_pct),
-        transect=transect_table(cover.headline, scale.track, model, error.step_limits_pct),
+        summary=_summarise(store, layout, scale, model, quoted_cover, quoted_error, damage, audit, suggested_frames),
+        coverage=coverage if on_track else coverage.assign(distance_m=np.nan),
+        transect=steps if on_track else steps[:0],
         patches=patch_table(model, classes) if model else None,
         track=scale.track,
         model=model,
     )
 
 
-def _sampling_interval(cover: TransectCover, track: AlongTrack) -> Interval | None:
+def _sampling_interval(cover: TransectCover, track: AlongTrack, store: MaskStore, layout: Layout) -> Interval | None:
+    if layout == "views":
+        return None
+    if layout == "photos":
+        weights = seabed_weights(store.series, store.odometry.frame_weights)
+        return photo_sampling_interval(per_frame_cover_pct(store.series, cover.classes), weights)
     step_starts = step_edges(track)[:-1]
     return sampling_interval(cover.cover_pct, step_starts, cover.step_cover_pct, cover.step_seabed, track.view_length)
 
@@ -108,6 +123,7 @@ def _origin(info: ModelInfo) -> ModelOrigin:
 
 def _summarise(
     store: MaskStore,
+    layout: Layout,
     scale: SurveyScale,
     model: ModelMeasures | None,
     cover: SurveyCover,
@@ -121,7 +137,7 @@ def _summarise(
     series = store.series
     track = scale.track
     headline = cover.headline
-    headline_interval = _sampling_interval(headline, track)
+    headline_interval = _sampling_interval(headline, track, store, layout)
     metric_model = model if model and model.metric else None
     audited = audit.estimate.summary(headline_interval, headline.cover_pct) if audit.estimate else None
     estimate = CoverEstimate(audited.cover_pct, audited.ci95_pct, "audit") if audited else error.headline
@@ -136,7 +152,7 @@ def _summarise(
         cover_by_travel_pct=rounded(cover.by_travel.cover_pct),
         cover_by_area_pct=rounded(cover.by_area.cover_pct) if cover.by_area else None,
         cover_by_class_pct=_rounded_class_pct(headline),
-        cover_by_travel_ci95_pct=rounded_interval(_sampling_interval(cover.by_travel, track)),
+        cover_by_travel_ci95_pct=rounded_interval(_sampling_interval(cover.by_travel, track, store, layout)),
         cover_by_travel_model_ci95_pct=error.by_travel.ci95_pct if error.by_travel else None,
         cover_by_travel_class_pct=_rounded_class_pct(cover.by_travel),
         bleached_share_pct=rounded(headline.bleached_share_pct),
@@ -147,7 +163,7 @@ def _summarise(
         frames_to_label=suggested_frames,
         scale_source=scale.source,
         scale_uncertainty_pct=rounded(scale.uncertainty_pct),
-        length_m=rounded(track.length, 3) if track.scale_source else None,
+        length_m=rounded(track.length, 3) if track.scale_source and layout == "transect" else None,
         belt_width_m=attributes.survey.belt_width_m if metric_model else None,
         area_m2=rounded(metric_model.step_areas.sum(), 3) if metric_model else None,
         patches=len(model.foreground_patches(attributes.classes)) if model else None,
@@ -165,6 +181,7 @@ def _summarise(
         gaps_s=find_gaps_s(attributes.source, series),
         trim=attributes.source.trim if attributes.source.trim.cuts else None,
         live=attributes.live,
+        layout=layout,
         warnings=[
             *video_warnings(attributes, series),
             *mask_warnings(attributes, series, store.odometry),

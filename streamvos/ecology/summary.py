@@ -12,8 +12,10 @@ from streamvos.config.mask_meaning import MaskMeaning
 from streamvos.config.trim import Trim
 from streamvos.store.provenance import CoverEvidence, Provenance
 
-CoverBasis = Literal["area", "travel"]
-"""What weights the seabed in a cover: its planar area in the 3D model, or the new seabed that each frame brings."""
+CoverBasis = Literal["area", "travel", "photo"]
+"""What weights the seabed: its planar area in the 3D model, the new seabed that each frame brings, or each photo."""
+Layout = Literal["transect", "photos", "views"]
+"""How the pictures lie: along a track; apart, as replicates; or overlapping with no track, as in an orbit."""
 Interval = tuple[float, float]
 """The lower and upper limit."""
 
@@ -166,6 +168,8 @@ class Summary(_Frozen):
     """The stretches that the user chose. None for the whole recording."""
     live: dict[str, int | None] | None = None
     """How the analysis kept up, if this was a live dive."""
+    layout: Layout = "transect"
+    """Only a transect has a length and steps."""
     warnings: list[str]
     """What to know before quoting a figure."""
     timings_s: StageTimings

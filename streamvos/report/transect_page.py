@@ -16,6 +16,7 @@ from streamvos.report.embedding import embed_jpeg, render, save_and_embed_svg, s
 from streamvos.report.example_frames import peaks_and_troughs
 from streamvos.report.model_views import BACKDROP, Mosaic, PreviewCloud
 from streamvos.report.overlay import overlay
+from streamvos.report.photo_section import draw_photo_section
 from streamvos.report.wording import audit_command
 from streamvos.store.reader import MaskStore
 from streamvos.store.thumbnails import read_thumbnail, thumbnail_frames
@@ -83,17 +84,28 @@ def _draw_model(
     )
 
 
+def _cover_section(out: Path, store: MaskStore, figures: Measurements, thumbnails: Path) -> dict[str, Any]:
+    """Draws the cover along the transect or, where there is none, picture by picture."""
+    if figures.summary.layout != "transect":
+        return {"photos": draw_photo_section(out, store, figures, thumbnails)}
+    rows_with_thumbnails = [store.row(frame) for frame in thumbnail_frames(thumbnails) if frame in store]
+    examples = peaks_and_troughs(figures, rows_with_thumbnails)
+    pictures = [overlay(read_thumbnail(thumbnails, example.frame), store.labels(example.frame)) for example in examples]
+    curve = plots.cover_curve(figures, store.attributes.classes, examples)
+    save_figure(curve, out / "coverage.png")
+    return {
+        "metric": figures.track.scale_source is not None,
+        "curve": save_and_embed_svg(curve, out / "coverage.svg"),
+        "examples": list(zip(examples, map(embed_jpeg, pictures), strict=True)),
+    }
+
+
 def write_transect_page(
     out: Path, store: MaskStore, figures: Measurements, model_folder: Path | None, thumbnails: Path, home: Path
 ) -> None:
     """Writes report.html, and each of its plots as a file of its own. `home` is where the user finds them."""
     classes = store.attributes.classes
     model = figures.model
-    rows_with_thumbnails = [store.row(frame) for frame in thumbnail_frames(thumbnails) if frame in store]
-    examples = peaks_and_troughs(figures, rows_with_thumbnails)
-    pictures = [overlay(read_thumbnail(thumbnails, example.frame), store.labels(example.frame)) for example in examples]
-    curve = plots.cover_curve(figures, classes, examples)
-    save_figure(curve, out / "coverage.png")
     page = render(
         "report.html",
         summary=figures.summary,
@@ -101,9 +113,7 @@ def write_transect_page(
         attributes=store.attributes,
         size=store.size,
         colours=[css_colour(c.id) for c in classes],
-        metric=figures.track.scale_source is not None,
-        curve=save_and_embed_svg(curve, out / "coverage.svg"),
-        examples=list(zip(examples, map(embed_jpeg, pictures), strict=True)),
+        **_cover_section(out, store, figures, thumbnails),
         info=model.info if model else None,
         model=_draw_model(out, model_folder, figures, model, classes) if model and model_folder else None,
     )
