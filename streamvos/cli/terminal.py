@@ -132,8 +132,11 @@ def _cover_lines(summary: Summary, folder: Path) -> Iterator[str]:
 def show_outcome(results: Results, wanted_model: bool) -> None:
     """Prints the warnings, the cover and where the report is. Exits as partly done if a wanted model is lacking."""
     from streamvos.ecology.summary import Summary
+    from streamvos.report.navigation_wording import navigation_lines
 
     summary = Summary.model_validate(results.summary)
+    for line in navigation_lines(summary.navigation):
+        typer.echo(line, err=True)
     for warning in summary.warnings:
         typer.echo(f"Warning: {warning}", err=True)
     for line in _cover_lines(summary, results.path):

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from streamvos.config.mask_meaning import MaskMeaning
 from streamvos.config.trim import Trim
+from streamvos.core.navigation_record import NavigationRecord, ScaleCheck
 from streamvos.store.provenance import CoverEvidence, Provenance
 
 CoverBasis = Literal["area", "travel", "photo"]
@@ -129,9 +130,13 @@ class Summary(_Frozen):
     frames_to_label: list[int]
     """A few frames, spread evenly over the seabed that has no labels."""
     scale_source: str | None
-    """What gave the metres: navigation, length, altitude or lasers. None if lengths are relative."""
+    """What gave the metres: navigation, length, altitude or lasers, or several if segments differ. None if relative."""
     scale_uncertainty_pct: float | None
-    """Of lengths, at 95%. None for a figure that the user gave."""
+    """Of lengths, at 95%."""
+    scale_checks: list[ScaleCheck] = []
+    """What each source of scale gave."""
+    navigation: NavigationRecord | None = None
+    """What was read from the logs, and how they were put on the video's clock."""
     length_m: float | None
     """Of the camera's path, without sway and backing up."""
     belt_width_m: float | None

@@ -49,8 +49,13 @@ def mask_warnings(attributes: StoreAttributes, series: FrameSeries, odometry: Od
     if without_seabed:
         yield f"{without_seabed} of {len(series.frame)} frames show no seabed and are left out of the cover."
     novelty = np.average(series.novelty, weights=odometry.frame_weights * series.seabed_px)
+    yield from novelty_warnings(float(novelty), has_masks=bool(series.labelled.any()))
+
+
+def novelty_warnings(novelty: float, has_masks: bool) -> Iterator[str]:
+    """Warns if much of the seabed is out of the model's distribution."""
     if novelty > _TUNING.max_novelty:
-        known = "the model's training frames" + (" or your masks" if series.labelled.any() else "")
+        known = "the model's training frames" + (" or your masks" if has_masks else "")
         yield (
             f"About {novelty:.0%} of this seabed is unlike anything in {known}, so the masks may be poor there. "
             "Check the overlay, and label a few frames of it."
