@@ -11,12 +11,10 @@ from recon.dense.posed_views import DepthView, SubModelViews
 from recon.dense.stereo import StereoImage, estimate_depth
 from recon.workspace import Workspace
 from streamvos.config.recon_settings import Masking, ReconSettings
-from streamvos.config.tuning.reconstruction import RECONSTRUCTION
 from streamvos.core.images import size_within
 from streamvos.core.progress import Progress
 from streamvos.core.threads import WORKERS, parallel_map, torch_thread_pool
 
-_STEREO = RECONSTRUCTION.stereo
 _CACHED_STEREO_IMAGES = 32
 
 
@@ -38,9 +36,7 @@ def measure_depth_maps(
 
     def measure(index: int) -> DepthView:
         view = views[index]
-        # Where the vehicle flies higher than usual, all that it sees is far, and is still wanted.
-        near_depth = float(np.quantile(view.sparse_points[:, 2], _STEREO.near_depth_quantile))
-        max_depth = _STEREO.max_depth_ranges * max(sub_model.usual_range, near_depth)
+        max_depth = view.max_depth(sub_model.usual_range)
 
         def save_depth(path: Path) -> None:
             np.save(path, estimate_depth(views, index, image_of, max_depth).astype(np.float16))

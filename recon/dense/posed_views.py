@@ -77,6 +77,12 @@ class PosedView:
         """The camera's position, in world axes."""
         return np.linalg.inv(self.camera_from_world)[:3, 3]
 
+    def max_depth(self, usual_range: float) -> float:
+        """Gives the depth beyond which it is not used, from its sub-model's usual range."""
+        # Where the vehicle flies higher than usual, all that it sees is far, and is still wanted.
+        near_depth = float(np.quantile(self.sparse_points[:, 2], _TUNING.near_depth_quantile))
+        return _TUNING.max_depth_ranges * max(usual_range, near_depth)
+
     def grey(self) -> Array:
         """Reads the undistorted picture, in grey."""
         return remap(to_grey(self.folder.rgb(self.frame)), self.pinhole.to_distorted)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from recon.dense.surface import Legend
 from recon.sparse.keyframe_selection import MaskedFrame
 from recon.workspace import Workspace
 from streamvos.config.recon_settings import ReconSettings
@@ -32,6 +33,12 @@ def masked_frames(recording: Recording, store: MaskStore, progress: Progress) ->
             progress("Choosing keyframes", done, store.attributes.frames_done)
 
 
+def legend_of(store: MaskStore) -> Legend:
+    """Describes the store's classes for the model's files."""
+    classes = store.attributes.classes
+    return Legend([class_colour(label) for label in range(1 + len(classes))], coral_ids(classes))
+
+
 def build_model(
     work: Workspace,
     store: MaskStore,
@@ -43,11 +50,9 @@ def build_model(
     progress: Progress,
 ) -> Path:
     """Reconstructs the survey into a folder inside the workspace, and returns that folder. Raises NoModelError."""
-    from recon.dense.surface import Legend
     from recon.reconstruction import ReconstructionInputs, reconstruct
     from streamvos.trajectory.scale import ScaleSources
 
-    classes = store.attributes.classes
     series = store.series
     inputs = ReconstructionInputs(
         frames=masked_frames(recording, store, progress),
@@ -60,7 +65,7 @@ def build_model(
             navigation=navigation,
             altitude_m=survey.altitude_m,
         ),
-        legend=Legend([class_colour(label) for label in range(1 + len(classes))], coral_ids(classes)),
+        legend=legend_of(store),
     )
     folder = work.path / "built"
     folder.mkdir(exist_ok=True)

@@ -39,7 +39,8 @@ def _did_not_load(error: Exception) -> str:
     return f"a 3D library did not load ({error}); `streamvos doctor` says what it needs"
 
 
-def _missing_library() -> str | None:
+def missing_library() -> str | None:
+    """Says why no 3D model can be made on this computer, if none can."""
     if not importlib.util.find_spec("pycolmap"):  # only the pose solver's process imports it
         return "pycolmap is not installed; pass --no-3d, and run `streamvos reconstruct` on a computer that has it"
     try:
@@ -69,7 +70,7 @@ def reconstruct_model(
         changed = attributes.updated(no_model_reason=reason, timings_s=timings_s)
         return ModelOutcome(changed.with_provenance(model=None if reason else provenance), computer_failed)
 
-    if reason := _missing_library():
+    if reason := missing_library():
         return outcome(reason, computer_failed=True)
     navigation = load_navigation(store)
     fingerprint = (
