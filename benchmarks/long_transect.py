@@ -18,8 +18,8 @@ from streamvos import open as open_results
 from streamvos.config.recon_settings import ReconSettings
 from streamvos.config.survey import Survey
 from streamvos.core.progress import no_progress
-from streamvos.formats.navigation.reader import read_navigation
 from streamvos.pipeline.build_model import masked_frames
+from streamvos.pipeline.navigation import read_navigation
 from streamvos.store.input_files import reopen_source
 from streamvos.store.reader import MaskStore
 from streamvos.store.results_folder import ResultsFolder
@@ -106,15 +106,16 @@ def without_good_navigation(length_m):
     show(f"{title}: bend with no navigation, %", bend_pct(largest.centres, true_centres_m[largest.frames]))
 
     rng = np.random.default_rng(0)
+    time_s = store.series.time_s
     log = folder / "poor.csv"
     errors_pct = []
     uncertainties_pct = []
     for _ in range(POOR_LOGS):
         write_poor_log(log, true_centres_m, rng)
-        navigation = read_navigation(Survey(nav=(log,)), filmed=None, duration_s=len(true_centres_m) / FRAME_RATE)
+        navigation = read_navigation(Survey(nav=(log,)), None, time_s[-1], store.odometry, time_s)
         sub_model = SubModel(copy.deepcopy(largest.model))
         sources = ScaleSources(navigation=navigation)
-        reference = georeference([sub_model], sources, store.series.time_s, workspace.keyframes)
+        reference = georeference([sub_model], sources, store.odometry, time_s, workspace.keyframes)
         measured_m = Route.from_positions(sub_model.centres, sub_model.usual_range()).length
         errors_pct.append(100 * abs(measured_m / length_m - 1) if sub_model.scaled else np.inf)
         uncertainties_pct.append(reference.scale_uncertainty_pct or np.inf)

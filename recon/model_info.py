@@ -13,7 +13,7 @@ _FILE_NAME = "model.json"
 class ModelInfo(CameraPaths):
     """A finished model's camera paths, resolution, completeness and provenance."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     voxel: float
     """The side of a voxel, in the model's units."""
     seabed_held: float

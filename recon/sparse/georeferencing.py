@@ -2,30 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from recon.sparse.focal_length import focal_uncertainty_pct
 from recon.sparse.keyframe_folder import KeyframeFolder
 from recon.sparse.laser_dots import measure_laser_spacings
 from recon.sparse.sub_model import SubModel
 from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.navigation import Navigation
+from streamvos.core.navigation_record import ScaleCheck
 from streamvos.core.types import Array
 from streamvos.trajectory.drift_correction import ModelDriftCorrection
 from streamvos.trajectory.navigation_fit import fit_similarity, fit_slope, fixes_along, horizontal
-from streamvos.trajectory.scale import (
-    ScaleEstimate,
-    ScaleSources,
-    SubModelMeasurements,
-    disagreement_warnings,
-    is_acceptable,
-    scale_sub_model,
-    summarise_scales,
-)
+from streamvos.trajectory.odometry import Odometry
+from streamvos.trajectory.route import Route
+from streamvos.trajectory.scale import scale_sub_model, summarise_scales, travel_share
+from streamvos.trajectory.scale_checks import ScaleDecision
+from streamvos.trajectory.scale_sources import ScaleSources, SubModelMeasurements
 
 _TUNING = TRAJECTORY.georeferencing
+_OPEN_FOCAL_LENGTH = (
+    "The camera's motion leaves its focal length open, so the 3D model may be stretched along the line of sight. That "
+    "puts rugosity in doubt, and areas too unless the camera looks straight down. Pass --intrinsics."
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Georeference:
 
     scale_source: str | None
     scale_uncertainty_pct: float | None
+    scale_checks: list[ScaleCheck]
     origin: tuple[float, float]
     epsg: int | None
     z_from_surface: bool
@@ -41,28 +44,31 @@ class Georeference:
 
 
 def georeference(
-    sub_models: Sequence[SubModel], sources: ScaleSources, time_s: Array, keyframes: KeyframeFolder
+    sub_models: Sequence[SubModel],
+    sources: ScaleSources,
+    odometry: Odometry,
+    time_s: Array,
+    keyframes: KeyframeFolder,
+    lens_known: bool = False,
 ) -> Georeference:
     """Levels, scales and positions the sub-models, in place. `time_s` is indexed by frame number."""
     estimates = []
+    checks = []
     warnings = []
-    for sub_model in sub_models:
+    for segment, sub_model in enumerate(sub_models):
         sub_model.level()
-        measured = SubModelMeasurements(
-            centres=sub_model.centres,
-            time_s=time_s[sub_model.frames],
-            altitudes=sub_model.altitudes,
-            laser_spacings=partial(measure_laser_spacings, sub_model, keyframes),
-        )
-        decision = scale_sub_model(measured, sources)
-        warnings += decision.warnings
+        measured = _measure(sub_model, odometry, time_s, keyframes, lens_known)
+        decision = scale_sub_model(measured, sources, segment)
+        checks += decision.checks
         if decision.estimate is None:
             continue
         estimates.append(decision.estimate)
         sub_model.transform(scale=decision.estimate.metres_per_unit)
         sub_model.scaled = True
-        if sources.navigation:
-            warnings += _align_to_navigation(sub_model, measured.time_s, sources.navigation, decision.estimate)
+        if measured.focal_uncertainty_pct > TRAJECTORY.scale.max_uncertainty_pct:
+            warnings.append(_OPEN_FOCAL_LENGTH)
+        if sources.navigation and not sources.navigation.clock_in_doubt:
+            _align_to_navigation(sub_model, measured.time_s, sources.navigation, decision)
     _lay_out_unlocated(sub_models)
 
     source, uncertainty_pct = summarise_scales(estimates)
@@ -70,6 +76,7 @@ def georeference(
     return Georeference(
         scale_source=source,
         scale_uncertainty_pct=uncertainty_pct,
+        scale_checks=checks,
         origin=navigation.origin if navigation else (0.0, 0.0),
         epsg=navigation.epsg if navigation else None,
         z_from_surface=any(sub_model.z_from_surface for sub_model in sub_models),
@@ -77,8 +84,27 @@ def georeference(
     )
 
 
-def _align_to_navigation(sub_model: SubModel, time_s: Array, navigation: Navigation, scale: ScaleEstimate) -> list[str]:
-    """Moves a sub-model in metres to the logged depths and positions, where they are good enough. Returns warnings."""
+def _measure(
+    sub_model: SubModel, odometry: Odometry, time_s: Array, keyframes: KeyframeFolder, lens_known: bool
+) -> SubModelMeasurements:
+    """Measures a levelled sub-model for the sources of scale."""
+    centres = sub_model.centres
+    optical_axes = sub_model.optical_axes
+    steps = np.diff(centres, axis=0)
+    return SubModelMeasurements(
+        centres=centres,
+        time_s=time_s[sub_model.frames],
+        route_length=Route.from_positions(centres, usual_range=1).length,
+        travel_share=travel_share(odometry, sub_model.frames),
+        altitudes=cache(sub_model.altitudes),
+        laser_spacings=partial(measure_laser_spacings, sub_model, keyframes),
+        focal_uncertainty_pct=0.0 if lens_known else focal_uncertainty_pct(optical_axes),
+        forward_share=float(np.square(np.vecdot(steps, optical_axes[1:])).sum() / np.square(steps).sum()),
+    )
+
+
+def _align_to_navigation(sub_model: SubModel, time_s: Array, navigation: Navigation, decision: ScaleDecision) -> None:
+    """Moves a sub-model in metres to the logged depths, and to the logged positions if they agree with its scale."""
     heights_m = -navigation.depth_m.at(time_s)
     if np.isfinite(heights_m).sum() >= _TUNING.min_logged_depths:
         _align_to_heights(sub_model, heights_m)
@@ -86,8 +112,8 @@ def _align_to_navigation(sub_model: SubModel, time_s: Array, navigation: Navigat
     path_m = horizontal(sub_model.centres)
     fixes_m = fixes_along(path_m, time_s, navigation)
     fit = fit_similarity(path_m, fixes_m)
-    if fit is None or not is_acceptable(fit):
-        return []
+    if fit is None or not decision.accepts("navigation"):
+        return
     # The scale is already decided, so only the fit's rotation is applied, about the path's centroid.
     heading = fit.gain / fit.scale
     centroid_m = path_m.mean()
@@ -97,12 +123,11 @@ def _align_to_navigation(sub_model: SubModel, time_s: Array, navigation: Navigat
     sub_model.located = True
 
     # Bending a sub-model to the fixes would override a scale from any other source.
-    if scale.source == "navigation":
+    if decision.estimate and decision.estimate.source == "navigation":
         targets_m = np.stack([fixes_m.real, fixes_m.imag, heights_m], 1)
         correction = ModelDriftCorrection.fit(sub_model.centres, targets_m, sub_model.usual_range())
         if correction:
             sub_model.warp(correction.apply)
-    return disagreement_warnings(scale, fit)
 
 
 def _align_to_heights(sub_model: SubModel, heights_m: Array) -> None:

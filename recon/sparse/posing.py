@@ -21,7 +21,6 @@ from recon.sparse.track_graph import TrackGraph
 from recon.workspace import Workspace
 from streamvos.config.intrinsics import Intrinsics
 from streamvos.trajectory.camera_paths import CameraPaths
-from streamvos.trajectory.scale import usable_sources
 
 
 def solve_sub_models(tracks: Path, workspace: Workspace, intrinsics: Intrinsics | None) -> list[SubModel]:
@@ -37,8 +36,8 @@ def solve_and_georeference(problem: PoseProblem) -> Poses:
     """Solves the poses, levels, scales and positions them, and writes them into the model's folder."""
     keyframes = problem.workspace.keyframes
     sub_models = solve_sub_models(problem.tracks, problem.workspace, problem.settings.intrinsics)
-    sources = usable_sources(problem.scale_sources, problem.odometry, [sub_model.frames for sub_model in sub_models])
-    reference = georeference(sub_models, sources, problem.time_s, keyframes)
+    lens_known = problem.settings.intrinsics is not None
+    reference = georeference(sub_models, problem.scale_sources, problem.odometry, problem.time_s, keyframes, lens_known)
     write_camera_table(problem.folder / "cameras.csv", sub_models)
     write_sparse_folder(problem.folder / "sparse", sub_models)
 
@@ -48,6 +47,7 @@ def solve_and_georeference(problem: PoseProblem) -> Poses:
         usual_range=_median_over_keyframes([each.usual_range for each in views], sub_models),
         scale_source=reference.scale_source,
         scale_uncertainty_pct=reference.scale_uncertainty_pct,
+        scale_checks=reference.scale_checks,
         origin=reference.origin,
         epsg=reference.epsg,
         z_from_surface=reference.z_from_surface,

@@ -46,6 +46,11 @@ class SubModel:
         return np.array([image.projection_center() for image in self.images])
 
     @property
+    def optical_axes(self) -> Array:
+        """The unit vector along which each keyframe looks, (keyframes, 3)."""
+        return np.array([image.viewing_direction() for image in self.images])
+
+    @property
     def points(self) -> Array:
         """The sparse points, (n, 3)."""
         return np.array([point.xyz for point in self.model.points3D.values()])
@@ -77,15 +82,15 @@ class SubModel:
         return float(np.median(ranges))
 
     def altitudes(self) -> Array:
-        """Returns each keyframe's height above the half of its points most nearly under it, unless it sees too few."""
-        altitudes = []
-        for image in self.images:
+        """Returns each keyframe's height above the half of its points most nearly under it. NaN if it sees too few."""
+        altitudes = np.full(len(self.images), np.nan)
+        for index, image in enumerate(self.images):
             offsets = image.projection_center() - self.points_seen(image)
             if len(offsets) >= _TUNING.min_altitude_points:
                 horizontal_distances = np.linalg.norm(offsets[:, :2], axis=1)
                 underneath = horizontal_distances <= np.median(horizontal_distances)
-                altitudes.append(np.median(offsets[underneath, 2]))
-        return np.array(altitudes)
+                altitudes[index] = np.median(offsets[underneath, 2])
+        return altitudes
 
     def transform(self, scale: float = 1.0, rotation: Array | None = None, translation: Array | None = None) -> None:
         """Applies a similarity transform: the scale, then the rotation matrix, then the translation."""

@@ -45,6 +45,19 @@ class NavigationRecord(_Frozen):
     offset_s: float | None
     """How far the logs' clock is ahead of the video's, as `--nav-offset` takes it. None if that is unknown."""
 
+    @property
+    def clock_text(self) -> str:
+        """Words how the logs were put on the video's clock."""
+        match self.clock_basis:
+            case "given":
+                return f"The clock offset is {self.offset_s:.10g} s, as given."
+            case "motion":
+                return f"The clock offset is {self.offset_s:.10g} s, found from the camera's motion."
+            case "stated":
+                return "The times are taken as they stand, since the camera's motion does not show a clock offset."
+            case "unknown":
+                return "The clock offset is not known."
+
 
 class ScaleCheck(_Frozen):
     """What one source of scale gave."""

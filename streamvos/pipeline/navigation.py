@@ -1,13 +1,22 @@
-"""Reads a survey's navigation logs for the stages."""
+"""Reads a survey's navigation logs for the stages, and puts them on the video's clock."""
 
-import numpy as np
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 
 from streamvos.config.survey import Survey
 from streamvos.core.errors import InputError
 from streamvos.core.navigation import Navigation
-from streamvos.store.input_files import find_logs
+from streamvos.core.navigation_record import NavigationRecord
+from streamvos.core.types import Array
+from streamvos.store.input_files import find_logs, reopen_source
 from streamvos.store.reader import MaskStore
+from streamvos.trajectory.clock import decide_clock, given_clock, search_ranges
+from streamvos.trajectory.odometry import Odometry
+from streamvos.trajectory.offset_search import search_offset
 from streamvos.video.recording import Recording
+
+_NO_CLOCK = "a folder of pictures has no clock to match --nav to. Use --length."
 
 
 def check_navigation(survey: Survey, recording: Recording) -> None:
@@ -15,10 +24,57 @@ def check_navigation(survey: Survey, recording: Recording) -> None:
     if not survey.nav:
         return
     if recording.photos:
-        raise InputError(f"{recording.paths[0]}: a folder of pictures has no clock to match --nav to. Use --length.")
-    from streamvos.formats.navigation.reader import read_navigation
+        raise InputError(f"{recording.paths[0]}: {_NO_CLOCK}")
+    check_logs(survey, recording.filmed, recording.duration_s())
 
-    read_navigation(survey, recording.filmed, recording.duration_s())
+
+def check_logs(survey: Survey, filmed: datetime | None, duration_s: float) -> None:
+    """Refuses logs that cannot be read, or that not even the camera's motion could put on the video's clock."""
+    from streamvos.formats.navigation.survey_logs import SurveyLogs
+
+    logs = SurveyLogs.read(survey, filmed, duration_s)
+    clock = logs.stated_clock()
+    span_s = (0.0, duration_s)
+    if survey.nav_offset_s is not None:
+        decision = given_clock(clock, span_s, survey.nav_offset_s)
+    elif logs.whole_tracks_m() and search_ranges(clock, span_s):
+        return
+    else:
+        decision = decide_clock(clock, span_s, match=None, has_track=False)
+    if decision.offset_s is None:
+        raise InputError(str(decision.question))
+
+
+def read_navigation(
+    survey: Survey, filmed: datetime | None, duration_s: float, odometry: Odometry, time_s: Array
+) -> Navigation:
+    """Reads the logs, decides their clock, and chooses the track that follows the camera's path."""
+    from streamvos.formats.navigation.survey_logs import SurveyLogs
+    from streamvos.trajectory.odometry_alignment import choose_track
+
+    logs = SurveyLogs.read(survey, filmed, duration_s)
+    clock = logs.stated_clock()
+    span_s = (float(time_s[0]), float(time_s[-1]))
+    if survey.nav_offset_s is not None:
+        decision = given_clock(clock, span_s, survey.nav_offset_s)
+    else:
+        tracks_m = logs.whole_tracks_m()
+        match = search_offset(tracks_m, odometry, time_s, search_ranges(clock, span_s))
+        decision = decide_clock(clock, span_s, match, has_track=bool(tracks_m))
+
+    if decision.offset_s is None:
+        navigation = Navigation(warnings=(f"The navigation is not used. {decision.question}",))
+    else:
+        navigation = choose_track(logs.navigations(decision.offset_s, span_s), odometry, time_s)
+        if decision.question:
+            navigation = replace(navigation, warnings=(decision.question, *navigation.warnings))
+    record = NavigationRecord(
+        logs=logs.describe(decision.offset_s, span_s),
+        track=navigation.track_name,
+        clock_basis=decision.basis,
+        offset_s=decision.offset_s,
+    )
+    return replace(navigation, clock_in_doubt=decision.in_doubt, record=record)
 
 
 def load_navigation(store: MaskStore) -> Navigation | None:
@@ -26,10 +82,15 @@ def load_navigation(store: MaskStore) -> Navigation | None:
     survey = store.attributes.survey
     if not survey.nav:
         return None
-    from streamvos.formats.navigation.reader import read_navigation
-
-    duration_s = float(np.nanmax(store.series.time_s))
-    return read_navigation(survey.updated(nav=find_logs(store)), store.attributes.source.filmed, duration_s)
+    source = store.attributes.source
+    time_s = store.series.time_s
+    if source.frame_names:
+        raise InputError(f"{source.name}: {_NO_CLOCK}")
+    duration_s = float(time_s[-1])
+    if source.trim.cuts and not (survey.video_start or source.filmed):  # the whole length then ties the logs to it
+        with suppress(InputError):
+            duration_s = reopen_source(store).duration_s()
+    return read_navigation(survey.updated(nav=find_logs(store)), source.filmed, duration_s, store.odometry, time_s)
 
 
 def check_new_scale(before: MaskStore, after: MaskStore) -> None:

@@ -1,4 +1,4 @@
-"""Says what was read from the navigation logs and what each source of scale gave, for the terminal and the report."""
+"""Says in the terminal what was read from the navigation logs. navigation.html says the same in the report."""
 
 from collections.abc import Iterator
 
@@ -17,23 +17,10 @@ def _log_lines(log: LogRecord) -> Iterator[str]:
         yield f"  {note}"
 
 
-def clock_text(record: NavigationRecord) -> str:
-    """Words how the logs were put on the video's clock."""
-    match record.clock_basis:
-        case "given":
-            return f"The clock offset is {record.offset_s:g} s, as given."
-        case "motion":
-            return f"The clock offset is {record.offset_s:g} s, found from the camera's motion."
-        case "stated":
-            return "The times are taken as they stand, since the camera's motion does not show a clock offset."
-        case "unknown":
-            return "The clock offset is not known."
-
-
 def navigation_lines(record: NavigationRecord | None) -> Iterator[str]:
     """Words what was read, as lines for the terminal."""
     if record is None:
         return
     for log in record.logs:
         yield from _log_lines(log)
-    yield clock_text(record) + (f" The track is {record.track}." if record.track else "")
+    yield record.clock_text + (f" The track is {record.track}." if record.track else "")

@@ -1,14 +1,16 @@
 """Each frame's distance along the transect, from the 3D model, from odometry and navigation, or from odometry alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import shapely
 
 from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.navigation import Navigation
 from streamvos.core.types import Array
 from streamvos.trajectory.camera_paths import CameraPaths, SubModelInfo, measured_sub_models
+from streamvos.trajectory.logged_positions import LoggedPositions
 from streamvos.trajectory.odometry import Odometry
 from streamvos.trajectory.odometry_alignment import AlignedOdometry
 from streamvos.trajectory.route import Route
@@ -48,7 +50,22 @@ class AlongTrack:
     epsg: int | None = None
     depth_m: Array | None = None
     """Of the camera in each frame."""
+    logged: LoggedPositions | None = None
     warnings: list[str] = field(default_factory=list)
+
+    def within(self, start: float, length: float) -> AlongTrack:
+        """Returns the track as the part of a longer transect that begins at `start`."""
+        sections = [replace(section, start=start + section.start) for section in self.sections]
+        return replace(self, distance=start + self.distance, length=length, sections=sections)
+
+    def camera_positions(self, distances: Array) -> Array:
+        """Returns the positions (n, 3) at these distances. NaN where no section of the track lies."""
+        positions = np.full((len(distances), 3), np.nan)
+        for section in self.sections:
+            along = distances - section.start
+            on_section = (along >= 0) & (along <= section.route.length)
+            positions[on_section] = section.route.at(along[on_section])
+        return positions
 
 
 def track_from_model(paths: CameraPaths, odometry: Odometry) -> AlongTrack:
@@ -102,20 +119,23 @@ def _group_by_coordinate_frame(sub_models: Sequence[SubModelInfo]) -> list[list[
     return sorted(groups, key=lambda group: group[0].frames[0])
 
 
-def track_from_navigation(aligned: AlignedOdometry, time_s: Array, navigation: Navigation) -> AlongTrack:
-    """Measures distances in metres, on the level, along odometry that is aligned with the navigation."""
+def track_from_navigation(aligned: AlignedOdometry, navigation: Navigation, length_m: float | None = None) -> AlongTrack:
+    """Measures level distances along odometry that is aligned with the navigation, stretched to any `length_m`."""
     positions_m = np.stack([aligned.path_m.real, aligned.path_m.imag, np.zeros(len(aligned.path_m))], 1)
     route = Route.from_positions(positions_m[aligned.sample_rows], _TUNING.assumed_range_sides * aligned.side_m)
+    if length_m:
+        centroid_m = positions_m[aligned.sample_rows].mean(0)
+        positions_m, vertices_m = (
+            centroid_m + (points_m - centroid_m) * length_m / route.length for points_m in (positions_m, route.vertices)
+        )
+        route = Route(shapely.LineString(vertices_m))
     return AlongTrack(
         distance=route.locate(positions_m),
         length=route.length,
         view_length=route.length / max(aligned.odometry.new_views.sum(), _TUNING.min_views),
-        scale_source="navigation",
-        uncertainty_pct=aligned.fit.uncertainty_pct,
         sections=[TrackSection(route, start=0.0, located=True)],
         origin=navigation.origin,
         epsg=navigation.epsg,
-        depth_m=navigation.depth_m.at(time_s),
     )
 
 
@@ -124,5 +144,5 @@ def track_from_odometry(odometry: Odometry, length_m: float | None = None) -> Al
     views = np.cumsum(odometry.new_views)
     if length_m and views[-1] > 0:
         view_length_m = length_m / views[-1]
-        return AlongTrack(views * view_length_m, length_m, view_length_m, scale_source="length")
+        return AlongTrack(views * view_length_m, length_m, view_length_m)
     return AlongTrack(views, length=float(views[-1]), view_length=1.0)

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from streamvos.config.intrinsics import Intrinsics
+from streamvos.core.navigation_record import ScaleCheck
 
 Point = tuple[float, float, float]
 
@@ -34,6 +35,8 @@ class CameraPaths(BaseModel):
     """The median distance from the camera to the seabed in view. Without a scale, this is the unit of length."""
     scale_source: str | None
     scale_uncertainty_pct: float | None
+    scale_checks: list[ScaleCheck] | None = None
+    """What each source gave each sub-model. None in format 1."""
     origin: tuple[float, float]
     """Add to x and y to get the coordinates of the rasters and of the navigation."""
     epsg: int | None

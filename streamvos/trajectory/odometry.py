@@ -45,6 +45,11 @@ class Odometry:
         """Returns the share of the surveyed seabed that these sorted frame numbers show."""
         return float(self.frame_weights[self.covered_by(keyframes)].sum() / max(self.frame_weights.sum(), 1e-9))
 
+    def progress_at(self, frames: Array) -> Array:
+        """Returns the share of the whole travel over new seabed that is done by each of these frame numbers."""
+        views = np.cumsum(self.new_views)
+        return np.asarray(views[self.rows(frames)] / max(views[-1], 1e-9))
+
     def weights_for(self, chosen: Array) -> Array:
         """Returns `frame_weights` if only the rows in this mask count: each takes over the seabed of those near it."""
         if not chosen.any():

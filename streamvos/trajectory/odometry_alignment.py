@@ -1,5 +1,6 @@
 """Aligns odometry with a navigation log, which gives metres and a position to a survey that has no 3D model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -40,7 +41,10 @@ class AlignedOdometry:
 
 
 def align_odometry(odometry: Odometry, time_s: Array, navigation: Navigation) -> AlignedOdometry | None:
-    """Maps the odometry's path onto the fixes by a similarity transform. None if there are too few fixes."""
+    """Maps the odometry's path onto the fixes by a similarity transform, less its drift if they are related.
+
+    None if there are too few fixes.
+    """
     # Samples are even in distance, so that a long hover weighs no more than a short one.
     path_length = odometry.path_length
     distances = np.arange(path_length[0], path_length[-1], TRAJECTORY.along_track.fix_spacing_sides)
@@ -49,4 +53,15 @@ def align_odometry(odometry: Odometry, time_s: Array, navigation: Navigation) ->
     fit = fit_similarity(odometry.path[rows], fixes_m)
     if fit is None:
         return None
-    return AlignedOdometry(odometry, fit.gain * odometry.path + fit.offset_m, fit.scale, rows, fixes_m, fit)
+    aligned = AlignedOdometry(odometry, fit.gain * odometry.path + fit.offset_m, fit.scale, rows, fixes_m, fit)
+    # The odometry's own drift inflates the first fit's uncertainty, so any limit applies once that is taken out.
+    return aligned.without_drift() if np.isfinite(fit.uncertainty_pct) else aligned
+
+
+def choose_track(navigations: Sequence[Navigation], odometry: Odometry, time_s: Array) -> Navigation:
+    """Chooses the first navigation whose track follows the camera's path well enough for a scale, or else the first."""
+    for navigation in navigations if len(navigations) > 1 else ():
+        aligned = align_odometry(odometry, time_s, navigation)
+        if aligned and aligned.fit.uncertainty_pct <= TRAJECTORY.scale.max_uncertainty_pct:
+            return navigation
+    return navigations[0]

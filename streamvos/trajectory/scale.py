@@ -1,81 +1,58 @@
 """The one decision on scale: which source gives a survey its metres, and when none is good enough.
 
-A sub-model takes the first of these that works: the transect's length, laser dots, the log's positions, the log's
-altitudes, a given altitude (`scale_sub_model`). A survey takes its 3D model's scale if that spans nearly all of it, or
-else the transect's length, or else the log's positions (`scale_survey`).
+A sub-model tries the transect's length, laser dots, the log's positions, the log's altitudes and a given altitude
+(`scale_sub_model`). A survey takes its 3D model's scale if that spans nearly all of it, or else tries the transect's
+length and the log's positions on the odometry (`scale_survey`). Either way, `scale_checks` weighs them together.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from streamvos.config.survey import Survey
 from streamvos.config.tuning.trajectory import TRAJECTORY
+from streamvos.core.errors import InputError
 from streamvos.core.navigation import Navigation
+from streamvos.core.navigation_record import NavigationRecord, ScaleCheck
 from streamvos.core.types import Array
 from streamvos.trajectory.along_track import AlongTrack, track_from_model, track_from_navigation, track_from_odometry
 from streamvos.trajectory.camera_paths import CameraPaths, measured_sub_models
-from streamvos.trajectory.navigation_fit import SimilarityFit, fit_similarity, fit_slope, fixes_along, horizontal
+from streamvos.trajectory.logged_positions import LoggedPositions
 from streamvos.trajectory.odometry import Odometry
-from streamvos.trajectory.odometry_alignment import align_odometry
-from streamvos.trajectory.route import Route
+from streamvos.trajectory.odometry_alignment import AlignedOdometry, align_odometry
+from streamvos.trajectory.scale_checks import (
+    ScaleDecision,
+    agree,
+    decide_scale,
+    scale_warnings,
+    widened_uncertainty_pct,
+)
+from streamvos.trajectory.scale_sources import (
+    Candidate,
+    Refusal,
+    ScaleEstimate,
+    ScaleSources,
+    SubModelMeasurements,
+    by_length,
+    refuse_fit,
+    sub_model_candidates,
+)
+
+__all__ = [
+    "NavigationLoader",
+    "ScaleSources",
+    "SurveyScale",
+    "scale_sub_model",
+    "scale_survey",
+    "summarise_scales",
+    "travel_share",
+]
 
 _TUNING = TRAJECTORY.scale
 
-# For normally distributed values:
-_STD_PER_MAD = 1.48
-_MEDIAN_ERROR_PER_MEAN_ERROR = 1.25
-_Z_95 = 1.96
-
-_NAVIGATION_REMEDY = "Check that it is the vehicle's track, its units and --nav-offset."
-
 NavigationLoader = Callable[[], Navigation | None]
-"""Reads the survey's logs. It is called only if they are needed."""
-
-
-@dataclass(frozen=True)
-class ScaleSources:
-    """What the user gave that could put a 3D model in metres."""
-
-    length_m: float | None = None
-    """Of the whole transect."""
-    laser_spacing_m: float | None = None
-    navigation: Navigation | None = None
-    altitude_m: float | None = None
-
-
-@dataclass(frozen=True)
-class SubModelMeasurements:
-    """What a sub-model measures. It is level, lies along x, and has its usual range as the unit of length."""
-
-    centres: Array
-    """(keyframes, 3): the camera centres, in order of time."""
-    time_s: Array
-    """Of each keyframe."""
-    altitudes: Callable[[], Array]
-    """Measures the camera's height above the seabed, in each keyframe that sees enough of it."""
-    laser_spacings: Callable[[], Array]
-    """Measures the distance between the beams, in each searched keyframe that shows both dots."""
-
-
-@dataclass(frozen=True)
-class ScaleEstimate:
-    """A sub-model's scale, and what gave it."""
-
-    source: Literal["length", "lasers", "navigation", "altitude"]
-    metres_per_unit: float
-    uncertainty_pct: float | None = None
-    """At 95%. None for a figure that the user gave."""
-
-
-@dataclass(frozen=True)
-class ScaleDecision:
-    """The scale chosen for a sub-model, if any, and why sources before it were refused."""
-
-    estimate: ScaleEstimate | None
-    warnings: list[str]
+"""Reads the survey's logs."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +60,7 @@ class SurveyScale:
     """The scale chosen for a survey, and the distances that follow from it."""
 
     track: AlongTrack
-    """Where each frame is along the transect."""
+    """Where each frame is along the transect. Its warnings are all those of the scale and the logs."""
     model_track: AlongTrack | None
     """The same by the 3D model, which may span only a part of the survey."""
     model_span: float
@@ -91,56 +68,27 @@ class SurveyScale:
     source: str | None
     """What gave the metres. None if all lengths are relative."""
     uncertainty_pct: float | None
+    checks: Sequence[ScaleCheck] = ()
+    navigation: NavigationRecord | None = None
 
 
-def is_acceptable(
-    fit: SimilarityFit, usual_range: float | None = None, max_uncertainty_pct: float = _TUNING.max_uncertainty_pct
-) -> bool:
-    """Tells whether a fit to the navigation is certain enough and, given the range in the path's units, plausible.
-
-    A fit that puts the seabed nearer or farther than a camera can film it is of the wrong log, or in the wrong unit.
-    """
-    if not np.isfinite(fit.uncertainty_pct) or fit.uncertainty_pct > max_uncertainty_pct:
-        return False
-    nearest_m, farthest_m = _TUNING.plausible_range_m
-    return usual_range is None or nearest_m < usual_range * fit.scale < farthest_m
+def travel_share(odometry: Odometry, keyframes: Array) -> float | None:
+    """Returns the share of the transect's length that a sub-model has. None unless it holds nearly all the survey."""
+    if odometry.share_covered_by(keyframes) < _TUNING.min_model_share:
+        return None
+    start, end = odometry.progress_at(keyframes[[0, -1]])
+    return float(end - start) or 1.0
 
 
-def usable_sources(sources: ScaleSources, odometry: Odometry, keyframes_by_sub_model: Sequence[Array]) -> ScaleSources:
-    """Drops the transect's length from the sources, unless one sub-model runs from end to end."""
-    if len(keyframes_by_sub_model) == 1:
-        (keyframes,) = keyframes_by_sub_model
-        if odometry.share_covered_by(keyframes) >= _TUNING.min_share_for_length:
-            return sources
-    return replace(sources, length_m=None)
-
-
-def scale_sub_model(measured: SubModelMeasurements, sources: ScaleSources) -> ScaleDecision:
-    """Scales a sub-model by the first of the `usable_sources` that works."""
-    warnings: list[str] = []
-    estimate = (
-        _scale_by_length(measured, sources.length_m)
-        or _scale_by_lasers(measured, sources.laser_spacing_m, warnings)
-        or _scale_by_logged_positions(measured, sources.navigation, warnings)
-        or _scale_by_logged_altitudes(measured, sources.navigation)
-        or _scale_by_given_altitude(measured, sources.altitude_m)
-    )
-    return ScaleDecision(estimate, warnings)
-
-
-def disagreement_warnings(estimate: ScaleEstimate, fit: SimilarityFit) -> list[str]:
-    """Warns if the navigation, fitted to a sub-model that another source put in metres, disagrees with that source."""
-    tolerance = _TUNING.disagreement_margin + fit.uncertainty_pct / 100
-    if estimate.source != "navigation" and abs(fit.scale - 1) > tolerance:
-        return [f"The navigation makes the transect {fit.scale:.2f} times as long as the scale used. Check both."]
-    return []
+def scale_sub_model(measured: SubModelMeasurements, sources: ScaleSources, segment: int = 0) -> ScaleDecision:
+    """Scales a sub-model by all the sources that were given."""
+    return decide_scale(sub_model_candidates(measured, sources), measured.route_length, usual_range=1, segment=segment)
 
 
 def summarise_scales(estimates: Sequence[ScaleEstimate]) -> tuple[str | None, float | None]:
-    """Returns the source and the uncertainty that a model states: its sub-models' first, and their worst."""
-    source = estimates[0].source if estimates else None
-    uncertainties = [estimate.uncertainty_pct for estimate in estimates if estimate.uncertainty_pct is not None]
-    return source, max(uncertainties, default=None)
+    """Returns what a model states of its sub-models: each of their sources, and their worst uncertainty."""
+    sources = dict.fromkeys(estimate.source.removeprefix("logged ") for estimate in estimates)
+    return ", ".join(sources) or None, max((estimate.uncertainty_pct for estimate in estimates), default=None)
 
 
 def scale_survey(
@@ -153,103 +101,117 @@ def scale_survey(
         keyframes = np.unique(np.concatenate([sub_model.frames for sub_model in measured_sub_models(paths)]))
         model_span = odometry.share_covered_by(keyframes)
         model_track = track_from_model(paths, odometry)
-    if model_track and model_span >= _TUNING.min_model_share:
-        track = model_track
+    by_model = model_span >= _TUNING.min_model_share
+    navigation = _load(load_navigation, needed=not by_model)
+    if paths and model_track and by_model:
+        track, checks = _with_given_length(model_track, paths, odometry, survey.length_m)
     else:
-        track = _track_without_model(odometry, time_s, survey, load_navigation)
+        track, checks = _track_without_model(odometry, time_s, survey, navigation)
+    if paths:
+        checks = [*(paths.scale_checks or ()), *checks]
+    elif not track.scale_source:
+        checks += decide_scale(list(_needing_model(survey, navigation)), 1, 1).checks
+
     scaled = track if track.scale_source or not model_track else model_track
-    return SurveyScale(track, model_track, model_span, scaled.scale_source, scaled.uncertainty_pct)
+    warnings = [*navigation.warnings, *scale_warnings(checks), *_earlier_model_warnings(paths, navigation)]
+    if survey.may_give_scale and not scaled.scale_source:
+        warnings.append("Nothing that was given yields a scale, so lengths are relative.")
+    track = replace(
+        track,
+        depth_m=navigation.depth_m.at(time_s) if track.depth_m is None else track.depth_m,
+        logged=LoggedPositions.of(navigation, odometry, time_s, paths),
+        warnings=warnings,
+    )
+    model_track = track if by_model else model_track
+    return SurveyScale(
+        track, model_track, model_span, scaled.scale_source, scaled.uncertainty_pct, checks, navigation.record
+    )
+
+
+def _load(load_navigation: NavigationLoader, needed: bool) -> Navigation:
+    """Reads the logs. A model has its metres and its place already, so it does without logs that are gone."""
+    try:
+        return load_navigation() or Navigation()
+    except InputError as error:
+        if needed:
+            raise
+        return Navigation(warnings=(f"The 3D model keeps its scale, but its logs were not read again. {error}",))
+
+
+def _with_given_length(
+    track: AlongTrack, paths: CameraPaths, odometry: Odometry, length_m: float | None
+) -> tuple[AlongTrack, list[ScaleCheck]]:
+    """Lays a model that has its scale from the length on the whole transect, or checks the length against its own."""
+    if not length_m or paths.scale_checks is None or track.uncertainty_pct is None:
+        return track, []
+    segments = measured_sub_models(paths)
+    start, end = odometry.progress_at(np.array([segments[0].frames[0], segments[-1].frames[-1]]))
+    if track.scale_source == "length":
+        return track.within(start * length_m, length_m), []
+    given = by_length(length_m, track.length, float(end - start) or 1.0)
+    if any(check.source == "length" for check in paths.scale_checks) or isinstance(given, Refusal):
+        return track, []
+    # No one segment holds the transect, so its length can only check their sum.
+    used = next(check for check in paths.scale_checks if check.verdict == "used")
+    own = ScaleEstimate(used.source, 1.0, track.uncertainty_pct)
+    checks = [
+        ScaleCheck(
+            source=estimate.source,
+            length_m=round(estimate.metres_per_unit * track.length, 3),
+            uncertainty_pct=round(estimate.uncertainty_pct, 1),
+            verdict="used" if estimate is own else "agrees" if agree(own, given) else "disagrees",
+        )
+        for estimate in (own, given)
+    ]
+    return replace(track, uncertainty_pct=widened_uncertainty_pct(own, given)), checks
 
 
 def _track_without_model(
-    odometry: Odometry, time_s: Array, survey: Survey, load_navigation: NavigationLoader
-) -> AlongTrack:
-    if survey.length_m:
-        return track_from_odometry(odometry, survey.length_m)
-    navigation = load_navigation()
-    if not navigation or not len(navigation.position_m.time_s):
-        return track_from_odometry(odometry)
-    aligned = align_odometry(odometry, time_s, navigation)
-    # The odometry's own drift inflates the first fit's uncertainty, so the limit applies once that is taken out.
-    if aligned and is_acceptable(aligned.fit, TRAJECTORY.along_track.assumed_range_sides, max_uncertainty_pct=np.inf):
-        aligned = aligned.without_drift()
-        if is_acceptable(aligned.fit):
-            return track_from_navigation(aligned, time_s, navigation)
-    warning = (
-        "The navigation does not follow the camera's path closely enough to give a scale, so distances are relative. "
-        f"{_NAVIGATION_REMEDY}"
-    )
-    return replace(track_from_odometry(odometry), warnings=[warning])
+    odometry: Odometry, time_s: Array, survey: Survey, navigation: Navigation
+) -> tuple[AlongTrack, list[ScaleCheck]]:
+    """Scales the odometry, in whose unit of a view the range is taken to be `assumed_range_sides`."""
+    views = float(odometry.new_views.sum())
+    candidates = [by_length(survey.length_m, views)] if survey.length_m else []
+    aligned = None
+    if len(navigation.position_m.time_s):
+        aligned = align_odometry(odometry, time_s, navigation)
+        candidates.append(_by_aligned_odometry(aligned, navigation, views))
+    decision = decide_scale(candidates, views, TRAJECTORY.along_track.assumed_range_sides)
+    estimate = decision.estimate
+    if estimate is None:
+        return track_from_odometry(odometry), decision.checks
+    length_m = survey.length_m if estimate.source == "length" else None
+    if aligned and decision.accepts("navigation"):
+        track = track_from_navigation(aligned, navigation, length_m)
+    else:
+        track = track_from_odometry(odometry, length_m)
+    return replace(track, scale_source=estimate.source, uncertainty_pct=estimate.uncertainty_pct), decision.checks
 
 
-def _scale_by_length(measured: SubModelMeasurements, length_m: float | None) -> ScaleEstimate | None:
-    if not length_m:
-        return None
-    return ScaleEstimate("length", length_m / Route.from_positions(measured.centres, usual_range=1).length)
+def _by_aligned_odometry(aligned: AlignedOdometry | None, navigation: Navigation, views: float) -> Candidate:
+    if not views:
+        return Refusal("navigation", "the camera does not travel")
+    if refusal := refuse_fit(aligned.fit if aligned else None, navigation):
+        return refusal
+    assert aligned is not None
+    length_m = track_from_navigation(aligned, navigation).length
+    return ScaleEstimate("navigation", length_m / views, aligned.fit.uncertainty_pct)
 
 
-def _scale_by_lasers(
-    measured: SubModelMeasurements, spacing_m: float | None, warnings: list[str]
-) -> ScaleEstimate | None:
-    if not spacing_m:
-        return None
-    spacings = measured.laser_spacings()
-    searched = min(len(measured.centres), TRAJECTORY.laser_dots.max_keyframes)
-    if len(spacings) >= max(_TUNING.min_laser_keyframes, _TUNING.min_laser_share * searched):
-        spacing, uncertainty_pct = _median_and_uncertainty_pct(spacings)
-        if uncertainty_pct < _TUNING.max_uncertainty_pct:
-            return ScaleEstimate("lasers", spacing_m / spacing, uncertainty_pct)
-    warnings.append("No steady pair of red or green laser dots was found, so they give no scale.")
-    return None
+def _needing_model(survey: Survey, navigation: Navigation) -> Iterator[Refusal]:
+    reason = "that needs a 3D model"
+    if survey.laser_spacing_m:
+        yield Refusal("lasers", reason)
+    if len(navigation.altitude_m.time_s):
+        yield Refusal("logged altitude", reason)
+    if survey.altitude_m:
+        yield Refusal("altitude", reason)
 
 
-def _scale_by_logged_positions(
-    measured: SubModelMeasurements, navigation: Navigation | None, warnings: list[str]
-) -> ScaleEstimate | None:
-    if not navigation:
-        return None
-    path = horizontal(measured.centres)
-    fit = fit_similarity(path, fixes_along(path, measured.time_s, navigation))
-    if fit is None:
-        return None
-    if not is_acceptable(fit, usual_range=1):
-        warnings.append(
-            f"The navigation scatters by {fit.scatter_m:.1f} m about the camera's path, too much for its length, "
-            f"so its positions give no scale. {_NAVIGATION_REMEDY}"
-        )
-        return None
-    # The fixes give the run, and the depth gauge the rise.
-    x_m, _, z_m = measured.centres.T * fit.scale
-    slope = fit_slope(x_m, -navigation.depth_m.at(measured.time_s) - z_m)
-    return ScaleEstimate("navigation", fit.scale * float(np.hypot(1, slope)), fit.uncertainty_pct)
-
-
-def _scale_by_logged_altitudes(measured: SubModelMeasurements, navigation: Navigation | None) -> ScaleEstimate | None:
-    if not navigation:
-        return None
-    altitudes_m = navigation.altitude_m.at(measured.time_s)
-    altitudes = measured.altitudes()
-    logged = np.isfinite(altitudes_m)
-    if len(altitudes) != len(altitudes_m) or logged.sum() < _TUNING.min_logged_altitudes:
-        return None
-    metres_per_unit, uncertainty_pct = _median_and_uncertainty_pct((altitudes_m / altitudes)[logged])
-    if metres_per_unit > 0 and uncertainty_pct < _TUNING.max_uncertainty_pct:
-        return ScaleEstimate("altitude", metres_per_unit, uncertainty_pct)
-    return None
-
-
-def _scale_by_given_altitude(measured: SubModelMeasurements, altitude_m: float | None) -> ScaleEstimate | None:
-    if not altitude_m:
-        return None
-    altitude = float(np.median(measured.altitudes()))
-    return ScaleEstimate("altitude", altitude_m / altitude) if altitude > 0 else None
-
-
-def _median_and_uncertainty_pct(values: Array) -> tuple[float, float]:
-    """Returns the median of keyframes' measurements, and its 95% uncertainty from their median absolute deviation."""
-    from scipy.stats import median_abs_deviation  # slow to import, and most runs do not get here
-
-    median = float(np.median(values))
-    std = _STD_PER_MAD * float(median_abs_deviation(values))
-    independent_count = max(1, len(values) / _TUNING.keyframes_per_measurement)
-    return median, 100 * _Z_95 * _MEDIAN_ERROR_PER_MEAN_ERROR * std / median / independent_count**0.5
+def _earlier_model_warnings(paths: CameraPaths | None, navigation: Navigation) -> Iterator[str]:
+    """Warns if a model of an earlier release took the logs' times as they stand, where this one would not."""
+    record = navigation.record
+    if not paths or paths.scale_checks is not None or not record or record.clock_basis == "given":
+        return
+    if navigation.clock_in_doubt or record.offset_s != 0:
+        yield "The 3D model took the logs' times as they stand. Run `streamvos reconstruct` to apply this clock."

@@ -5,6 +5,8 @@ A "side" is the short side of the picture. A "range" is the usual distance from 
 
 from dataclasses import dataclass
 
+from streamvos.config.tuning.navigation import ClockTuning, NavigationLogTuning
+
 
 @dataclass(frozen=True)
 class DeadReckoningTuning:
@@ -150,8 +152,18 @@ class ScaleTuning:
     """A flatter view of the seabed is slanted, which distorts cover by travel. More allows for slighter distortion."""
     min_slanted_model_share: float = 0.7
     """Share of its seabed that a slanted model must hold, as colonies hide some. More falls back on travel sooner."""
-    min_share_for_length: float = 0.97
-    """Share that a lone sub-model must span to take `--length`. Less stretches a shorter model to the tape's length."""
+    length_uncertainty_pct: float = 3
+    """Of a given length as that of the camera's path. More lets other sources differ from it further."""
+    odometry_uncertainty_pct: float = 25
+    """Of the part of that length which lies beyond the 3D model. It trades the same."""
+    laser_uncertainty_pct: float = 2
+    """Of the beams' spacing, as they are never quite parallel. It trades the same."""
+    sounder_uncertainty_pct: float = 5
+    """Of an echo as the camera's own height, with the sounder mounted elsewhere. It trades the same."""
+    altitude_uncertainty_pct: float = 10
+    """Of a usual height that a person gives. It trades the same."""
+    min_fitted_scale: float = 1e-6
+    """Metres a unit, below which a logged position is said to stay still. It only changes the reason given."""
     max_uncertainty_pct: float = 20.0
     """A scale less certain than this, at 95%, is refused. More gives metres more often, and worse ones."""
     plausible_range_m: tuple[float, float] = (0.1, 25.0)
@@ -164,8 +176,20 @@ class ScaleTuning:
     """The same, as a share of the keyframes searched."""
     min_logged_altitudes: int = 3
     """Keyframes that need a logged altitude. Less uses sparser logs, on less evidence."""
-    disagreement_margin: float = 0.05
-    """Relative difference from the navigation's scale, beyond its uncertainty, that is warned of. Less warns more."""
+    disagreement_margin_pct: float = 2
+    """Two sources disagree if they differ by this, beyond their uncertainties. Less warns and refuses more."""
+
+
+@dataclass(frozen=True)
+class FocalLengthTuning:
+    window_keyframes: int = 12
+    """Keyframes that see much the same seabed. More counts slower turns, which say less of the lens."""
+    uncertainty_pct_at_1_deg: float = 8
+    """Of a self-calibrated focal length, if the camera's aim wobbles by one degree. More refuses more altitudes."""
+    max_pitch_sweep_deg: float = 25
+    """A model in which the camera usually tilts further within a window has curled up. Less refuses real tilts."""
+    uncertainty_limits_pct: tuple[float, float] = (3, 50)
+    """That uncertainty however much the camera wobbles, and if it never does: the lenses in use differ that much."""
 
 
 @dataclass(frozen=True)
@@ -212,10 +236,13 @@ class TrajectoryTuning:
     route: RouteTuning = RouteTuning()
     along_track: AlongTrackTuning = AlongTrackTuning()
     robust_regression: RobustRegressionTuning = RobustRegressionTuning()
+    navigation_logs: NavigationLogTuning = NavigationLogTuning()
+    clock: ClockTuning = ClockTuning()
     navigation_fit: NavigationFitTuning = NavigationFitTuning()
     odometry_drift: OdometryDriftTuning = OdometryDriftTuning()
     model_drift: ModelDriftTuning = ModelDriftTuning()
     scale: ScaleTuning = ScaleTuning()
+    focal_length: FocalLengthTuning = FocalLengthTuning()
     laser_dots: LaserDotTuning = LaserDotTuning()
     georeferencing: GeoreferencingTuning = GeoreferencingTuning()
 

@@ -13,10 +13,18 @@ from streamvos.formats.tables import read_table
 
 METRES_PER_UNIT = {"m": 1.0, "ft": 0.3048, "cm": 0.01, "mm": 0.001}
 SECONDS_PER_UNIT = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "min": 60.0}
-_UNIT_WORDS = {"metres": "m", "meters": "m", "feet": "ft", "sec": "s", "seconds": "s", "degrees": "deg", "dd": "deg"}
-_UNITS = {*METRES_PER_UNIT, *SECONDS_PER_UNIT, *_UNIT_WORDS, "deg", "utc", "local"}
+_UNIT_WORDS = {
+    **dict.fromkeys(("metres", "meters", "metre", "meter"), "m"),
+    **dict.fromkeys(("sec", "secs", "seconds"), "s"),
+    **dict.fromkeys(("degrees", "dd"), "deg"),
+    "feet": "ft",
+    "minutes": "min",
+}
+_UNITS = {*METRES_PER_UNIT, *SECONDS_PER_UNIT, *_UNIT_WORDS, "deg", "utc", "gmt", "local"}
+_HEMISPHERE = r"n|s|e|w|north|south|east|west"
+_COORDINATE_WITH_HEMISPHERE = re.compile(rf"(lat|latitude|lon|long|longitude)(?: deg| degrees)? ({_HEMISPHERE})")
 _NAMES_BY_ROLE = {
-    "time": "time timestamp datetime t elapsed elapsedtime unixtime unix epoch videotime gpstime seconds",
+    "time": "time timestamp datetime t elapsed elapsedtime unixtime unix epoch videotime gpstime seconds utc",
     "date": "date",
     "latitude": "lat latitude gpslat gpslatitude",
     "longitude": "lon lng long longitude gpslon gpslongitude",
@@ -25,10 +33,16 @@ _NAMES_BY_ROLE = {
     "x": "x localpositionx localx dvlx",
     "y": "y localpositiony localy dvly",
     "depth": "depth altituderelative z",
-    "altitude": "altitude alt distance altimeter",
+    "altitude": "altimeter altitudeaboveseabed heightaboveseabed altitude alt distance",
     "confidence": "confidence",
+    "north or south": "ns latns latdir latref lathemisphere latitudens latitudedir latituderef gpslatituderef",
+    "east or west": "ew lonew londir lonref lonhemisphere longitudeew longitudedir longituderef gpslongituderef",
+    "heading": "orientation heading",
+    "valid": "positionvalid fixquality",
+    "satellites": "numsats satellites sats hdop",
 }
 """In order of preference."""
+_MEASURED_ROLES = {"latitude", "longitude", "east", "north", "x", "y", "depth", "altitude"}
 _NO_VALUE = re.compile(r"[-.\s]*|n/?a|#.*|nan|null|none", re.IGNORECASE)
 
 
@@ -48,15 +62,18 @@ class Column:
 
     @property
     def unit(self) -> str:
-        """The symbol of the unit that ends the heading. Empty if none does."""
+        """The symbol of the unit or the hemisphere that ends the heading. Empty if none does."""
         return _name_and_unit(self.heading)[1]
 
     def numbers(self) -> Array:
         """Parses the cells, with a decimal point or comma. NaN where there is no value."""
-        normalised = self.cells.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
-        parsed = pd.to_numeric(normalised, errors="coerce")
-        self.check_parsed(parsed, "a plain number, and degrees as signed decimals")
+        parsed = pd.to_numeric(self.with_decimal_points(), errors="coerce")
+        self.check_parsed(parsed, "a plain number")
         return np.asarray(parsed, float)
+
+    def with_decimal_points(self) -> pd.Series:
+        """Gives the cells with the decimal point and the minus sign that Python reads."""
+        return self.cells.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
 
     def check_parsed(self, parsed: pd.Series, expected: str) -> None:
         """Refuses the first cell that has a value and did not parse."""
@@ -69,23 +86,32 @@ class Column:
             )
 
 
-def read_columns(path: Path) -> dict[str, Column]:
-    """Reads the columns that have a known role, by role. There is always a "time"."""
+def read_columns(path: Path) -> tuple[dict[str, Column], list[str]]:
+    """Reads the columns that have a known role, by role, and lists all the headings. There is always a "time"."""
     table = read_table(path, lambda row: bool(_indices_by_role(row)))
     if table is None:
         raise InputError(
             f"{path}: has no heading row with a time and a position, depth or altitude. "
-            "Name the columns like time, lat, lon, depth, and save it as UTF-8 CSV."
+            "Name the columns like time, lat, lon, depth, and save it as CSV."
         )
     rows = {line: row for line, row in table.rows.items() if not row[0].startswith("#")}
-    columns = {}
-    for role, index in _indices_by_role(table.headings).items():
+
+    def column(index: int) -> Column:
         cells = [row[index].strip() if index < len(row) else "" for row in rows.values()]
-        columns[role] = Column(path, table.headings[index], pd.Series(cells, index=list(rows), dtype=str))
+        return Column(path, table.headings[index].strip(), pd.Series(cells, index=list(rows), dtype=str))
+
+    indices = _indices_by_role(table.headings)
+    columns = {role: column(index) for role, index in indices.items()}
+    # Whatever its heading, a column of hemispheres is known by its place after the coordinate.
+    for coordinate, role in (("latitude", "north or south"), ("longitude", "east or west")):
+        if coordinate in indices and role not in indices and indices[coordinate] + 1 < len(table.headings):
+            following = column(indices[coordinate] + 1)
+            if following.cells.str.fullmatch(_HEMISPHERE, case=False).mean() > 0.5:
+                columns[role] = following
     has_time = ~columns["time"].cells.str.fullmatch(_NO_VALUE)
     if has_time.sum() < 2:
         raise InputError(f"{path}: has no rows with a time under its heading. Export the log again.")
-    return columns
+    return columns, [heading.strip() for heading in table.headings]
 
 
 def _indices_by_role(headings: list[str]) -> dict[str, int]:
@@ -98,10 +124,12 @@ def _indices_by_role(headings: list[str]) -> dict[str, int]:
             indices[role] = names.index(present[0])
     if "time" not in indices and "date" in indices:
         indices["time"] = indices.pop("date")
-    return indices if "time" in indices and set(indices) - {"time", "date"} else {}
+    return indices if "time" in indices and set(indices) & _MEASURED_ROLES else {}
 
 
 def _name_and_unit(heading: str) -> tuple[str, str]:
     words = re.findall(r"[a-z]+", heading.lower())
+    if coordinate := _COORDINATE_WITH_HEMISPHERE.fullmatch(" ".join(words)):
+        return coordinate[1], coordinate[2]
     unit = words.pop() if len(words) > 1 and words[-1] in _UNITS else ""
     return "".join(words), _UNIT_WORDS.get(unit, unit)

@@ -1,16 +1,18 @@
-"""MAVLink's navigation messages, and ArduSub's telemetry logs (.tlog) of them."""
+"""MAVLink's navigation messages, and how a telemetry log (.tlog) holds them."""
 
+import math
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from streamvos.formats.navigation.log import NavLog
+from streamvos.config.tuning.trajectory import TRAJECTORY
 
-NAVIGATION_MESSAGES = ("LOCAL_POSITION_NED", "GLOBAL_POSITION_INT", "DISTANCE_SENSOR", "RANGEFINDER")
-"""The types that `decode_message` reads."""
+NAVIGATION_MESSAGES = ("LOCAL_POSITION_NED", "GLOBAL_POSITION_INT", "DISTANCE_SENSOR", "RANGEFINDER", "HEARTBEAT")
+"""The types that `decode_message` reads, and the one that tells vehicles apart."""
 _FACING_DOWN = 25  # MAV_SENSOR_ROTATION_PITCH_270
+_UNKNOWN_QUALITY = 0
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,11 @@ class DistanceSensor:
     """A DISTANCE_SENSOR message from a sensor that faces down."""
 
     altitude_m: float
+    """NaN if the sensor doubts its echo, or it is outside the sensor's range."""
+    sensor: tuple[int, int]
+    """Its component and its id."""
+    rated: bool
+    """It says how good the echo was."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +63,19 @@ def decode_message(message: Any) -> Reading | None:
         case "LOCAL_POSITION_NED":
             return LocalPosition(position_m=complex(message.y, message.x), depth_m=message.z)
         case "DISTANCE_SENSOR" if message.orientation == _FACING_DOWN:
-            return DistanceSensor(altitude_m=message.current_distance / 100)
+            return _decode_distance(message)
         case "RANGEFINDER":
             return Rangefinder(altitude_m=message.distance)
     return None
+
+
+def _decode_distance(message: Any) -> DistanceSensor:
+    quality = getattr(message, "signal_quality", _UNKNOWN_QUALITY)
+    rated = quality != _UNKNOWN_QUALITY
+    confident = not rated or quality >= TRAJECTORY.navigation_logs.min_sounder_confidence_pct
+    in_range = message.min_distance <= message.current_distance < (message.max_distance or math.inf)
+    altitude_m = message.current_distance / 100 if confident and in_range else math.nan
+    return DistanceSensor(altitude_m, sensor=(message.get_srcComponent(), message.id), rated=rated)
 
 
 def tlog_entry(message: Any, unix_time_s: float) -> bytes:
@@ -67,37 +83,18 @@ def tlog_entry(message: Any, unix_time_s: float) -> bytes:
     return struct.pack(">Q", round(unix_time_s * 1e6)) + message.get_msgbuf()
 
 
-def _timed_readings(path: Path) -> Iterator[tuple[float, Reading]]:
+def timed_messages(path: Path) -> Iterator[tuple[float, Any]]:
+    """Yields a .tlog's pymavlink messages, each with its Unix time."""
     from pymavlink import mavutil
+    from pymavlink.dialects.v20.ardupilotmega import MAVLink
 
     connection = mavutil.mavlogfile(str(path), robust_parsing=True)
+    # Left alone, pymavlink may keep to MAVLink 1's definitions, which lack the signal's quality.
+    connection.first_byte = False
+    connection.mav = MAVLink(connection)
+    connection.mav.robust_parsing = True
     try:
         while message := connection.recv_msg():
-            reading = decode_message(message)
-            if reading is not None:
-                yield message._timestamp, reading
+            yield message._timestamp, message
     finally:
         connection.close()
-
-
-# Each quantity of a NavLog, with the reading and the field that give it. Of two sources, the first usable one is kept.
-_QUANTITY_SOURCES = (
-    ("altitude", DistanceSensor, "altitude_m"),
-    ("altitude", Rangefinder, "altitude_m"),
-    ("degrees", GlobalPosition, "degrees"),
-    ("depth", GlobalPosition, "depth_m"),
-    ("depth", LocalPosition, "depth_m"),
-    ("metres", LocalPosition, "position_m"),
-)
-
-
-def read_tlog(path: Path) -> NavLog:
-    """Reads position, depth and altitude from a telemetry log, against Unix time."""
-    readings = list(_timed_readings(path))
-    log = NavLog(path)
-    for quantity, source, field in _QUANTITY_SOURCES:
-        samples = [(time_s, getattr(reading, field)) for time_s, reading in readings if isinstance(reading, source)]
-        if samples:
-            times_s, values = zip(*samples, strict=True)
-            log.add(quantity, times_s, values)
-    return log

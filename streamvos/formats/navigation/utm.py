@@ -19,10 +19,18 @@ def to_degrees(map_xy: Array, epsg: int) -> Array:
 def utm_epsg(lon_lat: Array) -> int:
     """Chooses the UTM zone of the median fix. pyproj's lookup has none for longitudes over 180 or near the poles."""
     zone_1 = _EPSG_UTM_1_NORTH if np.median(lon_lat.imag) >= 0 else _EPSG_UTM_1_SOUTH
-    return zone_1 + int((np.median(lon_lat.real) + 180) % 360 // 6)
+    # The median of the directions, since that of the numbers is 0 across the date line.
+    longitude_rad = np.radians(lon_lat.real)
+    longitude = np.degrees(np.arctan2(np.median(np.sin(longitude_rad)), np.median(np.cos(longitude_rad))))
+    return zone_1 + int((round(longitude, 9) + 180) % 360 // 6)
 
 
 def from_degrees(lon_lat: Array, epsg: int) -> Array:
     """Converts complex longitude + i latitude to complex easting + i northing."""
     east, north = Transformer.from_crs(_EPSG_WGS84, epsg, always_xy=True).transform(lon_lat.real, lon_lat.imag)
     return east + 1j * north
+
+
+def in_own_zone(lon_lat: Array) -> Array:
+    """Converts complex longitude + i latitude to easting + i northing in their own UTM zone."""
+    return from_degrees(lon_lat, utm_epsg(lon_lat))

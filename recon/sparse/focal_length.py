@@ -1,0 +1,42 @@
+"""How well the camera's motion fixes a focal length that was calibrated from the video.
+
+Only a change in where the camera points does. Under pure translation, any focal length explains the pictures equally
+well, with the scene stretched along the optical axis to match.
+"""
+
+import numpy as np
+
+from streamvos.config.tuning.trajectory import TRAJECTORY
+from streamvos.core.types import Array
+
+_TUNING = TRAJECTORY.focal_length
+
+
+def _windows(optical_axes: Array) -> list[Array]:
+    return np.array_split(optical_axes, max(1, len(optical_axes) // _TUNING.window_keyframes))
+
+
+def _has_curled_up(optical_axes: Array) -> bool:
+    """Tells whether the camera keeps tilting, as in the false solution that a plane allows with a wrong lens."""
+    pitches_deg = [np.degrees(np.arccos(axes[:, 2].clip(-1, 1))) for axes in _windows(optical_axes)]
+    return bool(np.median([np.ptp(window) for window in pitches_deg]) > _TUNING.max_pitch_sweep_deg)
+
+
+def pointing_spread_deg(optical_axes: Array) -> float:
+    """Returns the RMS angle by which the optical axes (keyframes, 3) wobble, among keyframes that share seabed.
+
+    A steady turn is left out, since a wrong lens makes one up where there was none.
+    """
+    residuals = []
+    for axes in _windows(optical_axes):
+        line = np.vander(np.arange(len(axes)), 2)
+        residuals.append(axes - line @ np.linalg.lstsq(line, axes)[0])
+    return float(np.degrees(np.sqrt(np.square(np.vstack(residuals)).sum(1).mean())))
+
+
+def focal_uncertainty_pct(optical_axes: Array) -> float:
+    """Returns the 95% uncertainty of a self-calibrated focal length, from the optical axes of a levelled model."""
+    if _has_curled_up(optical_axes):
+        return _TUNING.uncertainty_limits_pct[1]
+    spread_deg = max(pointing_spread_deg(optical_axes), 1e-6)
+    return float(np.clip(_TUNING.uncertainty_pct_at_1_deg / spread_deg, *_TUNING.uncertainty_limits_pct))
