@@ -38,7 +38,7 @@ def flat_frames(depression_deg, wobble_deg, texture):
     rays = np.dstack([u, v, np.ones_like(u)]).astype(np.float32)
     for frame, along_m in enumerate(np.linspace(0, 2, 40)):
         angles_deg = wobble_deg * np.sin(along_m * np.array([4.1, 5.3, 2.7]) + np.arange(3))
-        turn = Rotation.from_euler("xyz", angles_deg + (90 - depression_deg, 0, 0), degrees=True).as_matrix()
+        turn = Rotation.from_euler("xyz", np.add(angles_deg, (90 - depression_deg, 0, 0)), degrees=True).as_matrix()
         x, y, z = cv2.split(cv2.transform(rays, LOOKING_DOWN @ turn))
         range_m = 1 / np.maximum(-z, 1 / (2 * MAX_RANGE_M))
         columns, rows = (float(along_m) + 1 + x * range_m) / CELL_M, (0.8 + y * range_m) / CELL_M

@@ -119,7 +119,9 @@ def _group_by_coordinate_frame(sub_models: Sequence[SubModelInfo]) -> list[list[
     return sorted(groups, key=lambda group: group[0].frames[0])
 
 
-def track_from_navigation(aligned: AlignedOdometry, navigation: Navigation, length_m: float | None = None) -> AlongTrack:
+def track_from_navigation(
+    aligned: AlignedOdometry, navigation: Navigation, length_m: float | None = None
+) -> AlongTrack:
     """Measures level distances along odometry that is aligned with the navigation, stretched to any `length_m`."""
     positions_m = np.stack([aligned.path_m.real, aligned.path_m.imag, np.zeros(len(aligned.path_m))], 1)
     route = Route.from_positions(positions_m[aligned.sample_rows], _TUNING.assumed_range_sides * aligned.side_m)

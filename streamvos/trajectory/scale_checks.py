@@ -87,7 +87,9 @@ def _if_plausible(candidate: Candidate, usual_range: float) -> Candidate:
     if nearest_m < range_m < farthest_m:
         return candidate
     causes = "its unit, and for false echoes" if candidate.source == "logged altitude" else "its figures and its unit"
-    return Refusal(candidate.source, f"it puts the seabed {float(f'{range_m:.2g}'):g} m from the camera. Check {causes}")
+    return Refusal(
+        candidate.source, f"it puts the seabed {float(f'{range_m:.2g}'):g} m from the camera. Check {causes}"
+    )
 
 
 def scale_warnings(checks: Sequence[ScaleCheck]) -> Iterator[str]:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from streamvos.cli.options import Measures, MovedVideo, ResultsDir, taking
+from streamvos.cli.options import Forget, Measures, MovedVideo, ResultsDir, ScaleSources, taking
 from streamvos.cli.terminal import plain_errors, progress_bar, show_outcome
 
 
-@taking(Measures)
+@taking(ScaleSources, Measures, Forget)
 def report(folder: ResultsDir, video: MovedVideo = None, **options: Any) -> None:
     """Write the tables, figures and report again from the stored masks and model."""
     from streamvos.pipeline import survey_run

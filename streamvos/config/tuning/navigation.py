@@ -81,3 +81,7 @@ class ClockTuning:
     """A log that starts this near the video's first frame was cut to it. More asks less, and risks a larger offset."""
     min_covered_share: float = 0.9
     """A log that spans less of the video than this may be shifted. More asks for the offset more often."""
+
+
+NAVIGATION_LOGS = NavigationLogTuning()
+CLOCK = ClockTuning()

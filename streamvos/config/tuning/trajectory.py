@@ -5,7 +5,7 @@ A "side" is the short side of the picture. A "range" is the usual distance from 
 
 from dataclasses import dataclass
 
-from streamvos.config.tuning.navigation import ClockTuning, NavigationLogTuning
+from streamvos.config.tuning.navigation import CLOCK, NAVIGATION_LOGS, ClockTuning, NavigationLogTuning
 
 
 @dataclass(frozen=True)
@@ -236,8 +236,8 @@ class TrajectoryTuning:
     route: RouteTuning = RouteTuning()
     along_track: AlongTrackTuning = AlongTrackTuning()
     robust_regression: RobustRegressionTuning = RobustRegressionTuning()
-    navigation_logs: NavigationLogTuning = NavigationLogTuning()
-    clock: ClockTuning = ClockTuning()
+    navigation_logs: NavigationLogTuning = NAVIGATION_LOGS
+    clock: ClockTuning = CLOCK
     navigation_fit: NavigationFitTuning = NavigationFitTuning()
     odometry_drift: OdometryDriftTuning = OdometryDriftTuning()
     model_drift: ModelDriftTuning = ModelDriftTuning()

@@ -23,7 +23,9 @@ def parse_lon_lat(columns: Mapping[str, Column]) -> Array:
     """Parses to longitude + i latitude in signed degrees. NaN where there is no value."""
     latitude, longitude = (_signed_numbers(columns[role]) for role in ("latitude", "longitude"))
     has_fix = np.isfinite(latitude + longitude) & (latitude != 0)
-    usual_latitude, usual_longitude = np.median(np.abs([latitude, longitude])[:, has_fix], 1) if has_fix.any() else (0, 0)
+    usual_latitude, usual_longitude = (
+        np.median(np.abs([latitude, longitude])[:, has_fix], 1) if has_fix.any() else (0, 0)
+    )
     if usual_latitude > 90 or usual_longitude > 360:
         latitude, longitude = _from_packed(latitude, longitude, has_fix, columns)
     latitude = _in_hemisphere(latitude, columns["latitude"], columns.get("north or south"), negative="s")

@@ -125,7 +125,10 @@ class SurveyLogs:
 def _during(log: NavLog, span_s: Span) -> NavLog:
     """Keeps the quantities that overlap the span, without their samples far outside it."""
     start_s, end_s = span_s[0] - _TUNING.margin_s, span_s[1] + _TUNING.margin_s
-    near = {name: series.where((series.time_s > start_s) & (series.time_s < end_s)) for name, series in log.quantities.items()}
+    near = {
+        name: series.where((series.time_s > start_s) & (series.time_s < end_s))
+        for name, series in log.quantities.items()
+    }
     return replace(log, quantities={name: series for name, series in near.items() if series.overlaps(span_s)})
 
 

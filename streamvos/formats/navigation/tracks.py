@@ -67,7 +67,7 @@ def first_run(logs: Sequence[NavLog], quantity: Quantity) -> tuple[str, TimeSeri
 
 
 def gather_tracks(logs: Sequence[NavLog]) -> list[LoggedTrack]:
-    """Lists the tracks in order of preference. Beside an acoustic position, a surface GPS is the boat's, and no track."""
+    """Lists the tracks in order of preference. Beside an acoustic position, a surface GPS is only the boat's."""
     acoustic_files, from_boat = first_run(logs, Quantity.FROM_BOAT)
     boats = [log for log in logs if acoustic_files and _is_boat(log, from_boat)]
     others = [log for log in logs if log not in boats]
