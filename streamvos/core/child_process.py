@@ -6,6 +6,7 @@ multiprocessing would import the user's main script there, and with it torch.
 import os
 import pickle
 import pkgutil
+import shutil
 import signal
 import subprocess
 import sys
@@ -66,7 +67,7 @@ def _describe_exit(exit_code: int) -> str:
     return f"signal {-exit_code}, {signal.strsignal(-exit_code)}" if exit_code < 0 else f"exit code {exit_code}"
 
 
-def _end_with_parent() -> None:
+def _end_with_parent(scratch: Path) -> None:
     """Ends this process once its standard input closes, which the system does when the parent is killed."""
     # On Windows, libraries hang as they load if a thread is reading the standard input itself.
     lifeline = os.dup(0)
@@ -74,6 +75,7 @@ def _end_with_parent() -> None:
 
     def watch() -> None:
         os.read(lifeline, 1)
+        shutil.rmtree(scratch, ignore_errors=True)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -92,7 +94,7 @@ def _answer() -> None:
     name = sys.argv[1]
     folder = Path(sys.argv[2])
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    _end_with_parent()
+    _end_with_parent(folder)
     outcome: tuple[object, Exception | None]
     try:
         outcome = _call(name, folder), None

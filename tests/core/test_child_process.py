@@ -42,7 +42,7 @@ def has_ended(process):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_the_child_does_not_outlive_its_parent(ending, tmp_path):
+def test_the_child_and_its_files_do_not_outlive_the_parent(ending, tmp_path):
     script = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
         "from streamvos.core.child_process import call_in_child; call_in_child('time:sleep', 600)"
@@ -52,3 +52,4 @@ def test_the_child_does_not_outlive_its_parent(ending, tmp_path):
         (child,) = wait_for(psutil.Process(parent.pid).children)
         parent.send_signal(ending)
     wait_for(lambda: has_ended(child))
+    assert not list(tmp_path.iterdir())
