@@ -20,7 +20,7 @@ from streamvos.core.threads import prefetch
 from streamvos.core.types import Array, Size
 from streamvos.trajectory.camera_paths import CameraPaths
 from streamvos.trajectory.odometry import Odometry
-from streamvos.trajectory.scale import ScaleSources
+from streamvos.trajectory.scale_sources import ScaleSources
 
 SOLVED_POSES = "poses"
 """The workspace's folder of COLMAP models, before they are georeferenced."""

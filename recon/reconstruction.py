@@ -25,7 +25,7 @@ from streamvos.config.recon_settings import ReconSettings
 from streamvos.core.progress import Progress, no_progress
 from streamvos.core.types import Array, Size
 from streamvos.trajectory.odometry import Odometry
-from streamvos.trajectory.scale import ScaleSources
+from streamvos.trajectory.scale_sources import ScaleSources
 
 
 @dataclass(frozen=True)

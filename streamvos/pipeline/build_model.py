@@ -51,7 +51,7 @@ def build_model(
 ) -> Path:
     """Reconstructs the survey into a folder inside the workspace, and returns that folder. Raises NoModelError."""
     from recon.reconstruction import ReconstructionInputs, reconstruct
-    from streamvos.trajectory.scale import ScaleSources
+    from streamvos.trajectory.scale_sources import ScaleSources
 
     series = store.series
     inputs = ReconstructionInputs(
