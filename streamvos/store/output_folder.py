@@ -7,7 +7,7 @@ is ever removed or replaced. New files are made in a hidden staging folder, and 
 import errno
 import os
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -131,6 +131,10 @@ class OutputFolder:
         """Says whether the product wrote this file for the group, and it is as it was then."""
         digest = self._read_list().groups.get(group.name, {}).get(name)
         return digest is not None and self._has_digest(name, digest)
+
+    def owned(self, group: FileGroup) -> list[str]:
+        """Lists the files that the product wrote for the group, and that are as they were then."""
+        return self._owned(self._read_list(), group)
 
     def check(self, *groups: FileGroup, inputs: Collection[Path] = ()) -> None:
         """Refuses, by name, any file that writing these groups would touch and that is not the product's to touch.
@@ -275,13 +279,30 @@ class OutputFolder:
                     after.groups[group.name] = {} if group.in_place else _digests(staging, staged[group])
             new = [name for names in staged.values() for name in reversed(names)]
             source = staging.relative_to(self.path).as_posix()
-            journal = _Journal(staging=source, stale=stale, new=new, before=before, after=after)
-            try:
-                write_record(journal, self._journal_file)
-                self._apply(journal)
-            except KeyboardInterrupt:
-                self._complete_journal()
-                raise
+            self._begin(_Journal(staging=source, stale=stale, new=new, before=before, after=after))
+
+    def _begin(self, journal: _Journal) -> None:
+        try:
+            write_record(journal, self._journal_file)
+            self._apply(journal)
+        except KeyboardInterrupt:
+            self._complete_journal()
+            raise
+
+    def take_over(self, staging: Path, new: Mapping[FileGroup, Collection[str]], stale: Collection[str]) -> None:
+        """Adds staged files to their groups and removes the `stale` ones, in one step as `publish` does.
+
+        It does not ask whose the files in the way are, so the caller must have copied any that are not the product's.
+        """
+        names = list(dict.fromkeys(name for group_names in new.values() for name in group_names))
+        with self._list_locked():
+            in_the_way = [name for name in (*stale, *names) if (self.path / name).is_file()]
+            before = FileList(groups={"copied": _digests(self.path, in_the_way)})
+            after = self._read_list()
+            for group, group_names in new.items():
+                after.groups.setdefault(group.name, {}).update(_digests(staging, group_names))
+            source = staging.relative_to(self.path).as_posix()
+            self._begin(_Journal(staging=source, stale=list(stale), new=names, before=before, after=after))
 
     @contextmanager
     def replacing(self, group: FileGroup, overwrite: bool, inputs: Collection[Path] = ()) -> Iterator[Path]:
