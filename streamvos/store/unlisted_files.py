@@ -26,6 +26,8 @@ _SIGNATURES = {
     "transects.csv": b"site,transect,date,status,cover_pct,",
     "sites.csv": b"site,date,transects,cover_pct,sd_pct,",
     "changes.csv": b"site,from,to,method,transects_from,",
+    "cover_long.csv": b"site,date,transect,class,cover_pct,",
+    "campaign.json": b'"has_own_end"',
 }
 _COMPANIONS = {"coverage.png": "coverage.csv", "points.png": "points.svg", "patches.geojson": "patches.csv"}
 """Anyone's plot or map starts as these do, so each counts only beside another of the product's files."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -82,19 +83,30 @@ class Campaign:
         counted = (row.measured for row in self.rows if row.counted)
         return {each.folder: (each.entry.site, each.entry.date) for each in counted}
 
+    @cached_property
+    def transects(self) -> pd.DataFrame:
+        """transects.csv, with the working columns."""
+        return transect_table(self.rows)
+
+    @cached_property
+    def sites(self) -> pd.DataFrame:
+        """sites.csv."""
+        counted = self.transects["counted"]
+        sites = site_table(self.transects[counted])
+        left_out = self.transects[~counted].value_counts(["site", "date"])
+        keys = zip(sites["site"], sites["date"], strict=True)
+        return sites.assign(cover_basis=self.basis, transects_left_out=[left_out.get(key, 0) for key in keys])
+
     def write(self, staging: Path) -> Expedition:
         """Writes the tables, the page and campaign.json, to be published in the batch's folder."""
-        transects = transect_table(self.rows)
+        transects, sites = self.transects, self.sites
         counted = transects[transects["counted"]]
         warnings = [*self.warnings, *replicate_warnings(counted)]
-        sites = site_table(counted).assign(cover_basis=self.basis)
-        left_out = transects[~transects["counted"]].value_counts(["site", "date"])
-        sites["transects_left_out"] = [left_out.get(key, 0) for key in zip(sites["site"], sites["date"], strict=True)]
         changes = change_table(counted).assign(cover_basis=self.basis)
         write_table(transects.drop(columns=list(WORKING_COLUMNS)), staging / "transects.csv")
         write_table(sites, staging / "sites.csv")
         write_table(changes, staging / "changes.csv")
-        write_table(long_table(self.rows), staging / "cover_long.csv")
+        write_table(long_table(self.rows), staging / "cover_long.csv", for_excel=False)
         write_record(CampaignFile(transects=[row.measured.entry for row in self.rows]), staging / CAMPAIGN_FILE)
         audit_command = command_line("audit", self.folder.absolute())
         write_batch_page(staging, transects, sites, changes, self.basis, warnings, audit_command)

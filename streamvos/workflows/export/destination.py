@@ -1,6 +1,7 @@
 """Where an export is written, and the checks that every kind shares."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -19,6 +20,14 @@ def _require_same_masks(store: MaskStore) -> None:
     changed_inputs = {name for name, _ in then.inputs.items() ^ now.inputs.items()} - {"navigation"}
     if changed_inputs or then.provenance.masks != now.provenance.masks:
         raise InputError(f"{store.path.parent}: the masks were replaced during the export. Give the command again.")
+
+
+def require_distinct_stems(stems: Sequence[str], store: MaskStore) -> None:
+    """Refuses photos whose masks or points would be written to one file."""
+    for stem, count in Counter(map(str.casefold, stems)).items():
+        if count > 1:
+            photos = store.attributes.source.paths[0]
+            raise InputError(f"{photos}: has {count} photos named {stem}. Rename or move all but one, and run again.")
 
 
 @contextmanager

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+from PIL import Image, ImageDraw
+
 from streamvos.core.errors import InputError
 from streamvos.core.progress import Progress
 from streamvos.core.threads import prefetch
@@ -17,6 +20,15 @@ from streamvos.workflows.export.destination import exporting
 
 _VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv")
 _PHOTOS_PER_S = 5
+_CAPTIONS_PER_HEIGHT = 24
+
+
+def _with_caption(rgb: Array, text: str) -> Array:
+    image = Image.fromarray(rgb)
+    height_px = max(10, image.height // _CAPTIONS_PER_HEIGHT)
+    corner = (height_px // 2,) * 2
+    ImageDraw.Draw(image).text(corner, text, "white", font_size=height_px, stroke_width=2, stroke_fill="black")
+    return np.array(image)
 
 
 def export_overlay(store: MaskStore, out: Path, overwrite: bool, progress: Progress) -> Path:
@@ -30,7 +42,8 @@ def export_overlay(store: MaskStore, out: Path, overwrite: bool, progress: Progr
         with closing(recording.frames()) as frames:
             for row, frame in enumerate(frames):
                 time_s = row / _PHOTOS_PER_S if recording.photos else times_s[row] - times_s[0]
-                yield time_s, overlay(frame.picture.rgb(recording.square_size), store.labels(frame.index))
+                drawn = overlay(frame.picture.rgb(recording.square_size), store.labels(frame.index))
+                yield time_s, _with_caption(drawn, recording.photos[frame.index].name) if recording.photos else drawn
                 progress("Drawing the overlay", row + 1, len(times_s))
 
     with (
