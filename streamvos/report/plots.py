@@ -81,7 +81,7 @@ def _draw_step_covers(axes: Axes, figures: Measurements, classes: Sequence[MaskC
 
 def _draw_headline(axes: Axes, summary: Summary) -> None:
     """Draws the survey's figure as one line across, or its range as two."""
-    whole = "Whole survey"
+    whole = "Whole transect" if summary.layout == "transect" else "Whole survey"
     if summary.cover_pct is not None:
         name = f"{whole}, audited" if summary.audit else whole
         axes.axhline(summary.cover_pct, color=_INK, lw=1, ls="--", label=f"{name}, {summary.cover_pct:.1f}%")

@@ -21,7 +21,10 @@ from streamvos.core.progress import Progress, no_progress
 from streamvos.core.threads import parallel_map, prefetch
 from streamvos.core.types import Doubt
 from streamvos.ecology.cover import class_columns, cover_pct, percent
+from streamvos.ecology.photo_survey import photo_sampling_interval
+from streamvos.ecology.summary import Interval
 from streamvos.ecology.tables import limit_columns
+from streamvos.ecology.warnings import novelty_warnings
 from streamvos.formats.annotations.coco import COCO_NAME, to_coco
 from streamvos.formats.annotations.imageclef import write_submission
 from streamvos.formats.annotations.outlines import Annotation
@@ -29,6 +32,7 @@ from streamvos.formats.class_list import write_class_list
 from streamvos.formats.masks.mask_image import write_mask
 from streamvos.formats.tables import write_table
 from streamvos.models.weight_files import weight_digests
+from streamvos.pipeline.separate_photos import are_separate
 from streamvos.report.overlay import overlay
 from streamvos.segmentation.photos import PhotoMask, PhotoSegmenter
 from streamvos.store.cover_interval import CoverEstimate, is_too_wide, limits_pct
@@ -51,6 +55,9 @@ class Classification:
     """Photos that could not be read."""
     cover: CoverEstimate | None
     """Of all the photos together. None if they show no seabed, or no class is coral."""
+    sampling_pct: Interval | None
+    """With the photos as replicates, and without model error. None if they overlap."""
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,7 @@ class _PhotoResult:
     row: dict[str, str | float]
     annotation: Annotation
     doubt: Doubt
+    path: Path
 
 
 def _list_photos(images: Sequence[Path]) -> list[Path]:
@@ -111,18 +119,27 @@ def _write_photo(photo_mask: PhotoMask, picture: Picture, path: Path, out: Path)
         **class_columns(class_px, seabed_px, classes),
     }
     row: dict[str, str | float] = {"image": path.name, **{name: float(value) for name, value in figures.items()}}
-    return _PhotoResult(row, Annotation(path.name, picture.size, photo_mask.regions()), frame_mask.doubt)
+    return _PhotoResult(row, Annotation(path.name, picture.size, photo_mask.regions()), frame_mask.doubt, path)
 
 
-def _pooled_cover(results: Sequence[_PhotoResult]) -> CoverEstimate | None:
-    """Averages the photos' readings and doubts, each by the share of its picture that is seabed."""
+def _summarise(table: pd.DataFrame, failed: int, results: Sequence[_PhotoResult]) -> Classification:
+    """Averages the photos as `run` does, each by the share of its picture that is seabed."""
     with_seabed = [result for result in results if result.row["seabed_pct"]]
     if not with_seabed:
-        return None
-    weights = np.array([result.row["seabed_pct"] for result in with_seabed])
-    reading_pct = np.average(np.array([result.row["reading_pct"] for result in with_seabed]), weights=weights)
+        return Classification(table, failed, cover=None, sampling_pct=None, warnings=[])
+    rows = pd.DataFrame([result.row for result in with_seabed])
+    weights = rows["seabed_pct"].to_numpy()
+    readings_pct = rows["reading_pct"].to_numpy()
+    reading_pct = float(np.average(readings_pct, weights=weights))
     doubt = np.average([result.doubt for result in with_seabed], axis=0, weights=weights)
-    return CoverEstimate.of(float(reading_pct), limits_pct(reading_pct, doubt), "model")
+    are_replicates = are_separate([result.path for result in results])
+    return Classification(
+        table,
+        failed,
+        cover=CoverEstimate.of(reading_pct, limits_pct(reading_pct, doubt), "model"),
+        sampling_pct=photo_sampling_interval(readings_pct, weights) if are_replicates else None,
+        warnings=list(novelty_warnings(float(np.average(rows["novelty"], weights=weights)), has_masks=False)),
+    )
 
 
 def _write_regions(out: Path, annotations: Sequence[Annotation], classes: Sequence[MaskClass]) -> None:
@@ -146,7 +163,7 @@ def _classify_into(out: Path, photos: Sequence[Path], segmenter: PhotoSegmenter,
     error_rows = [{"image": name, "error": error} for name, error in errors.items()]
     table = pd.DataFrame([*(result.row for result in results), *error_rows])
     write_table(table, out / "cover.csv")
-    return Classification(table, len(errors), _pooled_cover(results))
+    return _summarise(table, len(errors), results)
 
 
 def classify(

@@ -39,6 +39,8 @@ def _cover_lines(classified: Classification, remedy: Iterator[str]) -> Iterator[
         yield from remedy
     else:
         yield f"Coral cover of the photos: {figure_text(cover.cover_pct, cover.ci95_pct, cover.evidence)}"
+        if classified.sampling_pct:
+            yield "Sampling interval, without model error: {:.1f} to {:.1f}%".format(*classified.sampling_pct)
     table = classified.table
     withheld = (table["cover_pct"].isna() & table["reading_pct"].notna()).sum()
     if withheld:
@@ -57,6 +59,8 @@ def classify(
 
     with plain_errors(), progress_bar() as progress:
         classified = classify(images, out, overwrite=overwrite, progress=progress, **options)
+    for warning in classified.warnings:
+        typer.echo(f"Warning: {warning}", err=True)
     for line in _cover_lines(classified, _remedy_lines(images, out, options["model"])):
         typer.echo(line)
     total = len(classified.table)

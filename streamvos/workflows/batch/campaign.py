@@ -144,6 +144,10 @@ def campaign_lines(expedition: Expedition) -> Iterator[str]:
     transects = expedition.transects
     yield from _site_lines(expedition.sites)
     counted = transects[transects["counted"]]
+    if withheld := counted["cover_pct"].isna().sum():
+        yield f"Transects with only a range, since the model is unsure of their seabed: {withheld} of {len(counted)}."
+    if warned := (transects["warnings"] != "").sum():
+        yield f"Transects with warnings, which the report gives: {warned}."
     if (counted["cover_evidence"] != "audit").any() or expedition.sites["cover_pct"].isna().any():
         yield f"To measure and narrow the model's error: {command_line('audit', expedition.report.parent)}"
     counts = ", ".join(f"{count} {status}" for status, count in transects["status"].value_counts().items())

@@ -73,6 +73,7 @@ def outcome_of(work: Callable[[], object]) -> Outcome:
 def run_task(task: Task, progress: Progress = no_progress) -> Outcome:
     """Runs one transect in this process, or runs it again if its own labels or cells have changed."""
     from streamvos.config.run_options import RunOptions
+    from streamvos.pipeline.contradicted_masks import ContradictedMaskError
     from streamvos.pipeline.inputs import RunInputs
     from streamvos.pipeline.stages import run_stages
     from streamvos.store.results_folder import ResultsFolder
@@ -86,7 +87,10 @@ def run_task(task: Task, progress: Progress = no_progress) -> Outcome:
         with folder.locked(wait_s=_LOCK_WAIT_S):
             if not task.overwrite:
                 changes.extend(changes_to_redo(inputs, folder, task.own_options))
-            run_stages(inputs, folder, task.overwrite or bool(changes), progress)
+            try:
+                run_stages(inputs, folder, task.overwrite or bool(changes), progress)
+            except ContradictedMaskError as error:
+                raise InputError(f"{error} A manifest's `mask_is` cell says so for its row alone.") from error
 
     return replace(outcome_of(run), redone_for=changes)
 
