@@ -82,3 +82,29 @@ def test_a_difference_is_a_change_only_beyond_both_dates_model_error(change_pct,
 
 def test_one_transect_a_date_shows_no_change_of_the_site():
     assert change_table(transects({"a": 60}, {"a": 10}))["trend"][0] == "unclear"
+
+
+@pytest.mark.parametrize("after", [{"a": 11, "b": 53}, {"a": 11, "b": 53, "new": 5}])
+def test_a_transect_that_is_lost_or_added_is_not_taken_for_change(after):
+    change = change_table(transects({"a": 10, "b": 50, "lost": 90}, after)).iloc[0]
+    assert list(change[["method", "transects_from", "transects_to"]]) == ["paired", 2, 2]
+    assert change["change_pct"] == pytest.approx(2)
+
+
+def test_a_cameras_file_numbers_do_not_pair_transects():
+    change = change_table(transects({"GX010001": 10, "GX010002": 50}, {"GX010002": 20, "GX010003": 40})).iloc[0]
+    assert (change["method"], change["change_pct"]) == ("unpaired", 0)
+
+
+def test_a_change_stays_within_100_points():
+    limits = change_table(transects({"a": 1, "b": 99}, {"a": 98, "b": 3}, margins_pct=(1, 1))).filter(like="ci95")
+    assert (limits.min(axis=None), limits.max(axis=None)) == (-100, 100)
+
+
+def test_the_photos_of_a_lone_survey_are_its_sites_replicates():
+    table = transects({"photos": 30}, {"photos": 20}).assign(
+        layout="photos", reading_pct=[30, 20], sampling_ci95_low_pct=[27, 16], sampling_ci95_high_pct=[33, 24]
+    )
+    limits = ["ci95_low_pct", "ci95_high_pct"]
+    np.testing.assert_allclose(site_table(table)[limits], [[27, 33], [16, 24]])
+    np.testing.assert_allclose(change_table(table)[limits], [[-15, -5]])
