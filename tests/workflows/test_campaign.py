@@ -102,7 +102,7 @@ def test_mermaids_points_give_the_published_covers(cli, campaign, tmp_path):
     outcome = cli("export", campaign, "mermaid", "--out", tmp_path / "m.csv", *options)
     assert "MERMAID needs them: Transect length surveyed; Quadrat size." in outcome.stderr
     assert (tmp_path / "m.csv").read_text("utf-8").startswith("Site *,Management *,Sample date: Year *,")
-    table = pd.read_csv(tmp_path / "m.csv").fillna("")
+    table = pd.read_csv(tmp_path / "m.csv", keep_default_na=False)
     unit = ["Site *", "Management *", "Sample date: Month *", "Depth *", "Observer emails *"]
     assert set(map(tuple, table[unit].to_numpy())) == {(SITE, "Reserve", 5, 7.5, "a@example.org")}
     assert set(table.groupby(["Transect number *", "Quadrat *"])["Number of points *"].sum()) == {100}

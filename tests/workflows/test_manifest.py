@@ -62,6 +62,11 @@ def test_a_manifest_as_excel_saves_it(read, encoding):
     assert [transect.date for transect in transects] == ["2024-03-05", "2024-03-05", "2024-03-15", "1998-03-15"]
 
 
+def test_cells_may_carry_their_unit_or_say_that_they_have_no_value(read):
+    (transect,) = read("site;video;mask;start;end;length", "NA;a.mp4;NA;n/a;90 s;2,5 m")
+    assert (transect.site, given(transect)) == ("NA", {"end": "90", "length_m": "2.5"})
+
+
 def test_a_date_may_be_in_three_columns_or_only_a_year(read):
     transects = read("Year,Month,Day,Video", "2024,3,5,a.mp4", "2025,,,b.mp4", "2026,Mar,5,c.mp4")
     assert [transect.date for transect in transects] == ["2024-03-05", "2025", "2026-03-05"]

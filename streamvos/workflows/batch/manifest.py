@@ -25,6 +25,11 @@ _OPTION_OF_NUMBER_COLUMN = {
     "start": "start",
     "end": "end",
 }
+_UNIT_OF_COLUMN = {
+    **dict.fromkeys(("length", "altitude", "depth"), "m"),
+    **dict.fromkeys(("start", "end", "nav_offset"), "s"),
+    "quadrat_size": "m2",
+}
 _TRIM_OPTIONS = ("start", "end", "skip")
 _DECIMAL_COMMA = re.compile(r",(?!\d{3}$)")  # 1,250 could be either, so it is left to be refused
 
@@ -40,13 +45,14 @@ def _parse_paths(cell: str, folder: Path) -> list[Path]:
     return [_parse_path(name.strip(), folder) for name in names if name.strip()]
 
 
-def _number(cell: str) -> str | None:
-    return _DECIMAL_COMMA.sub(".", cell) or None
+def _number(row: Row, column: str) -> str | None:
+    """Takes a number's text, with a decimal point and without the column's own unit."""
+    return _DECIMAL_COMMA.sub(".", row[column].removesuffix(_UNIT_OF_COLUMN[column]).strip()) or None
 
 
 def _row_options(row: Row, folder: Path) -> dict[str, Any]:
     """Collects a row's run options. They are checked when its turn comes, so that one slip does not stop the rest."""
-    options: dict[str, Any] = {option: _number(row[column]) for column, option in _OPTION_OF_NUMBER_COLUMN.items()}
+    options: dict[str, Any] = {option: _number(row, column) for column, option in _OPTION_OF_NUMBER_COLUMN.items()}
     for column in ("mask", "points", "ignore"):
         options[column] = _parse_path(row[column], folder) if row[column] else None
     options["mask_is"] = row["mask_is"].lower() or None
@@ -60,7 +66,7 @@ def _field_notes(row: Row, place: str) -> FieldNotes:
     notes: dict[str, Any] = {"management": row["management"] or None, "observers": row["observers"] or None}
     for column, name in (("depth", "depth_m"), ("quadrat_size", "quadrat_m2")):
         try:
-            notes = FieldNotes.model_validate(notes | {name: _number(row[column])}).model_dump()
+            notes = FieldNotes.model_validate(notes | {name: _number(row, column)}).model_dump()
         except ValidationError as error:
             log.warning("%s: %r is not read (%s).", place, row[column], describe_invalid(error))
     return FieldNotes.model_validate(notes)

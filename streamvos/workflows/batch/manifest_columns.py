@@ -48,6 +48,8 @@ _HEADINGS = {
 }
 """Each column's possible `heading_key`s. Where a table has several, the first of them is read."""
 _PARTIAL_ISO_DATE = re.compile(r"\d{4}(-(0\d|1[012]))?")
+_NO_VALUE = ("na", "n/a", "#n/a", "nan", "none", "null", "-")
+_NAME_COLUMNS = ("site", "transect")
 
 Row = dict[str, str]
 
@@ -66,6 +68,12 @@ def _find_columns(headings: Sequence[str]) -> dict[str, int]:
 
 def _is_heading(cells: list[str]) -> bool:
     return not {"video", "photos"}.isdisjoint(_find_columns(cells))
+
+
+def _cell(column: str, text: str) -> str:
+    """Blanks what R and people write for no value, except where it could be a name."""
+    text = text.strip()
+    return "" if text.lower() in _NO_VALUE and column not in _NAME_COLUMNS else text
 
 
 def _date_cell(row: Row) -> str:
@@ -98,7 +106,7 @@ def read_rows(path: Path) -> dict[int, Row]:
         log.warning("%s: these columns are not read: %s.", path, names)
     blank = dict.fromkeys(_HEADINGS, "")
     rows = {
-        line: blank | {column: cells[index].strip() for column, index in columns.items() if index < len(cells)}
+        line: blank | {column: _cell(column, cells[index]) for column, index in columns.items() if index < len(cells)}
         for line, cells in table.rows.items()
     }
     return _with_iso_dates(rows, path)
