@@ -15,6 +15,7 @@ from streamvos.ecology.cover import (
     percent,
     undamaged_seabed_px,
 )
+from streamvos.ecology.logged_columns import logged_columns
 from streamvos.ecology.patches import patch_centroids
 from streamvos.ecology.planar_area import ModelMeasures
 from streamvos.ecology.steps import step_edges
@@ -39,25 +40,6 @@ def _position_columns(points: Array, distances: Array, track: AlongTrack) -> dic
             degrees[(distances >= section.start) & (distances <= section.start + section.route.length)] = np.nan
     longitude, latitude = degrees.T
     return columns | {"latitude": latitude, "longitude": longitude}
-
-
-def _camera_positions(distances: Array, track: AlongTrack) -> Array:
-    positions = np.zeros((len(distances), 3))
-    for section in track.sections:
-        from_here_on = distances >= section.start
-        positions[from_here_on] = section.route.at(distances[from_here_on] - section.start)
-    return positions
-
-
-def _depth_column(distances: Array, track: AlongTrack) -> dict[str, Array]:
-    """Interpolates the camera's depth, or gives no column if no frame has one."""
-    if track.depth_m is None:
-        return {}
-    known = np.isfinite(track.depth_m) & np.isfinite(track.distance)
-    if not known.any():
-        return {}
-    order = np.argsort(track.distance[known])
-    return {"depth_m": np.interp(distances, track.distance[known][order], track.depth_m[known][order])}
 
 
 def limit_columns(limits_pct: Array) -> dict[str, Array]:
@@ -99,8 +81,8 @@ def transect_table(
     midpoints = (edges[:-1] + edges[1:]) / 2
     columns = {"start": edges[:-1], "end": edges[1:], "unit": _length_unit(track), "cover_pct": cover.step_cover_pct}
     if track.sections:
-        columns |= _position_columns(_camera_positions(midpoints, track), midpoints, track)
-    columns |= _depth_column(midpoints, track)
+        columns |= _position_columns(track.camera_positions(midpoints), midpoints, track)
+    columns |= logged_columns(midpoints, track)
     if model and model.metric and model.track is track:
         columns |= {"area_m2": model.step_areas.sum(1), "rugosity": model.step_rugosity}
     columns |= class_columns(cover.step_amounts, cover.step_seabed, cover.classes)

@@ -15,7 +15,8 @@ from streamvos.report.overlay import overlay
 from streamvos.store.reader import MaskStore
 from streamvos.store.thumbnails import read_thumbnail, thumbnail_frames
 
-_MAX_PICTURES = 24
+_MAX_PHOTOS = 24
+_MAX_VIEWS = 6
 _PICTURE_PIXELS = 480 * 360
 
 
@@ -45,7 +46,8 @@ def draw_photo_section(out: Path, store: MaskStore, figures: Measurements, thumb
     plot = plots.picture_covers(coverage, figures.summary)
     save_figure(plot, out / "coverage.png")
     by_cover = coverage[coverage["frame"].isin(thumbnail_frames(thumbnails))].sort_values("cover_pct", kind="stable")
-    rows = evenly_spaced(by_cover.astype(object).where(by_cover.notna(), None).to_dict("records"), _MAX_PICTURES)
+    most = _MAX_PHOTOS if figures.summary.layout == "photos" else _MAX_VIEWS
+    rows = evenly_spaced(by_cover.astype(object).where(by_cover.notna(), None).to_dict("records"), most)
     return PhotoSection(
         plot=save_and_embed_svg(plot, out / "coverage.svg"),
         gallery=[row | {"picture": _picture(store, thumbnails, row["frame"])} for row in rows],

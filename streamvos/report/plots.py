@@ -18,6 +18,7 @@ from streamvos.report.example_frames import ExampleFrame
 from streamvos.report.model_views import Mosaic
 from streamvos.report.wording import range_text
 from streamvos.trajectory.along_track import AlongTrack
+from streamvos.trajectory.camera_paths import CameraPaths
 
 _INK = "#23323d"
 _CORAL_RED = "#d9482b"
@@ -176,14 +177,19 @@ def _class_image(mosaic: Mosaic) -> Array:
     return np.dstack([palette[mosaic.class_ids], mosaic.alpha])
 
 
-def patch_map(mosaic: Mosaic, track: AlongTrack, classes: Sequence[MaskClass]) -> Figure:
-    """Maps the classes from above, with the camera's path in the 3D model."""
+def patch_map(
+    mosaic: Mosaic, track: AlongTrack, classes: Sequence[MaskClass], orbit: CameraPaths | None = None
+) -> Figure:
+    """Maps the classes from above, with the camera's path in the 3D model or, of an orbit, each of its places."""
     left, right, bottom, top = mosaic.extent
     aspect = (top - bottom) / (right - left)
     figure = Figure((9, np.clip(8.2 * aspect + 1, 2.2, 8)), layout="constrained")
     axes = figure.add_subplot()
     axes.imshow(_class_image(mosaic), extent=mosaic.extent, interpolation="antialiased")
-    for index, section in enumerate(track.sections):
+    if orbit:
+        x, y, _ = np.concatenate([sub_model.centres for sub_model in orbit.segments]).T
+        axes.plot(x, y, "o", color=_INK, ms=3, label="Camera")
+    for index, section in enumerate(() if orbit else track.sections):
         x, y, _ = section.route.vertices.T
         axes.plot(x, y, color=_INK, lw=1, label="Camera" if index == 0 else None)
         axes.plot(x[0], y[0], "o", color=_INK, ms=5, label="Start" if index == 0 else None)

@@ -29,7 +29,7 @@ def why_incomplete(source: Source, series: FrameSeries, has_own_end: bool) -> st
     share = filmed_share(source, series, has_own_end)
     if share >= CAMPAIGN.min_filmed_share:
         return ""
-    return (
-        f"The video holds only {share:.0%} of it. Copy the video again or, to count what there is, "
-        "give it a start and an end within that."
-    )
+    remedy = "to count what there is, give it a start and an end within that."
+    if source.one_clock:
+        return f"Video arrived for only {share:.0%} of it. {remedy.capitalize()}"
+    return f"The video holds only {share:.0%} of it. Copy the video again or, {remedy}"

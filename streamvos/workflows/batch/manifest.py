@@ -55,6 +55,7 @@ def _row_options(row: Row, folder: Path) -> dict[str, Any]:
     options: dict[str, Any] = {option: _number(row, column) for column, option in _OPTION_OF_NUMBER_COLUMN.items()}
     for column in ("mask", "points", "ignore"):
         options[column] = _parse_path(row[column], folder) if row[column] else None
+    options |= {column: row[column] or None for column in ("nav_system", "video_start")}
     options["mask_is"] = row["mask_is"].lower() or None
     options["nav"] = _parse_paths(row["nav"], folder) or None
     options["skip"] = re.findall(r"[^;|\s]+", row["skip"]) or None
