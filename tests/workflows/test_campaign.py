@@ -38,7 +38,9 @@ def campaign(frames, tmp_path_factory):
     """Two whole transects, of 20 and 30% coral, and one of 70% whose video was cut short."""
     folder = tmp_path_factory.mktemp("campaign")
     whole = encode(folder / "whole.mp4", [rgb[::4, ::4] for rgb in frames[:60:3]])
-    cut = encode(folder / "cut.avi", [rgb[::4, ::4] for rgb in frames[:75]], codec="mjpeg", pix_fmt="yuvj420p", options={})
+    cut = encode(
+        folder / "cut.avi", [rgb[::4, ::4] for rgb in frames[:75]], codec="mjpeg", pix_fmt="yuvj420p", options={}
+    )
     cut.write_bytes(cut.read_bytes()[: cut.stat().st_size // 10])
     notes = FieldNotes(management="Reserve", depth_m=7.5)
     transects = assign_folders(
