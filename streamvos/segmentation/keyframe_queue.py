@@ -1,9 +1,10 @@
 """The propagator's background work: keyframes on their way through encoding, fusion and interpolation."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 
@@ -14,6 +15,8 @@ from streamvos.segmentation.encoder_pool import EncoderPool
 from streamvos.segmentation.flow_frame import FlowFrame
 from streamvos.segmentation.frame_mask import Checkpoint, FrameMask
 from streamvos.segmentation.interpolation import interpolate_masks
+from streamvos.segmentation.point_adapter import PointLabels
+from streamvos.segmentation.point_features import PointFeatures
 from streamvos.segmentation.recogniser import EncodedFrame, Recogniser
 from streamvos.segmentation.score_maps import ScoreMaps
 from streamvos.segmentation.temporal_fusion import Keyframe, TemporalFusion
@@ -58,6 +61,7 @@ class KeyframeQueue:
     def __init__(self, recogniser: Recogniser, device: torch.device) -> None:
         cores = torch.get_num_threads()
         self._device = device
+        self._recogniser = recogniser
         self._fusion = TemporalFusion(recogniser)
         self._encoder_pool = EncoderPool(recogniser, device)
         self._fusion_pool = torch_thread_pool(1, max(1, cores // 4))
@@ -66,6 +70,7 @@ class KeyframeQueue:
         """With more, `collect` waits. This bounds the memory."""
         self._jobs: deque[_Job] = deque()
         self._support_jobs: deque[Future[None]] = deque()
+        self._point_jobs: deque[Future[Any]] = deque()
         self._last_submitted: Future[Keyframe] | None = None
         self._last_collected: Keyframe | None = None
 
@@ -97,6 +102,24 @@ class KeyframeQueue:
     def add_support(self, view: FlowFrame, encoding: Future[EncodedFrame], labels: Array) -> None:
         """Queues a labelled frame, which every keyframe submitted after it will learn from."""
         self._support_jobs.append(self._fusion_pool.submit(self._fusion.add_support, view, encoding, labels))
+
+    def add_points(self, encoding: Future[EncodedFrame], points: PointLabels) -> None:
+        """Queues a picture's labelled points, which every keyframe submitted after them will learn from."""
+        self._support_jobs.append(
+            self._after_encoding(encoding, lambda encoded: self._recogniser.add_points(encoded, points))
+        )
+
+    def features_at(self, encoding: Future[EncodedFrame], positions: Array) -> Future[PointFeatures]:
+        """Queues the description of some of a picture's pixels."""
+        return self._after_encoding(encoding, lambda encoded: self._recogniser.features_at(encoded, positions))
+
+    def _after_encoding[T](self, encoding: Future[EncodedFrame], work: Callable[[EncodedFrame], T]) -> Future[T]:
+        """Runs work on the recogniser's thread. It waits while too much is queued, which bounds the memory."""
+        result = self._fusion_pool.submit(lambda: work(encoding.result()))
+        self._point_jobs.append(result)
+        if len(self._point_jobs) > self._max_jobs:
+            self._point_jobs.popleft().result()
+        return result
 
     def restore(self, view: FlowFrame, checkpoint: Checkpoint) -> None:
         """Makes the checkpoint, whose frame is `view`, the last keyframe."""
