@@ -123,10 +123,11 @@ def _cover_lines(summary: Summary, folder: Path) -> Iterator[str]:
         return
     figure = figure_text(summary.cover_pct, summary.cover_ci95_pct, summary.cover_evidence, summary.cover_basis)
     yield f"Coral cover: {figure}"
-    if summary.audit and summary.audit.ci95_with_sampling_pct:
-        yield "With sampling error too: {:.1f} to {:.1f}%".format(*summary.audit.ci95_with_sampling_pct)
-    elif summary.cover_sampling_ci95_pct and not summary.audit:
+    if summary.cover_sampling_ci95_pct:
         yield "Sampling interval, without model error: {:.1f} to {:.1f}%".format(*summary.cover_sampling_ci95_pct)
+    if summary.audit:
+        for name, share_pct in summary.audit.class_pct.items():
+            yield "  {}: {:.1f}% ({:.1f} to {:.1f}%)".format(name, share_pct, *summary.audit.class_ci95_pct[name])
 
 
 def show_outcome(results: Results, wanted_model: bool) -> None:

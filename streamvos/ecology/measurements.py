@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recon.model_info import ModelInfo
-from streamvos.ecology.audit_estimate import AuditOutcome, estimate_from_audit
+from streamvos.ecology.audit_outcome import AuditOutcome, audit_outcome, with_sampling_error
 from streamvos.ecology.cover import SurveyCover, TransectCover, measure_cover, per_frame_cover_pct
 from streamvos.ecology.damage import (
     assess_damage,
@@ -21,12 +21,11 @@ from streamvos.ecology.model_error import ModelError, assess_model_error
 from streamvos.ecology.photo_survey import photo_sampling_interval, survey_layout
 from streamvos.ecology.planar_area import CM2_PER_M2, ModelMeasures, measure_model
 from streamvos.ecology.rounding import rounded, rounded_interval
-from streamvos.ecology.sampling_interval import sampling_interval
+from streamvos.ecology.sampling_interval import moved_interval, sampling_interval
 from streamvos.ecology.steps import step_edges
 from streamvos.ecology.summary import DamageSummary, Interval, Layout, ModelOrigin, StageTimings, Summary
 from streamvos.ecology.tables import coverage_table, patch_table, transect_table, with_photo_names
 from streamvos.ecology.warnings import (
-    audit_warnings,
     damage_warnings,
     mask_warnings,
     model_warnings,
@@ -81,10 +80,10 @@ def measure_survey(
     if layout == "photos":
         cover = replace(cover, basis="photo")
     damage = assess_damage(store, undamaged)
-    error = assess_model_error(cover, series, classes, undamaged.frame_weights, scale.track)
+    error = assess_model_error(cover, series, store.attributes, undamaged.frame_weights, scale.track)
     quoted_cover = cover.withheld() if too_damaged(damage) else cover  # the tables keep what is undamaged
     quoted_error = error.withheld() if too_damaged(damage) else error
-    audit = estimate_from_audit(store, audit_file)
+    audit = audit_outcome(store, audit_file, cover.basis, model_folder)
     suggested_frames = frames_to_label(undamaged, series.labelled)
     on_track = layout == "transect"
     coverage = with_photo_names(
@@ -139,7 +138,10 @@ def _summarise(
     headline = cover.headline
     headline_interval = _sampling_interval(headline, track, store, layout)
     metric_model = model if model and model.metric else None
-    audited = audit.estimate.summary(headline_interval, headline.cover_pct) if audit.estimate else None
+    audited = audit.summary
+    if audited and headline_interval:
+        headline_interval = moved_interval(headline_interval, headline.cover_pct, audited.cover_pct)
+        audited = with_sampling_error(audited, headline_interval)
     estimate = CoverEstimate(audited.cover_pct, audited.ci95_pct, "audit") if audited else error.headline
     return Summary(
         frames=len(series.frame),
@@ -159,6 +161,7 @@ def _summarise(
         audit=audited,
         coral_means=attributes.model.coral_means,
         labelled_frames=int(series.labelled.sum()),
+        taught_points=len(attributes.taught_points),
         mask_is=attributes.model.mask_is,
         frames_to_label=suggested_frames,
         scale_source=scale.source,
@@ -190,7 +193,6 @@ def _summarise(
             *model_warnings(attributes, model, scale),
             *track.warnings,
             *audit.warnings,
-            *audit_warnings(attributes, audited),
         ],
         timings_s=StageTimings(
             **{stage: rounded(attributes.timings_s.get(stage), 3) for stage in StageTimings.model_fields}

@@ -1,17 +1,15 @@
 """Model error in a survey's covers: the interval of the headline, of each step and of each frame."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from streamvos.core.classes import MaskClass
 from streamvos.core.types import Array
 from streamvos.ecology.cover import SurveyCover, per_frame_cover_pct
 from streamvos.ecology.steps import step_edges, step_indices
 from streamvos.store.cover_interval import CoverEstimate, is_fully_labelled, limits_pct, seabed_weights, survey_estimate
-from streamvos.store.schema import FrameSeries
+from streamvos.store.schema import FrameSeries, StoreAttributes
 from streamvos.trajectory.along_track import AlongTrack
 
 
@@ -42,7 +40,7 @@ def _step_means(values: Array, steps: Array, weights: Array, step_count: int) ->
 
 
 def assess_model_error(
-    cover: SurveyCover, series: FrameSeries, classes: Sequence[MaskClass], frame_weights: Array, track: AlongTrack
+    cover: SurveyCover, series: FrameSeries, attributes: StoreAttributes, frame_weights: Array, track: AlongTrack
 ) -> ModelError:
     """Averages the frames' doubts as each cover averages their masks. `frame_weights` are those of the cover."""
     travel_weights = seabed_weights(series, frame_weights)
@@ -60,9 +58,10 @@ def assess_model_error(
     step_doubt = np.stack([_step_means(side, steps, located_weights, step_count) for side in series.doubt.T], 1)
     step_labelled_share = _step_means(fully_labelled, steps, located_weights, step_count)
     by_travel_pct = cover.by_travel.cover_pct
+    has_points = bool(attributes.taught_points)
     return ModelError(
-        headline=survey_estimate(cover.headline.cover_pct, by_travel_pct, series, headline_weights),
-        by_travel=survey_estimate(by_travel_pct, by_travel_pct, series, travel_weights),
+        headline=survey_estimate(cover.headline.cover_pct, by_travel_pct, series, headline_weights, has_points),
+        by_travel=survey_estimate(by_travel_pct, by_travel_pct, series, travel_weights, has_points),
         step_limits_pct=limits_pct(cover.headline.step_cover_pct, step_doubt, step_labelled_share),
-        frame_limits_pct=limits_pct(per_frame_cover_pct(series, classes), series.doubt, fully_labelled),
+        frame_limits_pct=limits_pct(per_frame_cover_pct(series, attributes.classes), series.doubt, fully_labelled),
     )

@@ -11,9 +11,12 @@ def rounded(value: float | Array | None, digits: int = 2) -> float | None:
     return round(float(value), digits) if value is not None and np.isfinite(value) else None
 
 
-def rounded_interval(interval: Interval | None) -> Interval | None:
+def rounded_limits(interval: Interval) -> Interval:
     """Rounds both limits to two decimals."""
-    if interval is None:
-        return None
     low, high = interval
-    return round(low, 2), round(high, 2)
+    return round(float(low), 2), round(float(high), 2)
+
+
+def rounded_interval(interval: Interval | None) -> Interval | None:
+    """Rounds both limits, if there are any."""
+    return rounded_limits(interval) if interval else None

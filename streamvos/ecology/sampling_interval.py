@@ -42,16 +42,32 @@ def sampling_interval(
     sampled = weights > 0
     if sampled.sum() <= _TUNING.min_components or not 0 < cover_pct < 100:
         return None
-    components = _component_count(np.ptp(positions[sampled]) / view_length, int(sampled.sum()))
+    length_views = np.ptp(positions[sampled]) / view_length
+    components = _component_count(length_views, int(sampled.sum()))
     if components < _TUNING.min_components:
         return None
     order = np.argsort(positions[sampled], kind="stable")
     shares = weights[sampled] / weights[sampled].sum()
     error_pct = _standard_error_pct(covers_pct[sampled][order], shares[order], components)
-    margin = stdtrit(components, 0.975) * error_pct / 100
+    # A transect that lies within one long patch looks even, so its own scatter cannot rule such patches out.
+    widening = np.hypot(1, _TUNING.unseen_patch_views / length_views)
+    margin = stdtrit(components, 0.975) * widening * error_pct / 100
     if margin < 1e-9:
         return None
     # On the logit scale, so that the limits stay within 0 and 100% and lean away from the nearer of them.
     cover = cover_pct / 100
     low, high = expit(logit(cover) + np.array([-1, 1]) * margin / (cover * (1 - cover)))
     return 100 * float(low), 100 * float(high)
+
+
+def moved_interval(interval_pct: Interval, reading_pct: float, corrected_pct: float) -> Interval:
+    """Moves a sampling interval from the model's reading to its correction.
+
+    The reading's scatter may carry over as a difference or as an odds ratio, so each limit is the further of the two.
+    """
+    limits_pct = np.array(interval_pct)
+    by_difference = limits_pct + corrected_pct - reading_pct
+    with np.errstate(invalid="ignore"):
+        by_odds = 100 * expit(logit(limits_pct / 100) + logit(corrected_pct / 100) - logit(reading_pct / 100))
+    low, high = np.fmin(by_difference, by_odds)[0], np.fmax(by_difference, by_odds)[1]
+    return max(0.0, float(low)), min(100.0, float(high))

@@ -29,19 +29,25 @@ class AuditSummary(_Frozen):
     """The cover as corrected by a person's labels on random points."""
 
     points: int
-    """Points that the person has labelled."""
+    """Answers that judge the masks. Those that taught them are not among these."""
+    points_outside: int = 0
+    """Those of them that lie outside the belt or the 3D model, and so have no weight."""
     cover_pct: float
     """The prediction-powered estimate, for the seabed that was filmed."""
-    cover_basis: Literal["travel"]
-    """Always travel, since the points are drawn by the frames' weights."""
+    cover_basis: CoverBasis
+    """That of the model's main reading, unless too few of the points lie on the measured area."""
     ci95_pct: Interval
     """The 95% interval of `cover_pct`, which is model error alone."""
     ci95_with_sampling_pct: Interval | None
     """That and the sampling interval together: for the reef that the transect samples."""
+    class_pct: dict[str, float] = {}
+    """Each class's corrected share of the seabed. Empty unless the answers name classes."""
+    class_ci95_pct: dict[str, Interval] = {}
+    """The 95% interval of each."""
     model_cover_pct: float
-    """The masks' own cover by travel, damaged frames included."""
+    """The masks' own cover on that basis, damaged frames included."""
     points_alone_cover_pct: float
-    """The plain point count, without the masks."""
+    """The weighted point count, without the masks."""
     points_alone_ci95_pct: Interval
     """Jeffreys' 95% interval for that count."""
     confusion: dict[str, dict[str, int]]
@@ -102,7 +108,7 @@ class Summary(_Frozen):
     reading_basis: CoverBasis | None = None
     """Of the model's main reading: by area if the 3D model holds nearly all of the survey."""
     cover_sampling_ci95_pct: Interval | None
-    """That reading's 95% sampling interval, without model error. None if the transect is too short or too even."""
+    """The headline's 95% sampling interval, without model error. None if the survey is too short or too even."""
     cover_by_frame_pct: float | None
     """The plain mean over frames, in which a hover counts many times."""
     cover_by_travel_pct: float | None
@@ -125,6 +131,8 @@ class Summary(_Frozen):
     """What counted as coral, in words."""
     labelled_frames: int
     """Frames for which the user gave a mask."""
+    taught_points: int = 0
+    """Labelled points that the masks have learned from."""
     mask_is: MaskMeaning | None = None
     """What the user said that those masks mean, if anything."""
     frames_to_label: list[int]

@@ -10,7 +10,7 @@ from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.classes import coral_ids
 from streamvos.ecology.damage import estimate_frames_lost, find_gaps_s, frames_short_of_header, too_damaged
 from streamvos.ecology.planar_area import ModelMeasures
-from streamvos.ecology.summary import AuditSummary, DamageSummary
+from streamvos.ecology.summary import DamageSummary
 from streamvos.store.schema import FrameSeries, StoreAttributes
 from streamvos.trajectory.camera_paths import measured_sub_models, view_depression_deg
 from streamvos.trajectory.odometry import Odometry
@@ -39,7 +39,8 @@ def video_warnings(attributes: StoreAttributes, series: FrameSeries) -> Iterator
 
 
 def mask_warnings(attributes: StoreAttributes, series: FrameSeries, odometry: Odometry) -> Iterator[str]:
-    """Warns of a missing coral class, frames without seabed, and seabed that is out of the model's distribution."""
+    """Warns of overruled masks, a missing coral class, frames without seabed, and seabed that is new to the model."""
+    yield from attributes.model.overruled_masks
     if not coral_ids(attributes.classes):
         yield "None of the classes counts as live coral, so only the classes have a cover."
     if not series.seabed_px.any():
@@ -87,12 +88,6 @@ def damage_warnings(damage: DamageSummary | None) -> Iterator[str]:
             f"{left_out}, so there is no cover figure. All the masks give {damage.cover_of_all_pct:.0f}%, which can be "
             "ten points or more too low. Correct it with streamvos audit."
         )
-
-
-def audit_warnings(attributes: StoreAttributes, audit: AuditSummary | None) -> Iterator[str]:
-    """Warns that an audited cover is not limited to the belt."""
-    if audit and attributes.survey.belt_width_m:
-        yield "The audit's points fall on all the seabed in view, so the audited cover is not limited to the belt."
 
 
 def _sub_model_warnings(info: ModelInfo) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The audit page's routes."""
+"""The audit page's routes. Each that changes the audit answers with its new state."""
 
 from typing import Any
 
@@ -10,7 +10,8 @@ from streamvos.web.pages import add_page_files, jpeg_response, json_body
 
 
 class _AnswerRequest(BaseModel):
-    answer: str | None
+    label: int | None
+    replacing: int | None
 
 
 def add_audit_page(app: Flask, session: AuditSession) -> None:
@@ -25,16 +26,40 @@ def add_audit_page(app: Flask, session: AuditSession) -> None:
     def state() -> dict[str, Any]:
         return session.state()
 
-    @app.get("/points/<int:index>/<any(close, whole):view>.jpg")
-    def picture(index: int, view: str) -> Response:
-        return jpeg_response(session.pictures(index)[view])
+    @app.get("/precision")
+    def precision() -> list[tuple[int, float]]:
+        return session.precision()
 
-    @app.post("/points/<int:index>")
-    def answer(index: int) -> dict[str, bool]:
-        session.answer(index, json_body(_AnswerRequest).answer)
-        return {"saved": True}
+    @app.get("/points/<point_id>.jpg")
+    def picture(point_id: str) -> Response:
+        return jpeg_response(session.picture(point_id))
 
-    @app.post("/conclude")
-    def conclude() -> dict[str, Any]:
-        summary = session.conclude().summary
-        return {"audit": summary["audit"], "cover_pct": summary["cover_pct"]}
+    @app.get("/change/<int:number>.jpg")
+    def change_picture(number: int) -> Response:
+        return jpeg_response(session.change_picture(number))
+
+    @app.post("/points/<point_id>")
+    def answer(point_id: str) -> dict[str, Any]:
+        request = json_body(_AnswerRequest)
+        session.answer(point_id, request.label, request.replacing)
+        return session.state()
+
+    @app.post("/end-teaching")
+    def end_teaching() -> dict[str, Any]:
+        session.end_teaching()
+        return session.state()
+
+    @app.post("/go-on")
+    def go_on() -> dict[str, Any]:
+        session.go_on()
+        return session.state()
+
+    @app.post("/more")
+    def answer_more() -> dict[str, Any]:
+        session.answer_more()
+        return session.state()
+
+    @app.post("/finish")
+    def finish() -> dict[str, Any]:
+        result = session.finish()
+        return session.state() | {"result": result}

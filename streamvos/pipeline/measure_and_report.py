@@ -22,11 +22,11 @@ def _check_model_files(model_folder: Path) -> None:
 
 
 def check_audit_file(home: ResultsFolder) -> None:
-    """Reads any audit before the long stages, since the report will."""
+    """Reads any audit before the long stages, since the report will, and brings it to the present format."""
     if home.audit.exists():
-        from streamvos.ecology.audit import AuditFile
+        from streamvos.ecology.audit import upgrade_audit
 
-        AuditFile.read(home.audit)
+        upgrade_audit(home)
 
 
 def _without_lost_model(store: MaskStore) -> MaskStore:

@@ -17,7 +17,7 @@ from streamvos.report.example_frames import peaks_and_troughs
 from streamvos.report.model_views import BACKDROP, Mosaic, PreviewCloud
 from streamvos.report.overlay import overlay
 from streamvos.report.photo_section import draw_photo_section
-from streamvos.report.wording import audit_command
+from streamvos.report.wording import audit_command, quotable_sentence
 from streamvos.store.reader import MaskStore
 from streamvos.store.thumbnails import read_thumbnail, thumbnail_frames
 
@@ -110,6 +110,7 @@ def write_transect_page(
         "report.html",
         summary=figures.summary,
         audit_command=audit_command(home.absolute(), figures.summary),
+        sentence=quotable_sentence(figures.summary),
         attributes=store.attributes,
         size=store.size,
         colours=[css_colour(c.id) for c in classes],

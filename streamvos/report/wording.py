@@ -10,7 +10,12 @@ from streamvos.core.limits import MAX_AUDIT_POINTS
 from streamvos.ecology.summary import CoverBasis, Interval, Summary
 from streamvos.store.provenance import CoverEvidence
 
-EVIDENCE_WORDS = {"model": "the model alone", "masks": "the model and your masks", "audit": "the audit"}
+EVIDENCE_WORDS = {
+    "model": "the model alone",
+    "masks": "the model and your masks",
+    "points": "the model and your points",
+    "audit": "the audit",
+}
 _POINTS_TO_HALVE_WIDTH = 4
 """Times as many as have been answered."""
 
@@ -33,6 +38,37 @@ def figure_text(
 def withheld_text(interval_pct: Interval, evidence: CoverEvidence) -> str:
     """Words a cover whose interval is too wide for a figure."""
     return f"{range_text(interval_pct)}, too wide a range to give one figure (95%, from {EVIDENCE_WORDS[evidence]})"
+
+
+def headline_text(summary: Summary) -> str:
+    """Words a survey's figure alone, or its range if it has none. Empty if it has neither."""
+    if summary.cover_pct is not None:
+        return f"{summary.cover_pct:.1f}%"
+    return range_text(summary.cover_ci95_pct) if summary.cover_ci95_pct else ""
+
+
+def _seabed_words(summary: Summary) -> str:
+    if summary.cover_basis == "area":
+        belt = f" in a belt {summary.belt_width_m:g} m wide" if summary.belt_width_m else ""
+        return f"the seabed's planar area{belt}"
+    if summary.layout == "photos":
+        return f"the seabed in {summary.frames} photo{'s' if summary.frames > 1 else ''}"
+    return "the seabed in view"
+
+
+def quotable_sentence(summary: Summary) -> str:
+    """Words the result as a sentence for a paper. Empty if there is no figure."""
+    if summary.cover_pct is None or summary.cover_ci95_pct is None:
+        return ""
+    low, high = summary.cover_ci95_pct
+    release = f" {summary.provenance.masks.release}" if summary.provenance else ""
+    check = "not checked against random points"
+    if summary.audit:
+        check = f"corrected with {summary.audit.points - summary.audit.points_outside} points that a person labelled"
+    return (
+        f"Live coral covered {summary.cover_pct:.1f}% of {_seabed_words(summary)} (95% interval {low:.1f} to "
+        f"{high:.1f}%), as segmented by streamvos{release} and {check}."
+    )
 
 
 def command_line(*arguments: str | Path) -> str:

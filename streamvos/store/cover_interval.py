@@ -75,7 +75,7 @@ def seabed_weights(series: FrameSeries, frame_weights: Array) -> Array:
 
 
 def survey_estimate(
-    reading_pct: float, by_travel_pct: float, series: FrameSeries, weights: Array
+    reading_pct: float, by_travel_pct: float, series: FrameSeries, weights: Array, has_points: bool = False
 ) -> CoverEstimate | None:
     """Gives a survey's reading the mean of its frames' doubts, under the weights that the frames have in it.
 
@@ -88,4 +88,5 @@ def survey_estimate(
     labelled_share = np.average(is_fully_labelled(series.labelled, series.doubt), weights=weights)
     low, high = limits_pct(reading_pct, doubt, labelled_share)
     limits = np.fmin(low, by_travel_pct), np.fmax(high, by_travel_pct)
-    return CoverEstimate.of(reading_pct, limits, "masks" if series.labelled.any() else "model")
+    without_masks: CoverEvidence = "points" if has_points else "model"
+    return CoverEstimate.of(reading_pct, limits, "masks" if series.labelled.any() else without_masks)

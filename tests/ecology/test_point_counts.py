@@ -7,7 +7,6 @@ import rasterio
 from PIL import Image
 
 from streamvos.core.classes import MaskClass
-from streamvos.ecology.audit_estimate import AuditEstimate
 from streamvos.ecology.ortho_rasters import HALO_CELLS, RasterBlock
 from streamvos.ecology.patches import PatchFinder
 from streamvos.formats.annotations.point_counts import read_coralnet, read_cpc
@@ -46,24 +45,6 @@ def test_frames_to_count_are_spaced_by_distance_and_unlabelled_unless_asked(cli,
         assert [label == "coral" for label in points.labels] == list(mask[y, x] == 1)
         assert (cpc.labels, cpc.names[0]) == (points.labels, points.names[0])
         np.testing.assert_allclose(cpc.positions / cpc.extent * (640, 360), points.positions)
-
-
-@pytest.mark.parametrize(
-    "joint",
-    [
-        [[0.25, 0.20, 0.0], [0.02, 0.53, 0.0], [0, 0, 0]],  # takes rock for coral
-        [[0.02, 0.002, 0.0], [0.03, 0.948, 0.0], [0, 0, 0]],  # a poor reef
-        [[0.15, 0.02, 0.01], [0.03, 0.4, 0.04], [0.06, 0.02, 0.27]],  # takes shaded coral for water
-    ],
-)
-def test_the_audit_corrects_a_biased_model_and_its_interval_holds(joint):
-    joint, rng = np.array(joint), np.random.default_rng(0)
-    truth = 100 * joint[:, 0].sum() / joint[:, :2].sum()
-    audits = [AuditEstimate(joint.sum(1), rng.multinomial(300, joint.ravel()).reshape(3, 3)) for _ in range(200)]
-    intervals = np.array([audit.interval_pct for audit in audits])
-    assert np.mean([audit.cover_pct for audit in audits]) == pytest.approx(truth, abs=0.4)
-    assert np.mean((intervals[:, 0] <= truth) & (truth <= intervals[:, 1])) >= 0.92
-    assert np.ptp(intervals, axis=1).mean() < np.mean([np.ptp(audit.points_alone_interval_pct) for audit in audits])
 
 
 def test_a_bleached_piece_belongs_to_the_colony_that_it_is_part_of():

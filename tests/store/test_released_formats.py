@@ -14,7 +14,7 @@ from PIL import Image
 
 import streamvos
 from streamvos.core.classes import CORAL
-from streamvos.labelling.audit_session import AuditSession
+from streamvos.labelling.audit_session import AuditPlan, open_audit
 from streamvos.labelling.labels_folder import LabelsFolder
 from streamvos.store.schema import FORMAT_VERSION
 from streamvos.video.recording import Recording
@@ -133,8 +133,12 @@ def test_what_an_earlier_release_got_far_wrong_opens_as_a_range_that_holds_the_t
 
 
 def test_an_audit_reopens_with_its_answers_and_outlasts_a_new_model(cli, expected):
-    answers = [point["answer"] for point in AuditSession(Path(SURVEY), 30).state()["points"]]
-    assert len(list(filter(None, answers))) == expected["audit"]["answers"]
+    stored = json.loads(Path(SURVEY, "audit.json").read_bytes())["points"]
+    with open_audit(Path(SURVEY), AuditPlan()) as session:
+        labels = [point["label"] for point in session.state()["points"]]
+    words = {1: "coral", 0: "other seabed", 255: "not seabed", None: None}
+    assert [words[label] for label in labels] == [point["answer"] for point in stored]
+    assert len(labels) - labels.count(None) == expected["audit"]["answers"]
     assert cli("report", SURVEY).exit_code == 0
     assert streamvos.open(SURVEY).summary["provenance"]["model"]["settings"]["masking"] == "features"
     assert cli("reconstruct", SURVEY).exit_code == 0

@@ -16,7 +16,8 @@ from streamvos.config.settings import load_settings
 from streamvos.config.survey import Survey
 from streamvos.core.classes import CORAL, NOT_SEABED
 from streamvos.core.json_records import write_record
-from streamvos.ecology.audit import AuditFile, draw_points, survey_digest
+from streamvos.ecology.audit import AuditFile
+from streamvos.ecology.audit_population import Population
 from streamvos.segmentation.flow_tracker import FlowTracker, estimate_seabed_motion
 from streamvos.segmentation.frame_mask import FrameMask
 from streamvos.segmentation.label_map import pack_classes
@@ -193,13 +194,16 @@ def edit_series(folder, **arrays):
         array[:] = np.broadcast_to(values, array.shape)
 
 
-def answer_audit(folder, count, answer_at):
-    """Writes a finished audit, and gives its points."""
+def answer_audit(folder, count, answer_at, basis="travel"):
+    """Writes a finished audit, and gives its points. An answer is a label, or the words for one."""
+    labels = {"coral": 1, "other seabed": 0, "not seabed": 255}
     store = MaskStore.open(Path(folder) / "masks.zarr")
-    points = draw_points(store.odometry, store.size, count, np.random.default_rng(0))
-    points = [point.model_copy(update={"answer": answer_at(point)}) for point in points]
-    write_record(AuditFile(survey=survey_digest(store), points=points), Path(folder) / "audit.json")
-    return points
+    round_ = Population.on_basis(store, basis).draw(count, np.random.default_rng(0))
+    for point in round_.points:
+        answer = answer_at(point)
+        point.label = labels[answer] if isinstance(answer, str) else int(answer)
+    write_record(AuditFile(rounds=[round_]), Path(folder) / "audit.json")
+    return round_.points
 
 
 def edit_attributes(folder, edit):

@@ -10,7 +10,7 @@ from PIL import Image
 
 import streamvos
 from streamvos.config.tuning.ecology import ECOLOGY
-from streamvos.labelling.audit_session import AuditSession
+from streamvos.labelling.audit_session import AuditPlan, open_audit
 from streamvos.segmentation.recogniser import Recogniser
 
 FLOOR = ECOLOGY.headline.margin_floor_pct
@@ -58,8 +58,8 @@ def test_the_commands_given_for_a_wide_range_lead_to_a_figure(classify, cli, qui
     assert lines[0].startswith(f"Coral cover of the photos: {int(19.5 - FLOOR)} to {int(61.5 + FLOOR)}%")
     (_, *run), (_, audit, folder) = (shlex.split(line) for line in lines[2:4])
     assert (cli(*run, "--config", quick).exit_code, audit) == (0, "audit")
-    session = AuditSession(Path(folder), 30)
-    assert all(session.pictures(index)["close"] for index in range(30))
+    with open_audit(Path(folder), AuditPlan(points=30, teach=0)) as session:
+        assert all(session.picture(point["id"]) for point in session.state()["points"])
     points = answer_audit(folder, 300, lambda point: "other seabed")
     assert {point.frame for point in points} == {0, 1}
     assert cli("report", folder).exit_code == 0

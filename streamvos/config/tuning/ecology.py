@@ -67,6 +67,8 @@ class SamplingIntervalTuning:
     """More lets long transects use more components, with the same trade."""
     slow_components_divisor: int = 3
     """The variance is taken from at least one in this many components. More can widen the interval, never narrow it."""
+    unseen_patch_views: float = 19.0
+    """A transect this long has its variance doubled, and a shorter one more. More allows for longer patches."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class AuditTuning:
     """The correction of the cover by a person's labels."""
 
     min_points: int = 30
-    """Answers needed before the audit is used. Fewer give a figure sooner, with an interval that leans on the prior."""
+    """Answers on seabed before the audit is used. Fewer give a figure sooner, which leans more on the prior."""
     posterior_draws: int = 20_000
     """Monte Carlo draws for the interval. More steadies its limits, and takes longer."""
     prior_points: tuple[tuple[float, float, float], ...] = ((0.5, 0.5, 0.1), (0.5, 0.5, 0.1), (0.2, 0.2, 0.5))
@@ -82,6 +84,78 @@ class AuditTuning:
 
     Seabed is rarely taken for water or the reverse, so those get less.
     """
+    min_prior_share: float = 0.2
+    """Of those, what even the smallest zone gets. More trusts a zone of few points less."""
+    zone_blur_sides: float = 0.025
+    """The size of a point's surroundings, in short sides of the picture. More puts more seabed near an outline."""
+    zone_limits: tuple[float, ...] = (0.03, 0.25)
+    """Shares of the surroundings across coral's outline, which part the zones. More zones have fewer points each."""
+    zone_densities: tuple[float, ...] = (0.6, 1.0, 1.4)
+    """How densely points are drawn in each zone. Steeper suits good masks, and costs where whole colonies are wrong."""
+    zone_pixels: int = 60_000
+    """Of the shrunken mask on which zones are found. More follows finer outlines, and takes longer."""
+    candidates: int = 40_000
+    """Places on which the zones' shares are measured, and from which points are drawn. More is steadier."""
+    share_frames: int = 100
+    """Frames that those places lie on, for the shares. More is steadier on a long video, and reads more masks."""
+    drawn_frames: tuple[int, int] = (60, 400)
+    """The fewest and most, for drawing: otherwise two for each point. Fewer lets points share a frame's error."""
+    whole_survey_share: float = 0.95
+    """Counted frames with this much of the survey's weight are all of it. Less accepts counts that miss a part."""
+    max_stretch_share: float = 0.4
+    """Otherwise, the most of the survey that one of them may stand for, with the same trade."""
+    mask_change_share: float = 0.25
+    """A labelled frame whose cover changes by more means something else by coral. Less sets more audits aside."""
+    mask_change_pct: float = 1.0
+    """Added to that, in points of cover, for masks that mark very little."""
+    teaching_points: int = 40
+    """In the teaching round. More gives better masks, and leaves less patience for the random round."""
+    random_points: int = 300
+    """In the random round. Four times as many halve the interval."""
+    further_points: int = 100
+    """Added each time that the person asks for more."""
+    min_transect_points: int = 3
+    """In each transect of a batch, however many there are. Fewer leaves some with no answer on seabed."""
+
+
+@dataclass(frozen=True)
+class AuditGroundTuning:
+    """How an audit's points are spread over the planar area of a 3D model."""
+
+    max_points: int = 80_000
+    """In the lattice, which has at least a quarter as many. More measures the strata better, and takes longer."""
+    field_margin: float = 1.3
+    """Points up to this far beyond the picture's corners are projected. Less can lose the edges of a distorted view."""
+    rim_share: float = 0.06
+    """The picture's rim, where a point is hard to judge. More moves points to views that are less steep."""
+    rim_score: float = 0.5
+    """What a view of a point on its rim is worth, with the same trade."""
+    hidden_score: float = 0.01
+    """What a view is worth in which the point seems hidden. It is above 0 since the lattice is coarse."""
+    relief_ranges: float = 0.4
+    """How high above a point something may hide it, in camera ranges. More takes coarser steps along the ray."""
+    ray_steps: int = 8
+    """More finds thinner things in the way, and takes longer."""
+    max_weight: float = 20.0
+    """For a point that was drawn over the frames, on seabed that they hardly show. Less is steadier, and biased."""
+
+
+@dataclass(frozen=True)
+class AuditCampaignTuning:
+    """How the transects of a campaign borrow from each other's answers."""
+
+    own_figure_points: int = 100
+    """With this many answers, a transect keeps its own figure. Fewer borrows less, and widens the intervals."""
+    own_variance_points: int = 60
+    """With this many, half of its variance comes from its own answers. Fewer follows them sooner, and their noise."""
+    effect_scale_pct: float = 3.0
+    """The median of the half-Cauchy prior on each effect's size. More lets sites and dates differ on less evidence."""
+    common_effect_pct: float = 30.0
+    """The size of the effect that all share, and the most for any other. It is large, so that it assumes nothing."""
+    size_samples: int = 256
+    """Sets of effect sizes that are tried, a power of two. More is steadier for many transects, and slower."""
+    class_draws: int = 4000
+    """Monte Carlo draws for each class. More steadies its limits, and takes longer."""
 
 
 @dataclass(frozen=True)
@@ -162,6 +236,8 @@ class EcologyTuning:
     steps: StepTuning = StepTuning()
     sampling_interval: SamplingIntervalTuning = SamplingIntervalTuning()
     audit: AuditTuning = AuditTuning()
+    audit_ground: AuditGroundTuning = AuditGroundTuning()
+    audit_campaign: AuditCampaignTuning = AuditCampaignTuning()
     rasters: OrthoRasterTuning = OrthoRasterTuning()
     patches: PatchTuning = PatchTuning()
     rugosity: RugosityTuning = RugosityTuning()
