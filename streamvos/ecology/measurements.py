@@ -56,10 +56,7 @@ class Measurements:
 def measure_survey(
     store: MaskStore, model_folder: Path | None, audit_file: Path, load_navigation: NavigationLoader
 ) -> Measurements:
-    """Scales a survey, measures its 3D model and its cover, allows for damage and any audit, and tabulates it all.
-
-    The navigation is read only if no model says where the frames are.
-    """
+    """Scales a survey, measures its 3D model and its cover, allows for damage and any audit, and tabulates it all."""
     series = store.series
     classes = store.attributes.classes
     survey = store.attributes.survey
@@ -166,6 +163,8 @@ def _summarise(
         frames_to_label=suggested_frames,
         scale_source=scale.source,
         scale_uncertainty_pct=rounded(scale.uncertainty_pct),
+        scale_checks=list(scale.checks),
+        navigation=scale.navigation,
         length_m=rounded(track.length, 3) if track.scale_source and layout == "transect" else None,
         belt_width_m=attributes.survey.belt_width_m if metric_model else None,
         area_m2=rounded(metric_model.step_areas.sum(), 3) if metric_model else None,
@@ -190,7 +189,7 @@ def _summarise(
             *mask_warnings(attributes, series, store.odometry),
             *weight_warnings(series, store.odometry),
             *damage_warnings(damage),
-            *model_warnings(attributes, model, scale),
+            *model_warnings(attributes, model),
             *track.warnings,
             *audit.warnings,
         ],

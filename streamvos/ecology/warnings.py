@@ -14,7 +14,6 @@ from streamvos.ecology.summary import DamageSummary
 from streamvos.store.schema import FrameSeries, StoreAttributes
 from streamvos.trajectory.camera_paths import measured_sub_models, view_depression_deg
 from streamvos.trajectory.odometry import Odometry
-from streamvos.trajectory.scale import SurveyScale
 
 _TUNING = ECOLOGY.footage
 _MAX_LISTED_SUB_MODELS = 8
@@ -113,17 +112,13 @@ def slant_warnings(info: ModelInfo) -> Iterator[str]:
         )
 
 
-def model_warnings(attributes: StoreAttributes, model: ModelMeasures | None, scale: SurveyScale) -> Iterator[str]:
-    """Warns of a 3D model that is missing, partial or in pieces, and of a belt or a scale that could not be used."""
+def model_warnings(attributes: StoreAttributes, model: ModelMeasures | None) -> Iterator[str]:
+    """Warns of a 3D model that is missing, partial or in pieces, and of a belt that could not be used."""
     survey = attributes.survey
     if attributes.no_model_reason:
         yield f"There is no 3D model: {attributes.no_model_reason}."
     if survey.belt_width_m and not (model and model.metric and model.represents_survey):
         yield "The belt width needs a whole 3D model in metres, so the headline cover is of all the seabed in view."
-    # Where the stage that looked for a scale has warned already, that says more.
-    explained = model.info.warnings if model else scale.track.warnings
-    if survey.may_give_scale and not scale.source and not explained:
-        yield "Nothing that was given yields a scale, so lengths are relative. Altitudes and lasers need the 3D model."
     if not model:
         return
     yield from model.info.warnings

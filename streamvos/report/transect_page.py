@@ -17,6 +17,7 @@ from streamvos.report.example_frames import peaks_and_troughs
 from streamvos.report.model_views import BACKDROP, Mosaic, PreviewCloud
 from streamvos.report.overlay import overlay
 from streamvos.report.photo_section import draw_photo_section
+from streamvos.report.track_plot import track_plot
 from streamvos.report.wording import audit_command, quotable_sentence
 from streamvos.store.reader import MaskStore
 from streamvos.store.thumbnails import read_thumbnail, thumbnail_frames
@@ -115,6 +116,7 @@ def write_transect_page(
         size=store.size,
         colours=[css_colour(c.id) for c in classes],
         **_cover_section(out, store, figures, thumbnails),
+        track_plot=track_plot(figures.track, out / "track.svg"),
         info=model.info if model else None,
         model=_draw_model(out, model_folder, figures, model, classes) if model and model_folder else None,
     )

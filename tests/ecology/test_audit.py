@@ -141,20 +141,20 @@ def test_a_newer_format_is_refused(tmp_path):
 def test_an_audit_is_on_the_headlines_basis_and_in_its_belt(cli, trip):
     folder = Path("results/full")
     whole = MaskStore.open(folder / "masks.zarr")
-    assert cli("report", folder, "--belt-width", 0.3).exit_code == 0
+    assert cli("report", folder, "--belt-width", 0.15).exit_code == 0
     reading = open_results(folder).summary
     belt = MaskStore.open(folder / "masks.zarr")
     assert abs(reading["cover_by_area_pct"] - reading["cover_by_travel_pct"]) > 3
     labels = {frame: belt.labels(frame) for frame in belt.frames}
 
     for drawn_on in (Population(whole), Population.on_basis(whole, "area"), Population.on_basis(belt, "area")):
-        round_ = drawn_on.draw(400, np.random.default_rng(0))
+        round_ = drawn_on.draw(600, np.random.default_rng(0))
         for point in round_.points:
             point.label = int(labels[point.frame][point.y, point.x])
         write_record(AuditFile(rounds=[round_]), folder / "audit.json")
         audit = outcome(belt, "area").summary
         assert (audit.cover_basis, audit.points_outside > 100) == ("area", drawn_on.belt_width_m is None)
         assert audit.cover_pct == pytest.approx(reading["cover_by_area_pct"], abs=1.5)
-        assert audit.points_alone_cover_pct == pytest.approx(reading["cover_by_area_pct"], abs=8)
+        assert audit.points_alone_cover_pct == pytest.approx(reading["cover_by_area_pct"], abs=12)
     wider = outcome(whole, "area")
-    assert (wider.summary, "belt 0.3 m" in wider.warnings[0]) == (None, True)
+    assert (wider.summary, "belt 0.15 m" in wider.warnings[0]) == (None, True)

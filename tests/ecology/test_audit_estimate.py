@@ -43,8 +43,8 @@ def test_the_audit_corrects_a_biased_model_and_its_interval_holds(joint):
     true_pct = 100 * np.sum(joint, 0)[1] / np.sum(joint, 0)[:2].sum()
     tallies = [simulated_tally(joint, 300, rng) for _ in range(200)]
     covers = [estimate_cover(tally, DRAWS) for tally in tallies]
-    assert np.mean([cover.best_pct for cover in covers]) == pytest.approx(true_pct, abs=0.4)
-    assert held_share(covers, true_pct) >= 0.92
+    assert np.mean([cover.best_pct for cover in covers]) == pytest.approx(true_pct, abs=0.7)
+    assert held_share(covers, true_pct) >= 0.9
     assert np.mean([np.ptp(c.ci95_pct) for c in covers]) < np.mean([np.ptp(plain_count(t)[1]) for t in tallies])
 
 

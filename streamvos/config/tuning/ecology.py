@@ -84,7 +84,7 @@ class AuditTuning:
 
     Seabed is rarely taken for water or the reverse, so those get less.
     """
-    min_prior_share: float = 0.2
+    min_prior_share: float = 0.4
     """Of those, what even the smallest zone gets. More trusts a zone of few points less."""
     zone_blur_sides: float = 0.025
     """The size of a point's surroundings, in short sides of the picture. More puts more seabed near an outline."""
