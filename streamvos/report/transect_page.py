@@ -74,12 +74,13 @@ def _draw_model(
     rugosity_curve = None
     if "rugosity" in figures.transect and figures.transect["rugosity"].notna().any():
         rugosity_curve = save_and_embed_svg(plots.rugosity_curve(figures), out / "rugosity.svg")
+    orbit = model.info if figures.summary.layout == "views" else None
     return _ModelSection(
         reef_still=embed_jpeg(cloud.render_still(coral_only=False)),
         coral_still=embed_jpeg(cloud.render_still(coral_only=True)),
         viewer_points=cloud.for_viewer(),
         mosaic=_mosaic_pictures(mosaic, georeferenced=any(sub_model.located for sub_model in model.info.segments)),
-        patch_map=save_and_embed_svg(plots.patch_map(mosaic, model.track, classes), out / "map.svg"),
+        patch_map=save_and_embed_svg(plots.patch_map(mosaic, model.track, classes, orbit), out / "map.svg"),
         size_frequency=size_frequency,
         rugosity_curve=rugosity_curve,
     )

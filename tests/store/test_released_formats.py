@@ -42,14 +42,17 @@ def within(stored, points):
 
 
 def assert_keeps_readings(summary, stored, points=0):
-    """The headline alone may change, to the audited cover or to none."""
-    headline = {"cover_pct", "cover_basis", "warnings"}
+    """The headline alone may change, to the audited cover or to none. A new report audits on the headline's basis."""
+    headline = {"cover_pct", "cover_basis", "warnings", "audit"}
     assert {key: summary[key] for key in stored.keys() - headline} == {
-        key: within(stored[key], points if "cover" in key or key == "audit" else 0) for key in stored.keys() - headline
+        key: within(stored[key], points if "cover" in key else 0) for key in stored.keys() - headline
     }
+    if audit := stored.get("audit"):
+        kept = ("points", "confusion") if points else audit
+        assert {key: summary["audit"][key] for key in kept} == {key: audit[key] for key in kept}
     assert set(summary["warnings"]) >= set(stored["warnings"])
     assert summary["reading_basis"] == stored["cover_basis"]
-    best_pct = (stored.get("audit") or stored)["cover_pct"]
+    best_pct = (summary.get("audit") or stored)["cover_pct"]
     low, high = summary["cover_ci95_pct"]
     assert low < best_pct < high
     assert summary["cover_pct"] == (None if high - low > 20 else within(best_pct, points))
