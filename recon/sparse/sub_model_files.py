@@ -20,7 +20,8 @@ def write_colmap_models(folder: Path, models: Sequence[pycolmap.Reconstruction])
 
 def read_colmap_models(folder: Path) -> list[pycolmap.Reconstruction]:
     """Reads the models that `write_colmap_models` wrote, in the same order."""
-    return [pycolmap.Reconstruction(path) for path in sorted(folder.iterdir(), key=lambda path: int(path.name))]
+    numbered = (path for path in folder.iterdir() if path.name.isdecimal())
+    return [pycolmap.Reconstruction(path) for path in sorted(numbered, key=lambda path: int(path.name))]
 
 
 def write_sparse_folder(folder: Path, sub_models: Sequence[SubModel]) -> None:

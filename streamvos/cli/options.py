@@ -52,7 +52,19 @@ class Recogniser:
 
 
 @dataclass
-class Masks:
+class LeftOut:
+    """What is left out."""
+
+    start: Annotated[str | None, _trim("--start", "TIME", "Where the transect starts, like 90 or 1:30.")] = None
+    end: Annotated[str | None, _trim("--end", "TIME", "Where it ends.")] = None
+    skip: Annotated[list[str] | None, _trim("--skip", "TIME-TIME", "A stretch, like 2:10-2:45. Repeat for more.")] = (
+        None
+    )
+    ignore: Annotated[Path | None, _trim("--ignore", "MASK", "White on what is fixed in view, like a gripper.")] = None
+
+
+@dataclass
+class Masks(LeftOut):
     """What is labelled, and what is left out."""
 
     mask: Annotated[Path | None, Option(help="The first frame's mask, or a folder of masks named by frame number.")] = (
@@ -66,12 +78,15 @@ class Masks:
         ),
     ] = None
     no_3d: Annotated[bool, Option("--no-3d", help="Masks and cover only.")] = False
-    start: Annotated[str | None, _trim("--start", "TIME", "Where the transect starts, like 90 or 1:30.")] = None
-    end: Annotated[str | None, _trim("--end", "TIME", "Where it ends.")] = None
-    skip: Annotated[list[str] | None, _trim("--skip", "TIME-TIME", "A stretch, like 2:10-2:45. Repeat for more.")] = (
-        None
-    )
-    ignore: Annotated[Path | None, _trim("--ignore", "MASK", "White on what is fixed in view, like a gripper.")] = None
+
+
+@dataclass
+class Points:
+    """Point counts to learn from."""
+
+    points: Annotated[
+        Path | None, Option(metavar="FILE", help="CoralNet or CPCe points to learn from, or a folder of them.")
+    ] = None
 
 
 @dataclass

@@ -17,13 +17,17 @@ from streamvos.core.classes import UNLABELLED
 from streamvos.core.digests import files_digest, text_digest
 from streamvos.core.errors import InputError
 from streamvos.core.images import resize_labels, same_aspect, size_of
+from streamvos.core.points import LabelledPoint
 from streamvos.core.types import Array, Size
 from streamvos.formats.masks.mask_image import read_mask_image
 from streamvos.formats.masks.user_masks import MASK_FILE_SUFFIX, UserMasks, as_partial, find_sidecar_masks
+from streamvos.formats.points.recording_points import RecordingPoints
 from streamvos.models.weight_files import BUILT_IN, HubModel, locate_model, weight_digests
 from streamvos.pipeline.dive_inputs import is_drawn_in_editor, with_dive_files
 from streamvos.pipeline.navigation import check_navigation
+from streamvos.pipeline.teaching_points import NO_POINTS, read_points
 from streamvos.store.input_files import recording_digest
+from streamvos.store.output_folder import OutputFolder
 from streamvos.store.provenance import StageProvenance, masks_provenance
 from streamvos.store.schema import StoreAttributes
 from streamvos.video.gopro_chapters import chapters_left_out
@@ -51,7 +55,29 @@ def _single_mask_frame(mask: Path | None, recording: Recording) -> int:
     return int(mask.stem) if mask.stem.isdecimal() else recording.first_kept_index()
 
 
-def _model_digest(name: str) -> str:
+def open_masks(path: Path | None, recording: Recording) -> UserMasks:
+    """Opens and checks a recording's mask, or its folder of masks."""
+    if path:
+        OutputFolder(path).recover()  # the editor may have been killed while it saved
+    return UserMasks.for_recording(path, recording, _single_mask_frame(path, recording))
+
+
+def masks_digest(masks: UserMasks) -> str:
+    """Fingerprints masks, with the frames that they are of."""
+    return files_digest(masks.files, salt=str(list(masks)))
+
+
+def _check_marks_something(inputs: RunInputs) -> None:
+    """Refuses partial masks that are all empty, since they would teach nothing."""
+    masks = inputs.masks
+    if masks and not masks.marks_anything and all(map(inputs.is_partial, masks)):
+        raise InputError(
+            f"{masks.path}: marks nothing, so with `--mask-is partial` it says nothing. "
+            "Mark some coral, or pass `--mask-is complete` if there is none."
+        )
+
+
+def model_digest(name: str) -> str:
     """Fingerprints the choice of model, without a download. The provenance has the weights themselves."""
     location = locate_model(name)
     if name in BUILT_IN or isinstance(location, HubModel):
@@ -72,6 +98,11 @@ class RunInputs:
     ignored: Array | None
     checking_s: float
     """How long these took to open and check, which includes the first decode."""
+    points: RecordingPoints = NO_POINTS
+    answers: Sequence[LabelledPoint] = ()
+    """Of an audit's teaching round, in the classes of the results."""
+    known_separate: bool | None = None
+    """`separate_photos`, if an earlier run of these photos found that out."""
     corrected_frames: frozenset[int] = frozenset()
     """Those whose masks were drawn in the editor during a dive."""
 
@@ -86,16 +117,12 @@ class RunInputs:
             log.info("Only the chapters given are read. %s belongs to the same recording.", left_out[0].name)
         check_intrinsics(settings.recon.intrinsics, recording.square_size)
         check_navigation(options.survey, recording)
-        mask_path = options.mask or find_sidecar_masks(recording.paths[0].absolute())
-        masks = UserMasks(
-            mask_path,
-            recording.size,
-            recording.frame_names,
-            recording.square_size,
-            _single_mask_frame(mask_path, recording),
-        )
+        masks = open_masks(options.mask or find_sidecar_masks(recording.paths[0].absolute()), recording)
         ignored = read_ignore_mask(options.ignore, recording.size, recording.square_size)
-        return cls(recording, options, settings, masks, ignored, time.perf_counter() - start)
+        points = read_points(options.points, recording, masks, ignored)
+        inputs = cls(recording, options, settings, masks, ignored, time.perf_counter() - start, points)
+        _check_marks_something(inputs)
+        return inputs
 
     def drawn_in_editor(self, frame: int) -> bool:
         """Says whether a frame's mask was saved in the editor and not changed since, which makes it complete."""
@@ -117,18 +144,30 @@ class RunInputs:
         return np.where(resize_labels(self.ignored, self.recording.size), np.uint8(UNLABELLED), labels)
 
     @property
+    def is_taught(self) -> bool:
+        """Whether there are points or answers to learn from."""
+        return bool(self.points.points or self.answers)
+
+    @property
     def files(self) -> list[Path]:
         """The files and folders that the run reads, and so must never replace."""
         options = self.options
         others = (self.masks.path, options.ignore, options.config, options.intrinsics)
-        return [*self.recording.paths, *self.recording.photos, *self.masks.files, *options.nav, *filter(None, others)]
+        return [
+            *self.recording.paths,
+            *self.recording.photos,
+            *self.masks.files,
+            *self.points.files,
+            *options.nav,
+            *filter(None, others),
+        ]
 
     @cached_property
     def separate_photos(self) -> bool:
         """Whether the recording is of photos that do not overlap, and so have neither a track nor a 3D model."""
         from streamvos.pipeline.separate_photos import are_separate
 
-        return are_separate(self.recording.photos)
+        return are_separate(self.recording.photos) if self.known_separate is None else self.known_separate
 
     @cached_property
     def digests(self) -> dict[str, str]:
@@ -137,9 +176,10 @@ class RunInputs:
         return {
             "video": recording_digest(self.recording.paths),
             "trim": text_digest(self.recording.trim.model_dump_json()),
-            "masks": files_digest(self.masks.files, salt=str(list(self.masks))),
+            "masks": masks_digest(self.masks),
+            "points": files_digest(self.points.files),
             "mask to ignore": files_digest([options.ignore] if options.ignore else []),
-            "model": _model_digest(options.model),
+            "model": model_digest(options.model),
             "navigation": files_digest(options.nav),
         }
 
@@ -154,7 +194,8 @@ class RunInputs:
         Finished masks stay valid under a later release, but unfinished ones must not be carried on by it.
         """
         before = Settings.model_validate(stored.settings)
-        same = {name: stored.inputs.get(name) == digest for name, digest in self.digests.items()}
+        stored_digests = {"points": files_digest([])} | stored.inputs  # releases before format 3 took no points
+        same = {name: stored_digests.get(name) == digest for name, digest in self.digests.items()}
         same["settings"] = (before.segment, before.recon) == (self.settings.segment, self.settings.recon)
         same["scale options"] = stored.survey.updated(nav=[]) == self.options.survey.updated(nav=[])
         # Masks are complete whether or not that had to be said.

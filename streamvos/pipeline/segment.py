@@ -3,10 +3,13 @@
 import logging
 import time
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from streamvos.core.atomic_files import remove
 from streamvos.core.classes import describe_coral
+from streamvos.core.digests import text_digest
 from streamvos.core.errors import InputError
 from streamvos.core.images import Picture
 from streamvos.core.progress import Progress
@@ -17,6 +20,7 @@ from streamvos.pipeline.contradicted_masks import check_masks
 from streamvos.pipeline.inputs import RunInputs
 from streamvos.pipeline.mask_source import PROPAGATE_ALL, MaskSource, TimedPropagation
 from streamvos.pipeline.propagator_setup import describe_run, load_propagator
+from streamvos.pipeline.teaching_points import in_classes, labelled_pictures
 from streamvos.segmentation.frame_mask import Checkpoint
 from streamvos.store.input_files import describe_source
 from streamvos.store.reader import MaskStore
@@ -30,6 +34,7 @@ from streamvos.video.recording import Recording
 
 if TYPE_CHECKING:
     from streamvos.segmentation.propagator import Propagator
+    from streamvos.segmentation.token_cache import TokenCache
 
 log = logging.getLogger("streamvos")
 _THUMBNAIL_STRIDE = 8
@@ -59,40 +64,91 @@ def _announce(inputs: RunInputs, propagator: Propagator) -> None:
         log.info("Learning from %s (frame %d).", inputs.masks.path, *inputs.masks)
     elif inputs.masks:
         log.info("Learning from %s (%d labelled frames).", inputs.masks.path, len(inputs.masks))
-    else:
+    elif not inputs.is_taught:
         log.info(
             "No mask was given or found beside the video, so the %r model works alone.", propagator.model.card.name
         )
+    if inputs.options.points:
+        log.info("Learning from %s (%d points).", inputs.options.points, len(inputs.points.points))
+    if inputs.answers:
+        log.info("Learning from the audit's %d teaching answers.", len(inputs.answers))
     if inputs.options.mask_is == "partial" and not all(map(inputs.is_partial, inputs.masks)):
         log.info("Masks that were saved in the editor are complete, so `--mask-is partial` does not apply to them.")
     if not all(mask_class.coral for mask_class in propagator.classes):
         log.info("Live coral is %s.", describe_coral(propagator.classes))
 
 
-def _prepare(inputs: RunInputs, propagator: Propagator, stored: MaskStore | None) -> None:
-    """Sets up the decoder and gives the propagator its support frames. Bad input fails here, before any writing."""
-    recording = inputs.recording
-    propagator.size = recording.size
+def _token_cache(inputs: RunInputs, home: ResultsFolder) -> TokenCache:
+    """Gives the folder's cache, without the tokens of any other recording or settings, which would only fill it."""
+    from streamvos.segmentation.token_cache import TokenCache
+
+    key = text_digest(f"{inputs.digests['video']} {inputs.digests['trim']} {inputs.settings.segment!r}")
+    with suppress(OSError):
+        for other in set(home.tokens.iterdir()) - {home.tokens / key}:
+            remove(other)
+    return TokenCache(home.tokens / key, reuse=inputs.is_taught)
+
+
+def _load(inputs: RunInputs, token_cache: TokenCache | None) -> Propagator:
+    propagator = load_propagator(
+        inputs.options, inputs.settings, inputs.masks, inputs.ignored, inputs.points, token_cache
+    )
+    propagator.size = inputs.recording.size
     propagator.separate_photos = inputs.separate_photos
+    return propagator
+
+
+def _learn(inputs: RunInputs, propagator: Propagator, progress: Progress) -> None:
+    """Gives the propagator the masks to learn from, and then the points."""
+    propagator.add_support(_read_support(inputs, _choose_support(inputs)))
+    points = in_classes(inputs.points, propagator.classes)
+    propagator.add_points(labelled_pictures(points, inputs.answers, inputs.recording, progress))
+
+
+@contextmanager
+def taught_propagator(inputs: RunInputs, home: ResultsFolder, progress: Progress) -> Iterator[Propagator]:
+    """Gives the propagator of the run in a folder, as it was before the first frame."""
+    with _load(inputs, replace(_token_cache(inputs, home), reuse=True)) as propagator:
+        _learn(inputs, propagator, progress)
+        yield propagator
+
+
+def _prepare(inputs: RunInputs, propagator: Propagator, stored: MaskStore | None, progress: Progress) -> list[str]:
+    """Sets up the decoder and teaches the propagator. Bad input fails here, before any writing.
+
+    It returns the warnings of masks that contradict the model.
+    """
+    recording = inputs.recording
     _announce(inputs, propagator)
     if propagator.device.type == "cuda" and not recording.photos:
         recording.hardware_decoder = faster_decoder(recording.paths[0], "cuda")
     if stored:
         recording.keep_frame_numbers(stored.frames, stored.series.time_s)
-    support_frames = _choose_support(inputs)
-    propagator.add_support(_read_support(inputs, support_frames))
+    _learn(inputs, propagator, progress)
     if recording.trim.cuts:
         recording.first_kept_index()
-    if not stored:
-        check_masks(inputs, propagator, support_frames)
+    return [] if stored else check_masks(inputs, propagator, _choose_support(inputs))
 
 
-def _new_attributes(inputs: RunInputs, propagator: Propagator, source: MaskSource) -> StoreAttributes:
+def _new_attributes(
+    inputs: RunInputs, propagator: Propagator, source: MaskSource, overruled: list[str]
+) -> StoreAttributes:
+    points = in_classes(inputs.points, propagator.classes)
     attributes = describe_run(
-        inputs.options, inputs.settings, inputs.masks, propagator, describe_source(inputs.recording), inputs.provenance
+        inputs.options,
+        inputs.settings,
+        inputs.masks,
+        propagator,
+        describe_source(inputs.recording),
+        inputs.provenance,
+        points,
     )
-    attributes = attributes.with_source(separate_photos=inputs.separate_photos)
-    return attributes.updated(inputs=inputs.digests, live=source.live_statistics)
+    return attributes.with_source(separate_photos=inputs.separate_photos).updated(
+        model=attributes.model.model_copy(update={"overruled_masks": overruled}),
+        inputs=inputs.digests,
+        answers=list(inputs.answers),
+        live=source.live_statistics,
+    )
 
 
 def _restore(propagator: Propagator, folder: ResultsFolder) -> int:
@@ -133,21 +189,30 @@ def _with_progress(
         yield frame
 
 
-def segment(inputs: RunInputs, folder: ResultsFolder, progress: Progress, source: MaskSource = PROPAGATE_ALL) -> None:
-    """Gives every frame a mask, in the folder's store. A store that is there must be of this run, and is carried on."""
+def segment(
+    inputs: RunInputs,
+    folder: ResultsFolder,
+    progress: Progress,
+    source: MaskSource = PROPAGATE_ALL,
+    home: ResultsFolder | None = None,
+) -> None:
+    """Gives every frame a mask, in the folder's store. A store that is there must be of this run, and is carried on.
+
+    The keyframes' tokens are kept in `home`, if that is given.
+    """
     started = time.perf_counter()
     recording = inputs.recording
     stored = MaskStore.open(folder.store) if folder.has_store else None
-    with load_propagator(inputs.options, inputs.settings, inputs.masks, inputs.ignored) as propagator:
-        new_attributes = _new_attributes(inputs, propagator, source)
+    with _load(inputs, _token_cache(inputs, home) if home else None) as propagator:
         loaded = time.perf_counter()
-        _prepare(inputs, propagator, stored)
+        overruled = _prepare(inputs, propagator, stored, progress)
+        attributes = stored.attributes if stored else _new_attributes(inputs, propagator, source, overruled)
         if stored:
             log.info("Going on after %d stored frames.", stored.attributes.frames_done)
         last_done = _restore(propagator, folder) if stored and source.propagates_every_frame else -1
         rows_done = stored.row(last_done + 1) if stored else 0
         with (
-            MaskWriter(folder, recording.size, stored.attributes if stored else new_attributes) as writer,
+            MaskWriter(folder, recording.size, attributes) as writer,
             closing(_frames_after(recording, last_done, writer)) as decoded,
         ):
             frames = _with_progress(decoded, recording, folder, rows_done, progress)

@@ -4,7 +4,7 @@ Earlier results are replaced only by finished ones. Each stage imports its own h
 """
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from streamvos.core.atomic_files import remove
 from streamvos.core.errors import InputError, NotReplacedError
@@ -28,6 +28,8 @@ from streamvos.store.writer import save_attributes, stage_attributes
 from streamvos.video.recording import Recording
 
 log = logging.getLogger("streamvos")
+_DEFINE_THE_ANSWERS = ("video", "masks", "points", "model")
+"""The inputs that say what a teaching answer's pixel and class are."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,40 @@ def _remember_paths(inputs: RunInputs, store: MaskStore) -> None:
         save_attributes(store.with_attributes(inputs.with_current_paths(store.attributes)))
 
 
+def _with_earlier_answers(inputs: RunInputs, folder: ResultsFolder, home: ResultsFolder) -> RunInputs:
+    """Adds the teaching answers of an unfinished run, or of the results that are replaced, if they still apply."""
+    if folder.has_store:
+        return replace(inputs, answers=MaskStore.open(folder.store).attributes.answers)
+    try:
+        earlier = MaskStore.open(home.store).attributes
+    except InputError:
+        return inputs
+    if not earlier.answers:
+        return inputs
+    changed = [name for name in inputs.differences(earlier) if name in _DEFINE_THE_ANSWERS]
+    if changed:
+        log.warning(
+            "The teaching answers are not used, since these have changed: %s. `streamvos audit` still has them.",
+            ", ".join(changed),
+        )
+        return inputs
+    return replace(inputs, answers=earlier.answers)
+
+
+def _make_masks(
+    inputs: RunInputs, folder: ResultsFolder, home: ResultsFolder, progress: Progress, source: MaskSource
+) -> None:
+    try:
+        segment(_with_earlier_answers(inputs, folder, home), folder, progress, source, home)
+    except InputError as error:
+        if not (home.has_store or folder.has_store):
+            remove(home.tokens)
+        if isinstance(error, ContradictedMaskError):
+            picture_note = show_disagreement(error.disagreements[0], inputs, home)
+            raise ContradictedMaskError(error.disagreements, picture_note) from None
+        raise
+
+
 def run_stages(
     inputs: RunInputs, home: ResultsFolder, overwrite: bool, progress: Progress, source: MaskSource = PROPAGATE_ALL
 ) -> Results:
@@ -140,11 +176,7 @@ def run_stages(
         made_by = "" if release == RELEASE else f", from streamvos {release}"
         log.info("%s has its masks already%s. Pass --overwrite to make them again.", home.path, made_by)
     else:
-        try:
-            segment(inputs, folder, progress, source)
-        except ContradictedMaskError as error:
-            picture_note = show_disagreement(error.disagreements[0], inputs, home)
-            raise ContradictedMaskError(error.disagreements, picture_note) from None
+        _make_masks(inputs, folder, home, progress, source)
         store = MaskStore.open(folder.store)
 
     if needs_report:
@@ -157,6 +189,7 @@ def run_stages(
         home.publish(folder.path, RESULTS)
         remove(folder.path)
         remove(home.workspace)
+        remove(home.taught.path)
     if home.holds(MASK_DISAGREEMENT):
         home.discard(MASK_DISAGREEMENT)
     return open_results(home.path)

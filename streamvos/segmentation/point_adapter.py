@@ -15,6 +15,7 @@ from streamvos.core.types import Array
 from streamvos.models.encoder import Features
 from streamvos.segmentation.class_scores import ClassScores
 from streamvos.segmentation.corrections import Corrections, TokenErrors
+from streamvos.segmentation.filters import unsharp_mask
 from streamvos.segmentation.gaussian_process import LaplaceClassifier
 from streamvos.segmentation.label_map import LabelMap
 from streamvos.segmentation.point_features import PictureFeatures, PointFeatures, PointKernel, sample_at
@@ -85,7 +86,7 @@ def _cover_matching_threshold(logits: Tensor) -> float:
 
     Taking the likelier side of every pixel would lose the rarer of the two.
     """
-    expected_cover = (_TUNING.cover_sharpness * logits).sigmoid().mean()
+    expected_cover = logits.sigmoid().mean()
     limit = _TUNING.max_threshold_logit
     return float(logits.quantile(1 - expected_cover).clamp(-limit, limit))
 
@@ -145,7 +146,8 @@ class SeabedPoints:
         by_class = {class_id: torch.zeros_like(coral) for class_id in self._known_ids} | by_class
         for class_id, shift in zip(self._scored_ids, class_shifts, strict=True):
             by_class[class_id] = by_class[class_id] + shift
-        return coral + (coral_shift_logits - self._threshold_logit) / _TUNING.logits_per_score, by_class
+        taught = coral + (coral_shift_logits - self._threshold_logit) / _TUNING.logits_per_score
+        return taught.lerp(unsharp_mask(taught, _TUNING.unsharp_limit_score), self.share), by_class
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ from streamvos.core.devices import choose_device
 from streamvos.core.errors import InputError
 from streamvos.core.images import ArrayPicture, Picture, size_of
 from streamvos.core.types import Array, Size
-from streamvos.models.encoder import Encoder
 from streamvos.models.model import Model
 from streamvos.segmentation.flow_frame import FlowFrame, motion_grid
 from streamvos.segmentation.flow_tracker import FlowTracker
@@ -23,8 +22,11 @@ from streamvos.segmentation.frame_mask import Checkpoint, FrameMask, Step
 from streamvos.segmentation.keyframe_policy import KeyframeKind
 from streamvos.segmentation.keyframe_queue import KeyframeQueue, KeyframeRequest
 from streamvos.segmentation.mask_check import MaskComparison
+from streamvos.segmentation.point_adapter import PointLabels
+from streamvos.segmentation.point_features import PointFeatures
 from streamvos.segmentation.provisional import ProvisionalPredictor
 from streamvos.segmentation.recogniser import EncodedFrame, Recogniser
+from streamvos.segmentation.token_cache import TokenCache, make_encoder
 
 
 class Propagator:
@@ -42,12 +44,14 @@ class Propagator:
         device: str = "auto",
         classes: Sequence[MaskClass] | None = None,
         ignored: Array | None = None,
+        token_cache: TokenCache | None = None,
     ) -> None:
         """`classes` are those of the masks that will be given. `ignored` marks what is never seabed, in any size."""
         self.settings = load_settings(preset).segment if isinstance(preset, str) else preset
         self.device = choose_device(device)
         self.model = model if isinstance(model, Model) else Model.load(model)
-        recogniser = Recogniser(self.model, Encoder(self.device, self.model.card.backbone), self.settings, classes)
+        encoder = make_encoder(self.device, self.model.card.backbone, token_cache)
+        recogniser = Recogniser(self.model, encoder, self.settings, classes)
         self.classes = recogniser.label_map.classes
         self.ignored = ignored
         self.size: Size | None = None
@@ -113,6 +117,17 @@ class Propagator:
             encoding = self._add_support_frame(view, picture, labels)
             if frame >= self._next_frame:
                 self._support_encodings[frame] = encoding
+
+    def add_points(self, examples: Iterable[tuple[Picture, PointLabels]]) -> None:
+        """Learns from pictures' labelled points. They correct what masks teach, so call `add_support` first."""
+        self._check_open()
+        for picture, points in examples:
+            self._queue.add_points(self._queue.encode(picture), points)
+
+    def features_at(self, picture: Picture, positions: Array) -> Future[PointFeatures]:
+        """Starts to describe pixels of a picture, given as (n, 2) shares of its width and height."""
+        self._check_open()
+        return self._queue.features_at(self._queue.encode(picture), positions)
 
     def compare(self, picture: Picture, labels: Array) -> MaskComparison:
         """Puts labels beside the model's own prediction, without learning from them."""

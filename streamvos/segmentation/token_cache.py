@@ -72,3 +72,8 @@ class CachingEncoder(Encoder):
             if used_bytes + len(content) <= SEGMENTATION.points.max_token_cache_bytes:
                 with atomic_write(path) as partial:
                     partial.write_bytes(content)
+
+
+def make_encoder(device: torch.device, backbone: BackboneName, cache: TokenCache | None) -> Encoder:
+    """Makes an encoder that uses the cache, if there is one. A GPU computes tokens as fast as it could store them."""
+    return CachingEncoder(device, backbone, cache) if cache and device.type == "cpu" else Encoder(device, backbone)

@@ -65,6 +65,16 @@ class ResultsFolder(OutputFolder):
         return ResultsFolder(self.scratch("replacement"))
 
     @property
+    def taught(self) -> ResultsFolder:
+        """Where the results are redone from an audit's teaching answers."""
+        return ResultsFolder(self.scratch("taught"))
+
+    @property
+    def tokens(self) -> Path:
+        """The keyframes' features, which make teaching quick. They can be deleted."""
+        return self.scratch("tokens")
+
+    @property
     def audit(self) -> Path:
         """A person's answers, which nothing removes."""
         return self.path / "audit.json"

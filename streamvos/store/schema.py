@@ -74,6 +74,8 @@ class ModelDescription(BaseModel):
     points_name_classes: bool = True
     """If not, their labels say only what is coral, other seabed and not seabed."""
     user_masks: PortablePath | None = None
+    mask_count: int = 0
+    """The user's masks that it learned from, on frames that are here or not."""
     mask_is: MaskMeaning | None = None
     """What the user said that the masks mean, if anything."""
     overruled_masks: list[str] = []
@@ -101,7 +103,7 @@ class StoreAttributes(BaseModel):
     inputs: dict[str, str] = {}
     """A digest of each thing that the results depend on, so that a later run can tell whether it is the same one."""
     points: list[LabelledPoint] = []
-    """Those of `--points`, on the frames that are here."""
+    """Those of `--points` that the masks have learned from, on frames that are here or not."""
     answers: list[LabelledPoint] = []
     """Those of an audit's teaching round that the masks have learned from."""
     ignore_png: str | None = None

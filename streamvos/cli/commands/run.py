@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from streamvos.cli.options import RUN, Overwrite, Videos, taking
+from streamvos.cli.options import RUN, Overwrite, Points, Videos, taking
 from streamvos.cli.terminal import plain_errors, progress_bar, show_outcome
 
 
-@taking(*RUN)
+@taking(Points, *RUN)
 def run(
     videos: Videos,
     out: Annotated[Path | None, Option(metavar="DIR", help="Default: NAME.streamvos in the current folder.")] = None,

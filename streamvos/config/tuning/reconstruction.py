@@ -317,6 +317,14 @@ class LabelProjectionTuning:
 
 
 @dataclass(frozen=True)
+class RelabellingTuning:
+    view_stride: int = 2
+    """Every nth keyframe votes. More is quicker, and leaves more of the surface with its old class."""
+    depth_pixels: int = 320 * 180
+    """Of the depth maps that are rendered from the cloud. More leaves gaps, through which hidden points are seen."""
+
+
+@dataclass(frozen=True)
 class OrthomosaicTuning:
     lattice_tolerance_voxels: float = 0.05
     """A vertex this near to a cell's centre gives it its height. More takes in steep faces beside the centre."""
@@ -370,6 +378,7 @@ class ReconstructionTuning:
     stereo: StereoTuning = StereoTuning()
     fusion: FusionTuning = FusionTuning()
     label_projection: LabelProjectionTuning = LabelProjectionTuning()
+    relabelling: RelabellingTuning = RelabellingTuning()
     orthomosaic: OrthomosaicTuning = OrthomosaicTuning()
     blank_seabed: BlankSeabedTuning = BlankSeabedTuning()
     completeness: CompletenessTuning = CompletenessTuning()

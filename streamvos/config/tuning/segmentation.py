@@ -327,10 +327,10 @@ class PointTuning:
     """Of the kernel ridge regression of the classes. More forgives mistaken labels, and loses rare classes."""
     seabed_margin_score: float = 1.0
     """How far on its side of the seabed's outline a point should score. More spreads a correction further."""
-    cover_sharpness: float = 1.2
-    """Multiplies the logits from which the expected cover comes. More leans towards the commoner side."""
+    unsharp_limit_score: float = 1.2
+    """The taught scores are clipped to this for sharpening. More restores finer gaps, and adds speckle."""
     max_threshold_logit: float = 1.0
-    """The most that the outline moves to give that cover. More invents more of what is rare."""
+    """The most that the outline moves to give the expected cover. More invents more of what is rare."""
     half_share_count: float = 10.0
     """With this many points, the outline and the doubt's margin have moved half way. More is warier of a few."""
     max_count_per_picture: float = 30.0
@@ -348,7 +348,7 @@ class PointTuning:
 
 @dataclass(frozen=True)
 class PointChoiceTuning:
-    """Choosing the points to ask a person about."""
+    """Choosing the points to ask a person about, and showing what the answers changed."""
 
     pictures: int = 24
     """Keyframes that they may lie on. More finds rarer kinds of seabed, and starts later."""
@@ -360,6 +360,11 @@ class PointChoiceTuning:
     """Clusters of seabed that are asked about first. More covers rarer kinds, and puts off the doubtful points."""
     kind_channel_stride: int = 4
     """Every nth channel of the tokens is clustered. More is quicker and noisier."""
+    change_frames: int = 40
+    change_stride_px: int = 4
+    """The frames, and the spacing of their pixels, on which a redo's change is measured. More frames are slower."""
+    change_examples: int = 4
+    """Frames that show that change."""
 
 
 @dataclass(frozen=True)
