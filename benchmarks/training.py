@@ -1,5 +1,6 @@
-"""What `streamvos train` gains: python training.py [transects] [points] [taxa]"""
+"""What `streamvos train` gains: python training.py [transects] [points] [taxa] [rare] [classes]"""
 
+import json
 import shutil
 
 import cv2
@@ -9,6 +10,7 @@ import pycolmap
 from common import (
     CLIP_SIZE,
     CLIPS,
+    DATA,
     TRANSECTS,
     WORK,
     clip_video,
@@ -27,6 +29,7 @@ import streamvos as api
 from streamvos.core.classes import UNLABELLED
 from streamvos.core.images import resize_labels
 from streamvos.evaluation.photos import evaluate_photos
+from streamvos.evaluation.points import evaluate_points
 from streamvos.evaluation.videos import evaluate_videos
 from streamvos.formats.masks.mask_image import write_mask
 from streamvos.video.recording import Recording
@@ -196,5 +199,47 @@ def taxa():
             show(f"{clip}: J of {TAXA[class_id - 1]}, {share:.1%} of frame 0", scores["J"])
 
 
+def write_half_of_site(site, parity):
+    """Copies every second photo of a site, with its points and a class list from its `Coral` column."""
+    table = pd.read_csv(DATA / "sites" / site / "points.csv").assign(Annotator="survey")
+    names = sorted(set(table["Name"]))[parity::2]
+    table = table[table["Name"].isin(names)]
+    dataset = empty_folder(FOLDER / f"{site}-{parity}")
+    for name in names:
+        shutil.copy(DATA / "sites" / site / "images" / name, dataset)
+    table.to_csv(dataset / "points.csv", index=False)
+    is_coral = table.groupby("Label")["Coral"].first()
+    classes = [{"name": label, "coral": bool(coral)} for label, coral in is_coral.items()]
+    (dataset / "classes.json").write_text(json.dumps({"classes": classes}))
+    return dataset
+
+
+def score_on_other_half(site, parity, *options):
+    """Trains on one half of a site's photos, and scores the model on the points of the other."""
+    test = write_half_of_site(site, 1 - parity)
+    model, _ = train(write_half_of_site(site, parity), *options)
+    classified = FOLDER / "classified"
+    streamvos("classify", test, "--out", classified, "--model", model, "--overwrite")
+    return evaluate_points(classified, test)
+
+
+def rare():
+    """Trains on each half of pulley, where 1% of the points are coral, and looks for those of the other half."""
+    for parity, half in enumerate(("even", "odd")):
+        coral = score_on_other_half("pulley", parity, "--classes", "coral")["coral"]
+        title = f"pulley, from its {half} photos"
+        show(f"{title}: share found of {coral['true_count']} coral points", coral["recall"], ">=", 1 / 3)
+        show(
+            f"{title}: cover error, for {coral['true_pct']:.1f}%", abs(coral["found_pct"] - coral["true_pct"]), "<=", 1
+        )
+
+
+def classes():
+    """Trains on half of moorea with the survey's own labels, and shows each class on the other half."""
+    for name, row in score_on_other_half("moorea", 0)["classes"].items():
+        show(f"moorea: cover of {name}, for a true {row['true_pct']:.1f}%", row["found_pct"])
+        show(f"moorea: recall of {name}", row["recall"])
+
+
 if __name__ == "__main__":
-    run_parts(transects, points, taxa)
+    run_parts(transects, points, taxa, rare, classes)

@@ -1,5 +1,6 @@
 """Scores as tables in the terminal."""
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -7,20 +8,28 @@ import typer
 if TYPE_CHECKING:
     import pandas as pd
 
-_MAX_NAMES_LISTED = 8
+_MAX_NAMES_LISTED = 12
 _REASONS_UNSCORED = {"not_predicted": "truth but no prediction", "no_truth": "a prediction but no truth"}
-_PHOTO_METRICS = ("IoU", "AP_boxes", "AP_polygons")
+_PHOTO_HEADINGS = {
+    "true_pct": "true %",
+    "found_pct": "found %",
+    "recall": "recall",
+    "IoU": "IoU",
+    "AP_boxes": "AP boxes",
+    "AP_polygons": "AP polygons",
+}
+
+
+def list_names(names: Sequence[str]) -> str:
+    """Joins the first few names, and counts the rest."""
+    listed = ", ".join(names[:_MAX_NAMES_LISTED])
+    return f"{listed} and {len(names) - _MAX_NAMES_LISTED} more" if len(names) > _MAX_NAMES_LISTED else listed
 
 
 def _warn_of_unscored(scores: dict[str, Any]) -> None:
     for key, reason in _REASONS_UNSCORED.items():
-        names = scores.get(key)
-        if not names:
-            continue
-        listed = ", ".join(names[:_MAX_NAMES_LISTED])
-        if len(names) > _MAX_NAMES_LISTED:
-            listed += f" and {len(names) - _MAX_NAMES_LISTED} more"
-        typer.echo(f"Left out, with {reason}: {listed}", err=True)
+        if names := scores.get(key):
+            typer.echo(f"Left out, with {reason}: {list_names(names)}", err=True)
 
 
 def show_video_scores(scores: dict[str, Any]) -> None:
@@ -38,25 +47,50 @@ def show_video_scores(scores: dict[str, Any]) -> None:
     _warn_of_unscored(scores)
 
 
-def _metric_cell(value: float | None) -> str:
-    text = "-" if value is None else f"{value:.3f}"
-    return text.rjust(12)
+def _show_table(rows: Sequence[Sequence[str]]) -> None:
+    """Prints rows of text, the first column to the left and the others to the right."""
+    first_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        typer.echo(
+            "  ".join(
+                [name.ljust(first_width), *(cell.rjust(width) for cell, width in zip(cells, widths, strict=True))]
+            )
+        )
+
+
+def _score_row(name: str, scores: Mapping[str, Any], keys: Sequence[str]) -> list[str]:
+    decimals = {key: 1 if key.endswith("_pct") else 3 for key in keys}
+    return [name, *("-" if scores.get(key) is None else f"{scores[key]:.{decimals[key]}f}" for key in keys)]
 
 
 def show_photo_scores(scores: dict[str, Any]) -> None:
-    """Prints each class's IoU and average precision on photos, their means, and the scores of live coral."""
-    means = {metric: scores[f"m{metric}"] for metric in _PHOTO_METRICS}
-    rows = scores["classes"] | {"(mean)": means}
-    width = max(map(len, rows))
-    typer.echo(f"{'class':{width}}         IoU    AP boxes AP polygons")
-    for name, row in rows.items():
-        cells = "".join(_metric_cell(row[metric]) for metric in _PHOTO_METRICS)
-        typer.echo(f"{name:{width}}{cells}")
+    """Prints each class's true and found cover, recall, IoU and average precision, and those of live coral."""
+    keys = [key for key in _PHOTO_HEADINGS if not key.startswith("AP") or scores[f"m{key}"] is not None]
+    rows = dict(scores["classes"])
+    if len(rows) > 1:
+        rows["(mean)"] = {key: scores.get(f"m{key}") for key in keys}
+        rows["(live coral)"] = scores["coral"] | {"IoU": scores["coral_IoU"]}
+    headings = ["class", *(_PHOTO_HEADINGS[key] for key in keys)]
+    _show_table([headings, *(_score_row(name, row, keys) for name, row in rows.items())])
     if scores["coral_IoU"] is not None:
+        coral = scores["coral"]
+        counts = f"{coral['right_count']} of its {coral['true_count']} points"
+        recalled = counts if scores.get("points") else f"{coral['recall']:.0%} of it"
         typer.echo(
-            f"Live coral: IoU {scores['coral_IoU']:.3f}, cover error {scores['cover_error_pct']:.1f} points a picture"
+            f"Live coral: {coral['found_pct']:.1f}% for a true {coral['true_pct']:.1f}%, and {recalled} found. "
+            f"IoU {scores['coral_IoU']:.3f}, cover error {scores['cover_error_pct']:.1f} points a picture"
         )
     _warn_of_unscored(scores)
+
+
+def show_point_scores(scores: dict[str, Any]) -> None:
+    """Prints the confusion matrix of a point count, and then its scores."""
+    confusion = scores["confusion"]
+    typer.echo(f"{scores['points']} points on the seabed of {scores['images']} pictures. Rows are your labels.")
+    headings = ["true \\ found", *next(iter(confusion.values()))]
+    _show_table([headings, *([label, *map(str, counts.values())] for label, counts in confusion.items())])
+    typer.echo()
+    show_photo_scores(scores)
 
 
 def show_point_counts(table: pd.DataFrame) -> None:

@@ -30,6 +30,7 @@ class PhotoScores:
     def __init__(self, classes: Sequence[MaskClass]) -> None:
         self._classes = classes
         self._image_count = 0
+        self._point_count = 0
         self._confusion = np.zeros((len(classes) + 1, len(classes) + 1), int)  # true by predicted, with background
         self._cover_errors_pct: list[float] = []
         self._box_detections: dict[int, list[_Detection]] = defaultdict(list)
@@ -48,6 +49,11 @@ class PhotoScores:
             coral = coral_ids(self._classes)
             error_px = abs(confusion[:, coral].sum() - confusion[coral].sum())
             self._cover_errors_pct.append(100 * error_px / confusion.sum())
+
+    def add_points(self, predicted: Array, truth: Array) -> None:
+        """Counts the class ids at one photo's points, in place of its pixels."""
+        self.add_masks(predicted, truth)
+        self._point_count += int(np.count_nonzero(truth != UNLABELLED))
 
     def true_regions(self, truth: Array) -> list[Region]:
         """Outlines the connected components of a true mask."""
@@ -78,8 +84,10 @@ class PhotoScores:
             "mAP_boxes": _mean_of_known(scores["AP_boxes"] for scores in by_class.values()),
             "mAP_polygons": _mean_of_known(scores["AP_polygons"] for scores in by_class.values()),
             "coral_IoU": self._iou(coral_ids(self._classes)),
+            "coral": self._cover_scores(coral_ids(self._classes)),
             "cover_error_pct": _mean_of_known(self._cover_errors_pct),
             "images": self._image_count,
+            "points": self._point_count,
             "classes": by_class,
         }
 
@@ -89,6 +97,22 @@ class PhotoScores:
             "IoU": self._iou([class_id]),
             "AP_boxes": _average_precision_of(self._box_detections[class_id], true_count),
             "AP_polygons": _average_precision_of(self._polygon_detections[class_id], true_count),
+            **self._cover_scores([class_id]),
+        }
+
+    def _cover_scores(self, ids: Sequence[int]) -> dict[str, float | None]:
+        """Compares the true and the found cover of these classes taken as one, as shares of all that is labelled."""
+        total = int(self._confusion.sum())
+        true = int(self._confusion[ids].sum())
+        found = int(self._confusion[:, ids].sum())
+        right = int(self._confusion[np.ix_(ids, ids)].sum())
+        return {
+            "true_pct": 100 * true / total if total else None,
+            "found_pct": 100 * found / total if total else None,
+            "recall": right / true if true else None,
+            "precision": right / found if found else None,
+            "true_count": true,
+            "right_count": right,
         }
 
     def _iou(self, ids: Sequence[int]) -> float | None:

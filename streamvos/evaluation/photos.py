@@ -1,6 +1,5 @@
 """Scores what `classify` wrote, or anyone's ImageCLEF submission or COCO file, against true regions or masks."""
 
-import logging
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from streamvos.core.classes import UNLABELLED, coral_ids
+from streamvos.core.classes import CORAL, UNLABELLED
 from streamvos.core.errors import InputError
 from streamvos.core.images import resize_labels, same_aspect, size_of, size_within
 from streamvos.core.types import Array, Size
 from streamvos.evaluation.iou_and_map import PhotoScores
+from streamvos.evaluation.shared_classes import classified_classes, shared_classes
 from streamvos.formats.annotations import imageclef
 from streamvos.formats.annotations.coco import COCO_NAME
 from streamvos.formats.annotations.connected_regions import connected_regions
@@ -24,12 +24,10 @@ from streamvos.formats.datasets import coralscapes
 from streamvos.formats.datasets.file_search import visible_files, without_suffix
 from streamvos.formats.datasets.mask_layouts import masks_root
 from streamvos.formats.datasets.outline_layouts import outline_labels, read_outline_files
-from streamvos.formats.label_classes import LabelSource, assign_classes, fit_to_classes, show_classes
+from streamvos.formats.label_classes import LabelSource, assign_classes, show_classes
 from streamvos.formats.masks.mask_image import read_mask_image
 from streamvos.formats.masks.mask_set import MaskSet, class_id_table
 from streamvos.video.photos import list_images
-
-log = logging.getLogger("streamvos")
 
 _ReadMask = Callable[[], Array]
 
@@ -48,12 +46,12 @@ def evaluate_photos(predicted: Path, truth: Path) -> dict[str, Any]:
     """Computes IoU and mAP over the photos that both sides have, and lists those that only one has."""
     if not truth.exists():
         raise InputError(f"{truth}: there is no such file. Check the path.")
-    predictions = {without_suffix(annotation.name): annotation for annotation in read_predictions(predicted)}
+    predictions = {without_suffix(annotation.name): annotation for annotation in _read_predictions(predicted)}
     true_outlines = _read_true_outlines(truth)
     has_outlines = bool(true_outlines) or truth.is_file()
     true_labels = outline_labels(true_outlines.values(), truth, is_whole=False) if has_outlines else _mask_labels(truth)
     own_list = _predicted_class_list(predicted, predictions.values(), true_labels if has_outlines else None)
-    predicted_list, class_list = _shared_classes(own_list, true_labels)
+    predicted_list, class_list = shared_classes(own_list, true_labels)
     truths: Mapping[str, Annotation | _ReadMask]
     truths = true_outlines if has_outlines else _open_true_masks(truth, true_labels.class_list, class_list)
     names = [name for name in predictions if name in truths]
@@ -84,7 +82,7 @@ def evaluate_photos(predicted: Path, truth: Path) -> dict[str, Any]:
     }
 
 
-def read_predictions(predicted: Path) -> list[Annotation]:
+def _read_predictions(predicted: Path) -> list[Annotation]:
     """Reads the regions that `classify` wrote, or a COCO file, or either of ImageCLEF's formats."""
     path = predicted / COCO_NAME if predicted.is_dir() else predicted
     if path.suffix.lower() == ".json":
@@ -104,19 +102,14 @@ def _read_true_outlines(truth: Path) -> dict[str, Annotation]:
 
 
 def _mask_labels(truth: Path) -> LabelSource:
-    """Describes the classes of true masks. It has no labels if they come with no class list."""
+    """Describes the classes of true masks. With no class list, one class is coral, and several are the prediction's."""
     if coralscapes.is_coralscapes(truth):
         return coralscapes.coralscapes_labels(truth)
-    own = ClassList.find_in(masks_root(truth) or truth, truth)
+    folder = masks_root(truth) or truth
+    own = ClassList.find_in(folder, truth)
+    if own is None and MaskSet(list_images(folder), truth).classes == CORAL:
+        own = ClassList.from_entries(["coral"], truth)
     return LabelSource.of_classes(own) if own else LabelSource(truth, {}, None)
-
-
-def classified_classes(folder: Path) -> ClassList:
-    """Reads the class list that `classify` wrote."""
-    class_list = ClassList.find_in(folder)
-    if class_list is None:
-        raise InputError(f"{folder}: is not finished. Run `streamvos classify` again, with --overwrite.")
-    return class_list
 
 
 def _predicted_class_list(
@@ -129,15 +122,6 @@ def _predicted_class_list(
     if source.class_list is None and true_labels:
         source = replace(true_labels, counts={**source.counts, **true_labels.counts})
     return assign_classes(source)
-
-
-def _shared_classes(predicted: ClassList, true_labels: LabelSource) -> tuple[ClassList, ClassList]:
-    """Puts both sides in the prediction's classes or, where those do not name the truth's coral, in coral alone."""
-    true_list, vague = fit_to_classes(true_labels, predicted.classes)
-    if not any(true_list.id_of(label) in coral_ids(true_list.classes) for label in vague):
-        return predicted, true_list
-    log.info("The two sides have different classes of coral, so only live coral as a whole is scored.")
-    return predicted.coral_alone(), true_list.coral_alone()
 
 
 def _open_true_masks(truth: Path, own: ClassList | None, class_list: ClassList) -> dict[str, _ReadMask]:

@@ -49,6 +49,11 @@ class LabelSource:
         spellings = {label_key(label): label for label in sorted(self.counts, reverse=True)}
         return [spellings[key] for key in sorted(spellings)]
 
+    def class_name(self, label: str) -> str:
+        """Gives the name of a label's class in its own list or, if it has none there, the label."""
+        class_id = self.class_list.id_of(label) if self.class_list else 0
+        return self.class_list.classes[class_id - 1].name if self.class_list and class_id else label
+
     @classmethod
     def of_classes(cls, class_list: ClassList) -> Self:
         """Takes the names of a list's classes as labels, to put numbered masks in other classes."""
@@ -112,10 +117,8 @@ def _check_same_meaning(label: str, is_coral_in_source: bool, is_coral_in_masks:
 
 def _stated_id(label: str, source: LabelSource, class_list: ClassList) -> int | None:
     """Looks a label up in a class list, by its own name or by that of its class in the source's list."""
-    names = [label]
-    if source.class_list and (own_id := source.class_list.id_of(label)):
-        names.append(source.class_list.classes[own_id - 1].name)
-    return next((found for found in map(class_list.stated_id, names) if found is not None), None)
+    stated = class_list.stated_id(label)
+    return class_list.stated_id(source.class_name(label)) if stated is None else stated
 
 
 def _stated_kind(label: str, source: LabelSource, wanted: ClassList | None) -> LabelKind | None:

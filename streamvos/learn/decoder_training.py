@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -40,12 +41,28 @@ def new_decoder(roles: Sequence[Role], token_width: int, start: Decoder | None =
     return decoder
 
 
-def _class_weights(samples: Sequence[Sample], class_count: int, balance: float) -> Tensor:
-    """Weighs each class by its inverse frequency, to the power `balance`."""
-    histograms = [sample.labels.flatten().bincount(minlength=_LABEL_VALUES) for sample in samples]
-    counts = torch.stack(histograms).sum(0)[:class_count]
+@dataclass(frozen=True)
+class _LossWeights:
+    roles: Tensor | None
+    classes: Tensor
+
+
+def _inverse_frequencies(counts: Tensor, power: float) -> Tensor:
     frequencies = counts / counts.sum() + _TUNING.class_frequency_offset
-    return torch.where(counts > 0, frequencies**-balance, 1)
+    return torch.where(counts > 0, frequencies**-power, 1)
+
+
+def _loss_weights(
+    samples: Sequence[Sample], roles: Sequence[Role], recipe: Recipe, device: torch.device
+) -> _LossWeights:
+    """Weighs each class, and each role, by a power of its inverse frequency."""
+    histograms = [sample.labels.flatten().bincount(minlength=_LABEL_VALUES) for sample in samples]
+    class_counts = torch.stack(histograms).sum(0)[: len(roles)].to(device)
+    role_counts = class_counts.new_zeros(len(Role)).index_add(0, class_counts.new_tensor(roles), class_counts)
+    return _LossWeights(
+        roles=_inverse_frequencies(role_counts, recipe.role_balance) if recipe.role_balance else None,
+        classes=_inverse_frequencies(class_counts, recipe.class_balance),
+    )
 
 
 def _random_batches(samples: Sequence[Sample], count: int) -> Iterator[list[Sample]]:
@@ -63,7 +80,7 @@ def _random_batches(samples: Sequence[Sample], count: int) -> Iterator[list[Samp
 
 
 def _loss(
-    decoder: Decoder, encoder: Encoder, batch: Sequence[Sample], class_weights: Tensor, class_loss_weight: float
+    decoder: Decoder, encoder: Encoder, batch: Sequence[Sample], weights: _LossWeights, class_loss_weight: float
 ) -> Tensor:
     """Sums the cross-entropies of the roles, of the classes, and of the classes from the tokens alone."""
     tokens = torch.stack([sample.tokens for sample in batch]).to(encoder.device, encoder.dtype).permute(0, 3, 1, 2)
@@ -73,14 +90,14 @@ def _loss(
         logits = decoder(features)
     role_of_label = labels.new_full((_LABEL_VALUES,), UNLABELLED)
     role_of_label[: len(decoder.roles)] = labels.new_tensor(decoder.roles)
-    loss = F.cross_entropy(logits.roles, role_of_label[labels], ignore_index=UNLABELLED)
+    loss = F.cross_entropy(logits.roles, role_of_label[labels], weights.roles, ignore_index=UNLABELLED)
     # Telling sand from rubble, or one growth form from another, makes for better features than three roles alone.
     token_loss_weight = class_loss_weight * _TUNING.token_loss_share
     for class_logits, weight in ((logits.classes, class_loss_weight), (logits.token_classes, token_loss_weight)):
         target = F.interpolate(labels[:, None].float(), class_logits.shape[2:], mode="nearest-exact")[:, 0].long()
         if (target != UNLABELLED).any():  # points can fall between the cells of a coarse grid
             loss = loss + weight * F.cross_entropy(
-                class_logits, target, class_weights, ignore_index=UNLABELLED, label_smoothing=_TUNING.label_smoothing
+                class_logits, target, weights.classes, ignore_index=UNLABELLED, label_smoothing=_TUNING.label_smoothing
             )
     return loss
 
@@ -105,10 +122,10 @@ def fit_decoder(
         pct_start=_TUNING.warm_up_share,
     )
     scaler = torch.GradScaler(encoder.device.type, enabled=encoder.dtype == torch.float16)
-    class_weights = _class_weights(samples, len(decoder.roles), recipe.class_balance).to(encoder.device)
+    weights = _loss_weights(samples, decoder.roles, recipe, encoder.device)
     for step, batch in enumerate(_random_batches(samples, steps), 1):
         optimiser.zero_grad()
-        loss = _loss(decoder, encoder, batch, class_weights, recipe.class_loss_weight)
+        loss = _loss(decoder, encoder, batch, weights, recipe.class_loss_weight)
         scaler.scale(loss).backward()
         scaler.step(optimiser)
         scaler.update()

@@ -9,7 +9,8 @@ import torch
 from streamvos.config.tuning.training import TRAINING
 from streamvos.core.errors import InputError
 from streamvos.core.progress import Progress
-from streamvos.formats.datasets.dataset import Dataset, ImageGroup
+from streamvos.core.types import Array
+from streamvos.formats.datasets.dataset import Dataset, ImageGroup, LabelledImage
 from streamvos.learn.augmentation import fine_tuning_view, unaugmented_view
 from streamvos.learn.decoder_training import fit_decoder, new_decoder
 from streamvos.learn.encoded_views import Sample, View, encode_views
@@ -28,7 +29,9 @@ _TUNING = TRAINING.fine_tuning
 def default_views(dataset: Dataset) -> int:
     """Chooses how many views to train on, from the data set's size."""
     photos = sum(effective_size(group) for group in dataset.groups)
-    return int(np.clip(_TUNING.views_per_photo * photos, _TUNING.min_views, _TUNING.max_views))
+    images_with_points = sum(len(group.points) for group in dataset.groups)
+    views = max(_TUNING.views_per_photo * photos, _TUNING.min_views_per_frame * images_with_points)
+    return int(np.clip(views, _TUNING.min_views, _TUNING.max_views))
 
 
 def default_steps(views: int) -> int:
@@ -48,7 +51,12 @@ class FineTuning:
         if not (dataset.credit and dataset.credit in credit):
             credit = f"Fine-tuned on the user's {dataset.kind}. {credit}"
         self._card = ModelCard.for_classes(
-            dataset.classes, name=name, backbone=start.card.backbone, knows_seabed=dataset.knows_seabed, credit=credit
+            dataset.classes,
+            name=name,
+            backbone=start.card.backbone,
+            knows_seabed=dataset.knows_seabed,
+            credit=credit,
+            audit_rounds=sorted({*start.card.audit_rounds, *dataset.audit_rounds}),
         )
         self._start_decoder = start.network
         self._start_prototypes = start.prototypes
@@ -70,10 +78,14 @@ class FineTuning:
         for image_index, image in enumerate(read_evenly(group, image_count)):
             self._seen_hashes.add(perceptual_hash(image.rgb))
             for _ in range(image_index, quota, image_count):
-                augmented = self._views_made % TRAINING.views.unaugmented_every != 0
-                make_view = fine_tuning_view if augmented else unaugmented_view
-                yield View(make_view(image, self._rng), self._views_made, augmented)
-                self._views_made += 1
+                yield self._next_view(image)
+
+    def _next_view(self, image: LabelledImage, around_px: Array | None = None) -> View:
+        index = self._views_made
+        self._views_made += 1
+        if index % TRAINING.views.unaugmented_every == 0:
+            return View(unaugmented_view(image, self._rng), index, augmented=False)
+        return View(fine_tuning_view(image, self._rng, around_px), index, augmented=True)
 
     def samples(self, groups: Sequence[ImageGroup]) -> list[Sample]:
         """Gives the groups' samples, making and encoding those that are not cached yet."""

@@ -40,6 +40,7 @@ class RandomForest:
             name=name,
             knows_seabed=dataset.knows_seabed,
             credit=dataset.credit or f"Trained on the user's {dataset.kind}.",
+            audit_rounds=dataset.audit_rounds,
         )
         self._progress = progress
         self._rng = np.random.default_rng(0)

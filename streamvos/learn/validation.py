@@ -13,17 +13,19 @@ from streamvos.core.classes import UNLABELLED, MaskClass
 from streamvos.core.images import ArrayPicture, size_of
 from streamvos.core.progress import Progress
 from streamvos.core.sequences import evenly_spaced
+from streamvos.core.types import Array
 from streamvos.evaluation.iou_and_map import PhotoScores
 from streamvos.evaluation.videos import evaluate_videos, mean_over_videos
 from streamvos.formats.class_list import write_class_list
 from streamvos.formats.datasets.dataset import Dataset, ImageGroup
 from streamvos.formats.masks.mask_image import write_mask
 from streamvos.formats.masks.user_masks import UserMasks
+from streamvos.formats.points.photo_points import to_pixels
 from streamvos.learn.sampling import read_evenly
 from streamvos.models.model import Model
 from streamvos.pipeline.inputs import RunInputs
 from streamvos.pipeline.segment import segment
-from streamvos.segmentation.photos import PhotoSegmenter
+from streamvos.segmentation.photos import PhotoMask, PhotoSegmenter
 from streamvos.store.results_folder import ResultsFolder
 from streamvos.video.recording import Recording
 
@@ -32,23 +34,32 @@ _MIN_VIDEO_MASKS = 3
 """The first and last masks of a video are not scored."""
 
 
+def _score_mask(predicted: PhotoMask, labels: Array, dataset: Dataset, scores: PhotoScores) -> None:
+    unlabelled = labels == UNLABELLED
+    not_seabed = (labels > len(dataset.classes)) & ~unlabelled
+    truth = np.where(not_seabed, np.uint8(0), labels)
+    scores.add_masks(predicted.frame_mask.mask, truth)
+    scores.add_regions(predicted.regions(), scores.true_regions(truth), unlabelled, size_of(truth))
+
+
 def score_pictures(
     model: Model, dataset: Dataset, groups: Sequence[ImageGroup], device: str, progress: Progress, scores: PhotoScores
 ) -> None:
     """Segments a sample of the groups' images, each on its own, and adds them to `scores`, which can span folds."""
-    frames_per_video = int(np.clip(_TUNING.max_images // len(groups), 1, _TUNING.max_frames_per_video))
+    max_frames = _TUNING.max_images if dataset.has_points else _TUNING.max_frames_per_video
+    frames_per_video = int(np.clip(_TUNING.max_images // len(groups), 1, max_frames))
     groups = evenly_spaced(groups, _TUNING.max_images)
     total = sum(min(group.count, frames_per_video) for group in groups)
     images = (image for group in groups for image in read_evenly(group, frames_per_video))
     with PhotoSegmenter(model, "default", device) as segmenter:
-        segmented = segmenter.segment((ArrayPicture(image.rgb), image.labels) for image in images)
-        for done, (predicted, _, labels) in enumerate(segmented, 1):
-            unlabelled = labels == UNLABELLED
-            not_seabed = (labels > len(dataset.classes)) & ~unlabelled
-            truth = np.where(not_seabed, np.uint8(0), labels)
-            scores.add_masks(predicted.frame_mask.mask, truth)
-            if dataset.kind != "points":
-                scores.add_regions(predicted.regions(), scores.true_regions(truth), unlabelled, size_of(truth))
+        segmented = segmenter.segment((ArrayPicture(image.rgb), image) for image in images)
+        for done, (predicted, _, image) in enumerate(segmented, 1):
+            if image.points is None:
+                _score_mask(predicted, image.labels, dataset, scores)
+            else:
+                is_random = image.points.weights > 0
+                x, y = to_pixels(image.points.shares[is_random], size_of(image.labels)).T
+                scores.add_points(predicted.frame_mask.mask[y, x], image.points.class_ids[is_random])
             progress("Validating", done, total)
 
 

@@ -65,6 +65,8 @@ class ModelCard(BaseModel):
     familiar_similarity: float = 0.0
     """The novelty threshold: nearly all training tokens have at least this cosine similarity to some prototype."""
     calibration: Calibration = Calibration()
+    class_offsets: list[float] = []
+    """Added to the logit of each class id from 0, to undo training's balance of the classes. Empty for none."""
     learned_from: list[str] = []
     """A perceptual hash of each image that it was fine-tuned on."""
     audit_rounds: list[str] = []
@@ -74,6 +76,8 @@ class ModelCard(BaseModel):
     def _check_ids(self) -> Self:
         if len(self.classes) > 1 and len(self.class_ids) != len(self.roles):
             raise ValueError("each output needs a class id")
+        if self.class_offsets and len(self.class_offsets) != 1 + len(self.classes):
+            raise ValueError("each class needs an offset")
         return self
 
     @property

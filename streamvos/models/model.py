@@ -109,4 +109,5 @@ class Model:
             return None
         outputs = zip(self.card.class_ids, self.card.roles.values(), strict=True)
         class_ids = [_NO_CLASS if role == Role.NOT_SEABED else class_id for class_id, role in outputs]
-        return pool_logits(output_logits, class_ids, 1 + len(self.card.classes))
+        logits = pool_logits(output_logits, class_ids, 1 + len(self.card.classes))
+        return logits + logits.new_tensor(self.card.class_offsets)[:, None, None] if self.card.class_offsets else logits

@@ -146,7 +146,7 @@ def test_a_resized_photo_or_a_missing_one_is_named(tmp_path):
     write_points(tmp_path, "Label")
     write_file(tmp_path / "photos" / "Reef 1.JPG", RGB[::2, ::2])
     with pytest.raises(InputError, match="not the size that was counted"):
-        next(read_dataset(tmp_path).groups[0].read([0]))
+        read_dataset(tmp_path)
     (tmp_path / "photos" / "Reef 1.JPG").unlink()
     with pytest.raises(InputError, match=r"Reef 1\.JPG, which is not under"):
         read_dataset(tmp_path)

@@ -15,13 +15,11 @@ from streamvos.cli.options import (
     Device,
     Overwrite,
 )
-from streamvos.cli.scores import show_photo_scores, show_video_scores
+from streamvos.cli.scores import list_names, show_photo_scores, show_video_scores
 from streamvos.cli.terminal import plain_errors, progress_bar
 
 if TYPE_CHECKING:
     from streamvos.learn.train import TrainingResult
-
-_MAX_NAMES_SHOWN = 6
 
 
 class Method(StrEnum):
@@ -33,11 +31,15 @@ class Method(StrEnum):
 
 def _show_result(result: TrainingResult, out: Path) -> None:
     if result.pictures:
-        names = ", ".join(result.validation[:_MAX_NAMES_SHOWN])
-        if len(result.validation) > _MAX_NAMES_SHOWN:
-            names += ", ..."
-        typer.echo(f"Scores on {len(result.validation)} kept out of training: {names}")
+        typer.echo(f"Scores on {len(result.validation)} kept out of training: {list_names(result.validation)}")
         show_photo_scores(result.pictures)
+        if result.poor_classes:
+            typer.echo(
+                f"Poorly learned: {list_names(result.poor_classes)}. The model misses most of each, or finds far too "
+                "much of it, so do not rely on that cover. Label more of it, or merge classes with --classes."
+            )
+        if result.unscored_classes:
+            typer.echo(f"Not checked, since none was among those: {list_names(result.unscored_classes)}.")
     else:
         typer.echo("There are no scores: nothing that is new to the model could be kept apart. Label another video.")
     if result.videos:
@@ -46,11 +48,13 @@ def _show_result(result: TrainingResult, out: Path) -> None:
 
 
 def train(
-    data: Annotated[Path, Argument(help="A folder of masks, outlines, points or labelled videos.")],
+    data: Annotated[Path, Argument(help="A folder of masks, outlines, points, labelled videos or audited results.")],
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write, for --model.")],
     classes: Classes = None,
     method: Annotated[Method, Option(help="Fine-tune a decoder, or fit the 2019 random forest.")] = Method.DECODER,
-    start: Annotated[str, Option("--from", metavar="NAME_OR_PATH", help="The model to fine-tune.")] = "coral",
+    start: Annotated[
+        str | None, Option("--from", metavar="NAME_OR_PATH", help="The model to fine-tune. Default: coral.")
+    ] = None,
     val: Annotated[
         list[str] | None, Option(metavar="NAME", help="A video or image to keep apart. Repeat for more.")
     ] = None,

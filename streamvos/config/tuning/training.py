@@ -96,6 +96,8 @@ class Recipe:
     """Of telling the classes apart, beside telling coral, other seabed and the rest apart."""
     class_balance: float
     """From 0, where each pixel counts alike, to 1, where each class does."""
+    role_balance: float = 0.0
+    """The same, between coral and other seabed."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +155,24 @@ class FineTuningTuning:
 
 
 @dataclass(frozen=True)
+class PointTuning:
+    """A decoder fine-tuned on points, where a rare class may have a handful."""
+
+    rare_view_share: float = 0.5
+    """Of the views, aimed by how rare a point's class is. More repeats rare points more; less shows more others."""
+    balance: float = 0.5
+    """For the recipe's `class_balance` and `role_balance`. More ranks rare classes better, on fewer examples."""
+    min_random_points: int = 50
+    """With fewer, the cover is too unsure to match, and rare classes are not favoured. More waits for a surer one."""
+    max_matching_images: int = 40
+    """On which the cover is matched. More steadies the offsets; fewer is faster."""
+    matching_grid_pixels: int = 10_000
+    """Read on each of them. More resolves a rarer class; fewer is faster."""
+    max_class_offset_logit: float = 5.0
+    """More brings back a class that the decoder is less sure of, in less likely places."""
+
+
+@dataclass(frozen=True)
 class PrototypeTuning:
     """The k-means summary of the training images' tokens, against which novelty is measured."""
 
@@ -198,6 +218,10 @@ class ValidationTuning:
     """Images scored. More steadies the scores; fewer is faster."""
     max_frames_per_video: int = 12
     """More steadies a video's scores; fewer keeps videos from outweighing photos."""
+    min_recall: float = 1 / 3
+    """A class of which less is found is named as poorly learned. More names more classes."""
+    max_cover_ratio: float = 2.0
+    """So is one whose found cover is more than this times the true. Less names more classes."""
     max_duplicate_distance_bits: int = 24
     """Of a fingerprint's 256, where unrelated images differ in about half. More catches altered copies, and others."""
     max_duplicate_checks: int = 40
@@ -213,6 +237,7 @@ class TrainingTuning:
     optimisation: OptimisationTuning = OptimisationTuning()
     built_in: BuiltInTuning = BuiltInTuning()
     fine_tuning: FineTuningTuning = FineTuningTuning()
+    points: PointTuning = PointTuning()
     prototypes: PrototypeTuning = PrototypeTuning()
     forest: ForestTuning = ForestTuning()
     validation: ValidationTuning = ValidationTuning()

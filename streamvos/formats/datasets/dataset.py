@@ -13,14 +13,25 @@ from streamvos.core.types import Array, Size
 
 
 @dataclass(frozen=True)
+class ImagePoints:
+    """The labelled points on one image's seabed."""
+
+    shares: Array
+    """(n, 2): x and y, as shares of the upright image's width and height."""
+    class_ids: Array
+    weights: Array
+    """What each counts for in the cover. 0 for one that was chosen, and not drawn at random."""
+
+
+@dataclass(frozen=True)
 class LabelledImage:
     """An image and its true classes, at one size."""
 
     rgb: Array
     labels: Array
     """(height, width) uint8: each pixel's class, or UNLABELLED."""
-    points: Array | None = None
-    """(n, 3): x, y and class id, if `labels` are only discs round these points."""
+    points: ImagePoints | None = None
+    """Set if `labels` are only discs round these points."""
 
     @classmethod
     def of(cls, picture: Picture, labels: Array, name: Path | str, square_size: Size | None = None) -> Self:
@@ -42,11 +53,11 @@ class ImageGroup:
     """Reads the images with these ascending indices, each below `count`."""
     video: tuple[Path, Path] | None = None
     """Its frames and its masks, if it is one."""
-    points: Sequence[Sequence[int]] = ()
-    """For each image, the class id of each of its points on the seabed, if that is how it is labelled."""
+    points: Sequence[ImagePoints] = ()
+    """Of each image, if that is how they are labelled."""
 
     @classmethod
-    def of_photo(cls, path: Path, read_photo: Callable[[], LabelledImage], points: Sequence[int] = ()) -> Self:
+    def of_photo(cls, path: Path, read_photo: Callable[[], LabelledImage], points: ImagePoints | None = None) -> Self:
         """Makes a group of one photo, which is read on demand."""
         return cls(path.stem, 1, lambda indices: (read_photo() for _ in indices), points=[points] if points else ())
 
@@ -66,3 +77,10 @@ class Dataset:
     """The names of the groups in the data set's own validation split."""
     knows_seabed: bool = False
     credit: str = ""
+    audit_rounds: Sequence[str] = ()
+    """The ids of those that its labels are the answers of."""
+
+    @property
+    def has_points(self) -> bool:
+        """Whether it is labelled by points, and not by masks or outlines."""
+        return all(group.points for group in self.groups)

@@ -13,6 +13,10 @@ from streamvos.formats.datasets.point_layouts import read_point_layout
 from streamvos.formats.points.reader import holds_points
 
 
+class NoLabelsError(InputError):
+    """A folder holds nothing that is known as labels."""
+
+
 def read_dataset(data: Path, class_list: ClassList | None = None) -> Dataset:
     """Reads a folder, or one labelled video or label file. Masks win over points, and points over outlines."""
     if not data.exists():
@@ -29,7 +33,7 @@ def read_dataset(data: Path, class_list: ClassList | None = None) -> Dataset:
         return read_point_layout(data, finder, class_list)
     if dataset := read_outline_layout(root, files, finder, class_list):
         return dataset
-    raise InputError(
+    raise NoLabelsError(
         f"{data}: holds no labels that can be trained on. It takes images/ and masks/, labelled videos, "
-        "LabelMe, COCO or ImageCLEF outlines, and CoralNet or CPCe points that a person confirmed."
+        "LabelMe, COCO or ImageCLEF outlines, CoralNet or CPCe points that a person confirmed, and audited results."
     )

@@ -38,10 +38,15 @@ class PointCounts:
     files: Sequence[Path]
     """All that were read."""
 
+    @property
+    def folder(self) -> Path:
+        """Where the labelset and the class list are looked for."""
+        return _folder_of(self.path)
+
     def label_source(self, photos: Sequence[CountedPhoto], is_whole: bool = False) -> LabelSource:
-        """Describes the labels on some of the photos. A class list may name those of the others too."""
+        """Describes the labels on some of the photos. `is_whole` says that those are all there are."""
         used = Counter(label for photo in photos for label in photo.points.labels)
-        return LabelSource(self.path, used, _folder_of(self.path), self.class_list, self.labelset.groups, is_whole)
+        return LabelSource(self.path, used, self.folder, self.class_list, self.labelset.groups, is_whole)
 
 
 def _folder_of(path: Path) -> Path:
