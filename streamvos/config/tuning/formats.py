@@ -1,4 +1,4 @@
-"""The thresholds that decide how a mask, a region, a data set or a navigation log is read."""
+"""The thresholds that decide how a mask, a region or a data set is read."""
 
 from dataclasses import dataclass
 
@@ -66,41 +66,12 @@ class DatasetTuning:
 
 
 @dataclass(frozen=True)
-class NavigationLogTuning:
-    """For reading logs and putting them on the video's clock."""
-
-    min_sounder_confidence_pct: float = 80
-    """An echo sounder's less confident altitudes are dropped. More rejects false echoes, and leaves more gaps."""
-    max_elapsed_start_s: float = 600
-    """h:mm:ss times that start below this are elapsed time. More misreads logs that start later after midnight."""
-    map_coordinates_from_m: float = 1e4
-    """Positions further than this from zero are map coordinates. Less takes a long local track for them."""
-    min_map_coordinates_share: float = 0.2
-    """With more than this share of those, (0, 0) means no fix. Less lets a few wild fixes decide it."""
-    unit_check_fixes: int = 10
-    """Telling QGroundControl's metres from its feet takes more fixes than this. Fewer asks less, on less evidence."""
-    unit_check_spread_m: float = 0.5
-    """It also takes fixes with a larger standard deviation than this. Less lets their noise decide."""
-    unit_check_tolerance: float = 0.25
-    """And a local track whose spread is within this share of the fixes'. More asks for the unit less often."""
-    duration_tolerance_s: float = 2
-    """A log this close in length to an undated video starts with it. More asks less, and risks a larger offset."""
-    duration_tolerance_share: float = 0.02
-    """The same, as a share of the video's length. The larger of the two applies."""
-    margin_s: float = 60
-    """How much log is kept on each side of the video. More bridges gaps at its ends, and admits unrelated fixes."""
-    max_coordinate_m: float = 2000
-    """A track that reaches further from zero gets a local origin. More keeps the log's numbers, at less precision."""
-
-
-@dataclass(frozen=True)
 class FormatsTuning:
     """The tuned values of every file reader."""
 
     painted_masks: PaintedMaskTuning = PaintedMaskTuning()
     regions: RegionTuning = RegionTuning()
     datasets: DatasetTuning = DatasetTuning()
-    navigation: NavigationLogTuning = NavigationLogTuning()
 
 
 FORMATS = FormatsTuning()
