@@ -93,13 +93,13 @@ def read_records(path: Path, needed: set[str]) -> dict[int, dict[str, str]] | No
 def write_table(table: pd.DataFrame, path: Path, for_excel: bool = True) -> None:
     """Writes a CSV file that a spreadsheet opens safely, with its numbers rounded."""
     table = table.round({name: _DECIMALS.get(name, _DEFAULT_DECIMALS) for name in table})
-    text_columns = {name: table[name].map(_escape_formula) for name in table.select_dtypes(exclude=["number", "bool"])}
-    escaped = table.assign(**text_columns).rename(columns=_escape_formula)
+    text_columns = {name: table[name].map(escape_formula) for name in table.select_dtypes(exclude=["number", "bool"])}
+    escaped = table.assign(**text_columns).rename(columns=escape_formula)
     text = escaped.to_csv(index=False, float_format="%.12g", lineterminator="\n")
     # Excel reads UTF-8 as such only after a byte-order mark, which other programs take for part of a heading.
     write_text(path, "\ufeff" + text if for_excel and not text.isascii() else text)
 
 
-def _escape_formula(value: object) -> object:
+def escape_formula(value: object) -> object:
     """Puts an apostrophe before text that starts like a formula, which a spreadsheet would run."""
     return f"'{value}" if isinstance(value, str) and _FORMULA_START.match(value) else value

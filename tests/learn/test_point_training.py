@@ -1,9 +1,16 @@
 """Training on points keeps a rare class, at its true cover."""
 
+import json
+
 import numpy as np
 import pytest
+from helpers import store_true_masks
+from PIL import Image
 
-from streamvos.core.classes import CORAL
+from streamvos.core.classes import CORAL, MaskClass
+from streamvos.core.json_records import write_record
+from streamvos.ecology.audit import AuditFile, AuditPoint, Round
+from streamvos.evaluation.iou_and_map import PhotoScores
 from streamvos.formats.datasets.dataset import Dataset, ImageGroup, ImagePoints
 from streamvos.learn.cover_matching import class_cover, class_offsets
 from streamvos.learn.point_fine_tuning import aim_views
