@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 
 import typer
 
@@ -37,10 +38,16 @@ for panel, commands in _PANELS.items():
         app.command("eval" if command is evaluate else None, rich_help_panel=panel)(command)
 
 
+def _skip_last_collection() -> None:
+    """Saves a second at exit, unless transformers has loaded Triton, which would list its objects as leaked."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     """Runs the command line."""
     # The libraries make a million objects that last as long as the process, which the collector would keep revisiting.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     keep_freed_memory()
     app(prog_name="streamvos")

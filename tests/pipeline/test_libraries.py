@@ -1,5 +1,7 @@
 """The commands work on computers whose libraries clash, or are not all there."""
 
+import importlib.util
+import subprocess
 import sys
 from pathlib import Path
 
@@ -45,3 +47,10 @@ def test_the_doctor_misses_pycolmap_only_where_it_has_a_build(monkeypatch, at_st
     monkeypatch.setattr("platform.machine", lambda: machine)
     findings = run_checks([], "cpu", tmp_path, None)
     assert next(finding for finding in findings if finding.subject == "pycolmap").verdict == verdict
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("triton"), reason="needs Triton, which comes with torch for CUDA")
+def test_a_command_that_loaded_triton_ends_with_no_talk_of_leaks(at_start_up):
+    at_start_up("import triton.language")
+    with command("--help", stderr=subprocess.PIPE) as process:
+        assert process.communicate()[1] == ""
