@@ -11,13 +11,12 @@ from urllib.parse import urlsplit
 
 import pandas as pd
 import psutil
-from clips import as_a_camera_sends
+from clips import as_a_camera_sends, clip_pictures, kept
 from common import CLIP_FRAME_RATE, CLIPS, WORK, j_and_f, run_parts, show, true_mask_path
-from helpers import command, page_url, wait_for
+from helpers import command, encode, page_url, wait_for
 from senders import free_port, lossy_link, sending
 
 import streamvos
-from streamvos.live.recording_parts import parts_in
 from streamvos.live.session import LiveSession
 
 OUT = WORK / "live"
@@ -68,14 +67,15 @@ def accuracy():
     rows = []
     for clip in CLIPS:
         results, provisional_mask = dive(clip)
-        parts = parts_in(OUT / "recording")
         mask = true_mask_path(clip, 0)
-        run = streamvos.run(parts, mask, WORK / "live-run", no_3d=True, preset="live", overwrite=True)
+        run = streamvos.run(OUT, mask, WORK / "live-run", no_3d=True, preset="live", overwrite=True)
         frames = range(5, len(run.frames), 10)
         readers = {"run": run.masks.__getitem__, "stored": results.masks.__getitem__, "provisional": provisional_mask}
         scores = {name: j_and_f(clip, mask_of, frames) for name, mask_of in readers.items()}
         for name, score in scores.items():
             show(f"{clip}: J&F, {name}", score)
+        covers_pct = [each.summary["cover_by_travel_pct"] for each in (results, run)]
+        show(f"{clip}: stored cover against that of run, points", abs(covers_pct[0] - covers_pct[1]), "<=", 0.5)
         rows.append(scores)
     means = pd.DataFrame(rows).mean()
     show("Mean J&F of run on the recordings", means["run"])
@@ -152,8 +152,25 @@ def killed_dive(video):
     show("kill -9 of both processes: seconds lost", frames_lost / CLIP_FRAME_RATE, "<=", 2)
 
 
+def h265_across_a_kill():
+    """Sends H.265 once before and once after a kill -9 of the command, and counts the frames that get a mask."""
+    pictures = (picture.rgb() for picture in clip_pictures(CLIP))
+    options = {"preset": "ultrafast", "x265-params": "log-level=none:keyint=25"}
+    video = kept(f"{CLIP}-h265.mp4", lambda path: encode(path, pictures, codec="libx265", options=options))
+    url = fresh()
+    for is_killed in (True, False):
+        with live_command(url.replace("rtp", "udp265")) as process:
+            page = page_url(process)
+            with sending(video, url):
+                wait_for(lambda page=page: frames_received(page) == CLIP_FRAMES)
+            if not is_killed:
+                summary = finish(process).summary
+    show("H.265 across a kill: frames with a mask, of those sent", summary["frames"] / (2 * CLIP_FRAMES), ">=", 1)
+
+
 def faults():
     """Measures what a dive loses to restarts of the sender, to packet loss and to a kill."""
+    h265_across_a_kill()
     video = as_a_camera_sends(CLIP)
     sender_restarts(video)
     packet_loss(video)

@@ -1,5 +1,6 @@
 """Keeps the propagator on the newest frame, stores its final masks, and holds what the pilot is shown."""
 
+import itertools
 import queue
 import threading
 import time
@@ -15,8 +16,10 @@ from streamvos.core.classes import NOT_SEABED
 from streamvos.core.images import Picture, size_within
 from streamvos.core.types import Array
 from streamvos.ecology.cover import cover_pct
-from streamvos.formats.masks.user_masks import UserMasks, as_partial
+from streamvos.formats.masks.user_masks import UserMasks
 from streamvos.live.feed import LiveFeed, LiveFrame
+from streamvos.live.given_masks import GivenMasks
+from streamvos.live.memory import CoverCurve, SupportFrames
 from streamvos.models.weight_files import weight_digests
 from streamvos.pipeline.inputs import read_ignore_mask
 from streamvos.pipeline.propagator_setup import describe_run, load_propagator
@@ -29,8 +32,6 @@ from streamvos.store.writer import MaskWriter
 
 # A frame that has waited this long, with a newer one behind it, is not shown; after twice this it is left for later.
 _LATE_S = 0.08
-_CURVE_STEP_S = 0.4
-_CURVE_POINTS = 750
 _COVER_PIXELS = 160 * 90
 _MAX_DELAY_MS = 10_000
 
@@ -48,38 +49,51 @@ class LiveView:
 class LiveAnalysis:
     """Masks a live feed. Frames that it cannot keep up with are left for the end of the dive."""
 
-    def __init__(self, feed: LiveFeed, folder: ResultsFolder, options: RunOptions, masks: UserMasks) -> None:
+    def __init__(
+        self, feed: LiveFeed, folder: ResultsFolder, options: RunOptions, masks: UserMasks, is_carried_on: bool = False
+    ) -> None:
+        """In a dive that is carried on, the frames of `masks` have gone by, and what was learned is read back."""
         settings = options.settings()
         self.masks = masks
         self.propagator = load_propagator(options, settings, masks, read_ignore_mask(options.ignore))
+        no_masks = UserMasks(None, None)
+        self.given_masks = GivenMasks(no_masks if is_carried_on else masks, options.mask_is, self.propagator)
         self.shown: LiveView | None = None
         self.changed = threading.Condition()
         self.on_shown: Callable[[LiveView], None] = lambda _: None
-        self.curve: deque[tuple[float, CoverEstimate | None]] = deque(maxlen=_CURVE_POINTS)
+        self.curve = CoverCurve(folder)
         self.analysed = 0
         self.left_for_later = 0
         self.damaged = 0
         self._feed = feed
         self._folder = folder
         self._options = options
+        self._support = SupportFrames(folder, self.propagator.classes)
+        self._unlearned: queue.SimpleQueue[tuple[Picture, Array]] = queue.SimpleQueue()
+        for example in self._support.load():
+            self._unlearned.put(example)
+        self._has_masks = not self._unlearned.empty()
+        self._support_numbers = itertools.count(-2, -1)
+        """Frame numbers that the propagator does not use."""
+        used_masks = masks if self._has_masks or not is_carried_on else no_masks
         source = Source(paths=[folder.recording], sizes_bytes=[], frame_rate=None)
         provenance = masks_provenance(weight_digests(options.model), settings.segment)
-        attributes = describe_run(options, settings, masks, self.propagator, source, provenance)
+        attributes = describe_run(options, settings, used_masks, self.propagator, source, provenance)
         self._attributes = attributes.updated(kind="live")
         self._delays_ms: Counter[int] = Counter()
         self._unshown_arrivals_s: list[float] = []
         self._awaiting_final: deque[tuple[int, float]] = deque()
         """The number and time of each frame that was pushed. The propagator numbers only those."""
-        self._has_masks = bool(masks)
-        self._corrections: queue.SimpleQueue[tuple[Picture, Array]] = queue.SimpleQueue()
 
-    def add_support(self, picture: Picture, labels: Array) -> None:
+    def add_support(self, frame: LiveFrame, labels: Array) -> None:
         """Queues a corrected frame for the propagator to learn from. It may be called from any thread."""
-        self._corrections.put((picture, labels))
+        self._support.save(frame.time_s, frame.picture, labels)
+        self._unlearned.put((frame.picture, labels))
         self._has_masks = True
 
     def _open_writer(self, first: LiveFrame) -> MaskWriter:
         size = first.picture.size
+        self.propagator.size = size
         self.masks.set_video_size(size)
         read_ignore_mask(self._options.ignore, size)
         return MaskWriter(self._folder, size, self._attributes)
@@ -99,9 +113,8 @@ class LiveAnalysis:
         for arrived_s in (*self._unshown_arrivals_s, frame.arrived_s):
             self._delays_ms[min(round(1000 * (now_s - arrived_s)), _MAX_DELAY_MS)] += 1
         self._unshown_arrivals_s = []
+        self.curve.add(frame.time_s, cover)
         with self.changed:
-            if not self.curve or frame.time_s >= self.curve[-1][0] + _CURVE_STEP_S:
-                self.curve.append((frame.time_s, cover))
             self.shown = LiveView(frame, mask, cover, now_s - frame.arrived_s)
             self.changed.notify_all()
         self.on_shown(self.shown)
@@ -112,19 +125,24 @@ class LiveAnalysis:
             if final.damaged:
                 self.damaged += 1
             writer.append(time_s, replace(final, frame=number))
+        if finals:  # they are saved with each shard, and so outlast a crash
+            self._note_statistics(writer)
+
+    def _note_statistics(self, writer: MaskWriter) -> None:
+        writer.attributes = writer.attributes.updated(live=self.statistics() | dict(self._feed.losses))
 
     def _learn_corrections(self) -> None:
-        while not self._corrections.empty():
-            unused_frame_number = -1 - self.analysed - self._corrections.qsize()
-            picture, labels = self._corrections.get()
-            self.propagator.add_support([(unused_frame_number, picture, labels)])
+        while not self._unlearned.empty():
+            picture, labels = self._unlearned.get()
+            self.propagator.add_support([(next(self._support_numbers), picture, labels)])
 
     def _step(self, frame: LiveFrame, writer: MaskWriter) -> None:
         self._learn_corrections()
         waited_s = 0 if self._feed.frames.empty() else time.perf_counter() - frame.arrived_s
-        labels = self.masks.get(frame.index)
-        if labels is not None and self._options.mask_is == "partial":
-            labels = as_partial(labels)
+        labels = self.given_masks.labels(frame)
+        if labels is not None:
+            self._support.save(frame.time_s, frame.picture, labels)
+            self._has_masks = True
         if labels is None and self.shown and (self.propagator.busy or waited_s > 2 * _LATE_S):
             self.left_for_later += 1
             mask = self.propagator.predict_provisional(frame.picture) if waited_s < _LATE_S else None
@@ -148,8 +166,7 @@ class LiveAnalysis:
                 self._step(frame, writer)
             if writer:
                 self._store(writer, self.propagator.finish())
-                statistics = self.statistics() | {"lost_packets": self._feed.lost_packets}
-                writer.attributes = writer.attributes.updated(live=statistics)
+                self._note_statistics(writer)
 
     def delay_ms(self, quantile: float) -> int | None:
         """Gives a quantile of the time from a frame's arrival to its provisional mask."""

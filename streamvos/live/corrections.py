@@ -1,5 +1,7 @@
 """A frame of the live view, frozen to be corrected."""
 
+from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,29 +10,37 @@ from streamvos.core.classes import MaskClass, remap_classes
 from streamvos.core.errors import InputError
 from streamvos.core.types import Array, Size
 from streamvos.formats.class_list import write_class_list
+from streamvos.formats.masks.mask_image import read_mask_image
 from streamvos.labelling.canvas import Canvas
 from streamvos.labelling.labels_folder import save_labels
-from streamvos.live.analysis import LiveAnalysis
-from streamvos.live.dive_log import correction_path
+from streamvos.live.analysis import LiveAnalysis, LiveView
+from streamvos.live.feed import LiveFrame
+from streamvos.store.dive_log import correction_path
 from streamvos.store.results_folder import ResultsFolder
 
 if TYPE_CHECKING:
     from streamvos.models.sam import SamSegmenter
 
+_VIEWS_ON_SCREEN = 16
+"""How many of the frames last sent to pages are held. Each open tab is a frame or two behind the newest."""
+
 
 @dataclass(frozen=True)
 class _FrozenFrame:
-    index: int
+    frame: LiveFrame
     canvas: Canvas
 
 
 class Corrections:
     """The editor's session during a dive: one frozen frame at a time, which becomes a support frame if it is edited."""
 
-    def __init__(self, analysis: LiveAnalysis, folder: ResultsFolder) -> None:
+    def __init__(self, analysis: LiveAnalysis, folder: ResultsFolder, require_diving: Callable[[], None]) -> None:
+        """`require_diving` refuses an edit once the dive has ended."""
         self.classes = analysis.masks.classes if analysis.masks else analysis.propagator.classes
         self._analysis = analysis
         self._folder = folder
+        self._require_diving = require_diving
+        self._on_screen: deque[LiveView] = deque(maxlen=_VIEWS_ON_SCREEN)
         self._frozen: _FrozenFrame | None = None
 
     @property
@@ -50,26 +60,34 @@ class Corrections:
         """Refuses to change the classes."""
         raise InputError("Classes cannot change during a dive. Give them with --model or --mask.")
 
-    def freeze(self) -> int:
-        """Opens the frame on show for editing, with its mask as the proposal. Gives its index."""
-        self.apply()
-        view = self._analysis.shown
+    def note_on_screen(self, view: LiveView) -> None:
+        """Holds a view that is sent to a page, so that it can be frozen when newer frames have come."""
+        self._on_screen.append(view)
+
+    def freeze(self, frame: int) -> None:
+        """Opens a frame that a page shows for editing. It starts from any earlier correction, or else its mask."""
+        view = next((view for view in list(self._on_screen) if view.frame.index == frame), None)
         if view is None:
-            raise InputError("No frame has arrived yet.")
-        path = correction_path(self._folder, view.frame.time_s)
+            raise InputError("That frame is no longer held. Freeze the view again when it moves.")
+        self.apply()
+        path = correction_path(self._folder.recording, view.frame.time_s)
 
         def save(labels: Array | None) -> None:
+            self._require_diving()
             path.parent.mkdir(exist_ok=True)
             write_class_list(path.parent, self.classes)
             save_labels(path, labels)
 
-        proposal = remap_classes(view.mask.labels(), self._analysis.propagator.classes, self.classes)
-        self._frozen = _FrozenFrame(view.frame.index, Canvas(view.frame.picture, proposal, saved=False, save=save))
-        return view.frame.index
+        is_saved = path.exists()
+        if is_saved:
+            labels = read_mask_image(path).values
+        else:
+            labels = remap_classes(view.mask.labels(), self._analysis.propagator.classes, self.classes)
+        self._frozen = _FrozenFrame(view.frame, Canvas(view.frame.picture, labels, is_saved, save))
 
     def canvas(self, frame: int, fresh: bool = False) -> Canvas:
         """Gives the frozen frame's canvas, and refuses any other frame."""
-        if self._frozen is None or self._frozen.index != frame:
+        if self._frozen is None or self._frozen.frame.index != frame:
             raise InputError("This frame is no longer the frozen one. Freeze the view again.")
         return self._frozen.canvas
 
@@ -77,5 +95,5 @@ class Corrections:
         """Releases the frozen frame. If it was edited, the masks from now on learn from it."""
         frozen = self._frozen
         self._frozen = None
-        if frozen and frozen.canvas.saved:
-            self._analysis.add_support(frozen.canvas.picture, frozen.canvas.labels)
+        if frozen and frozen.canvas.saved and frozen.canvas.can_undo:
+            self._analysis.add_support(frozen.frame, frozen.canvas.labels)

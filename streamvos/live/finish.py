@@ -1,170 +1,175 @@
-"""Turns a dive's recording, and whatever masks were made while it was live, into an ordinary results folder."""
+"""Turns a dive's recording into ordinary results: one folder for each marked transect, and a report over several."""
 
 import logging
-from contextlib import closing, suppress
-from dataclasses import replace
+from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from streamvos.config.run_options import RunOptions
 from streamvos.core.errors import InputError
 from streamvos.core.progress import Progress
-from streamvos.formats.class_list import ClassList, write_class_list
-from streamvos.formats.masks.mask_image import read_mask_image, write_mask
-from streamvos.formats.masks.user_masks import UserMasks
-from streamvos.formats.navigation.reader import read_log
-from streamvos.live.dive_log import CORRECTIONS, TELEMETRY, DiveLog, correction_path
+from streamvos.live.datagrams import datagram_files
+from streamvos.live.dive_folder import (
+    is_unfinished,
+    live_stores,
+    remove_live_files,
+    separate_transects,
+    set_live_masks_aside,
+)
+from streamvos.live.dive_masks import gather_masks
 from streamvos.live.mask_reuse import LiveMasks
-from streamvos.live.recording_parts import parts_in, started_at
-from streamvos.pipeline.contradicted_masks import ContradictedMaskError, Disagreement, show_disagreement
+from streamvos.live.recording_parts import recorded_until_s
+from streamvos.pipeline.contradicted_masks import ContradictedMaskError, show_disagreement
+from streamvos.pipeline.dive_inputs import with_telemetry
 from streamvos.pipeline.inputs import RunInputs
 from streamvos.pipeline.mask_source import PROPAGATE_ALL
 from streamvos.pipeline.stages import run_stages
-from streamvos.store.file_groups import DIGIT, DIVE_MASKS, FileGroup, store_patterns
-from streamvos.store.output_folder import remove_files
+from streamvos.report.wording import command_line
+from streamvos.store.dive_log import GATHERED_MASKS, DiveLog, MarkedTransect
+from streamvos.store.file_groups import DIVE_MASKS
 from streamvos.store.reader import MaskStore
 from streamvos.store.results import Results
 from streamvos.store.results_folder import ResultsFolder
-from streamvos.video.photos import list_images
-from streamvos.video.recording import Recording
+from streamvos.video.recording import Recording, readable_parts
+from streamvos.workflows.batch.campaign import Expedition
+from streamvos.workflows.batch.expedition import compare
+from streamvos.workflows.batch.workers import outcome_of
 
 log = logging.getLogger("streamvos")
-_GATHERED_MASKS = Path("recording", "recording.masks")
-_TIME_ERRORS_S = (-0.001, 0, 0.001)
-"""A frame's time in the recording can round to another millisecond than its time in the live view."""
+DiveResults = Results | Expedition
+"""The results in the dive's own folder, or the report over those of several transects."""
 
 
-def _open_store(folder: ResultsFolder) -> MaskStore | None:
-    return MaskStore.open(folder.store) if folder.has_store else None
+def _no_video_error(folder: ResultsFolder) -> InputError:
+    if kept := datagram_files(folder.recording):
+        names = ", ".join(path.name for path in kept)
+        return InputError(f"{folder.recording}: what arrived could not be decoded. It is kept as it came, in {names}.")
+    return InputError(f"{folder.path}: no video arrived, so there are no results. Check the sender and the address.")
 
 
-def is_unfinished(folder: ResultsFolder) -> bool:
-    """Says whether the folder has a recording that has no complete masks yet."""
-    if not parts_in(folder.recording) or DiveLog.read(folder) is None:
-        return False
-    store = _open_store(folder)
-    return not (store and store.attributes.complete)
+def _end_stray_start(dive: DiveLog, recording: Path) -> None:
+    """Ends a transect that was started only as the recording was cut off, so that it counts as the slip it is."""
+    if dive.in_transect:
+        ended = dive.model_copy(deep=True)
+        ended.end_transect(recorded_until_s(recording) or 0)
+        if ended.transects[-1].is_slip:
+            dive.transects = ended.transects
+            dive.write(recording)
 
 
-def readable_parts(folder: ResultsFolder) -> list[Path]:
-    """Lists the recording's parts, but for any that was cut off in its first frame."""
-    parts: list[Path] = []
-    for path in parts_in(folder.recording):
-        with suppress(InputError):
-            parts += Recording([path]).paths
-    return parts
+def _announce_transects(dive: DiveLog, recorded_s: float) -> None:
+    for transect in dive.transects:
+        end_s = recorded_s if transect.end_s is None else transect.end_s
+        if transect.is_slip:
+            log.warning("%s lasts only %.1f s, and is taken for a slip.", transect.name, end_s - transect.start_s)
+        else:
+            log.info("%s is %.1f to %.1f s of the %.1f s recorded.", transect.name, transect.start_s, end_s, recorded_s)
+    if dive.transects and not dive.counted:
+        log.warning("No transect is left, so the whole dive counts.")
 
 
-def _set_aside_paths(folder: ResultsFolder) -> list[Path]:
-    return sorted(folder.recording.glob(f"masks-{DIGIT * 4}.zarr"))
+class _DiveRuns:
+    """Runs stretches of one dive's recording, each with all of the dive's masks and its navigation."""
 
+    def __init__(self, folder: ResultsFolder, progress: Progress, survey: dict[str, Any]) -> None:
+        dive = DiveLog.read(folder.recording)
+        if dive is None or not readable_parts(folder.recording):
+            raise _no_video_error(folder)
+        self.dive = dive
+        self._folder = folder
+        self._progress = progress
+        self._survey = survey
 
-def _live_stores(folder: ResultsFolder) -> list[MaskStore]:
-    stores = []
-    for path in _set_aside_paths(folder):
-        with suppress(InputError):  # they only save time
-            stores.append(MaskStore.open(path))
-    return [store for store in stores if store.attributes.kind == "live"]
+    @cached_property
+    def _recording(self) -> Recording:
+        return Recording([self._folder.recording])
 
+    @cached_property
+    def _options(self) -> RunOptions:
+        options = self.dive.relocated_options(self._folder.recording).updated(no_3d=True, **self._survey)
+        return with_telemetry(options, self._recording) if options.nav else options  # alone, any run adds it
 
-def set_live_masks_aside(folder: ResultsFolder) -> None:
-    """Moves the live store out of the result's way: it lacks frames that were left for later, and holds the descent."""
-    store = _open_store(folder)
-    if store and store.attributes.kind == "live":
-        last_number = max((int(path.stem[-4:]) for path in _set_aside_paths(folder)), default=0)
-        folder.store.rename(folder.recording / f"masks-{last_number + 1:04d}.zarr")
+    def gather_masks(self) -> None:
+        """Matches the given masks and the corrections to their frames."""
+        gather_masks(self._folder, self._recording, self._options.mask)
 
+    def _inputs(self, transect: MarkedTransect | None) -> RunInputs:
+        gathered = self._folder.recording.absolute() / GATHERED_MASKS
+        options = self._options.model_copy(update={"mask": gathered if self._folder.holds(DIVE_MASKS) else None})
+        inputs = RunInputs.prepare([self._folder.recording], transect.trimmed(options) if transect else options)
+        if transect:
+            try:
+                inputs.recording.first_kept_index()
+            except InputError:
+                raise InputError(
+                    f"No video arrived during {transect.name}, so it has no results. For another stretch, use "
+                    f"`{command_line('run', self._folder.recording)}` with --start and --end."
+                ) from None
+        return inputs
 
-def _gather_masks(folder: ResultsFolder, recording: Recording, options: RunOptions) -> tuple[RunOptions, set[int]]:
-    """Writes the masks that were given and those drawn since into one folder, named by frame.
+    def _run_stages(self, inputs: RunInputs, out: ResultsFolder) -> Results:
+        stores = live_stores(self._folder)
+        is_done = out.has_report and not inputs.differences(MaskStore.open(out.store).attributes)
+        return run_stages(inputs, out, not is_done, self._progress, LiveMasks(stores) if stores else PROPAGATE_ALL)
 
-    So a single mask stays that of frame 0 whatever the pilot left out, and one for a frame that never came is no error.
-    Gives the options with that folder, and the frames that were drawn.
-    """
-    given = UserMasks(options.mask, recording.size)
-    corrections = folder.recording / CORRECTIONS
-    unmatched = set(list_images(corrections) if corrections.exists() else ())
-    corrected_frames: set[int] = set()
-    if not given and not unmatched:
-        return options, corrected_frames
-    class_list = ClassList.find_in(corrections)
-    last_given = max(given, default=0)
-    with folder.replacing(DIVE_MASKS, overwrite=True) as staging, closing(recording.frames()) as frames:
-        gathered = staging / _GATHERED_MASKS
-        gathered.mkdir(parents=True)
-        if class_list or given.has_class_names or len(given.classes) > 1:
-            write_class_list(gathered, class_list.classes if class_list else given.classes)
-        for frame in frames:
-            path = gathered / f"{frame.index:05d}.png"
-            if frame.index in given:
-                write_mask(path, given[frame.index])
-            for drawn in unmatched & {correction_path(folder, frame.time_s + error_s) for error_s in _TIME_ERRORS_S}:
-                write_mask(path, read_mask_image(drawn).values)
-                unmatched.remove(drawn)
-                corrected_frames.add(frame.index)
-            if frame.index >= last_given and not unmatched:
-                break
-    mask = (folder.path / _GATHERED_MASKS).absolute() if folder.holds(DIVE_MASKS) else None
-    return options.model_copy(update={"mask": mask}), corrected_frames
+    def run(self, transect: MarkedTransect | None, out: ResultsFolder) -> Results:
+        """Makes the results of a transect, or of the whole dive, without a 3D model. The caller holds `out`'s lock.
 
-
-def _with_telemetry(folder: ResultsFolder, options: RunOptions) -> RunOptions:
-    options = options.updated(video_start=options.video_start or started_at(folder.recording))
-    path = folder.recording / TELEMETRY
-    if path.exists():
+        A dive must end in results, so a given mask that contradicts the model is neither asked about nor guessed at.
+        """
         try:
-            read_log(path)
-            return options.updated(nav=[*options.nav, path])
-        except InputError as error:
-            log.warning("%s", error)
-    return options
+            return self._run_stages(self._inputs(transect), out)
+        except ContradictedMaskError as error:
+            disagreement = error.disagreements[0]
+        gather_masks(self._folder, self._recording, given_path=None)
+        inputs = self._inputs(transect)
+        results = self._run_stages(inputs, out)
+        log.warning(
+            "%s was left out of the results, since the mask of frame %d contradicts the model. %s. %s To use it, give "
+            "it to `streamvos run` on %s, with `--mask-is complete` or `--mask-is partial`.",
+            self._options.mask,
+            disagreement.frame,
+            disagreement.cause,
+            show_disagreement(disagreement, inputs, out),
+            self._folder.recording,
+        )
+        return results
+
+    def run_in_own_folder(self, name: str, out: Path) -> Results:
+        """Makes the results of one of several transects."""
+        (transect,) = (each for each in self.dive.counted if each.name == name)
+        folder = ResultsFolder(out)
+        with folder.locked():
+            return self.run(transect, folder)
 
 
-def _prepare_inputs(folder: ResultsFolder, parts: list[Path], options: RunOptions) -> RunInputs:
-    options, corrected_frames = _gather_masks(folder, Recording(parts, one_clock=True), options)
-    inputs = RunInputs.prepare(parts, _with_telemetry(folder, options), one_clock=True)
-    return replace(inputs, corrected_frames=frozenset(corrected_frames))
+def _compare_transects(folder: ResultsFolder, make: Callable[[str, Path], Results]) -> Expedition:
+    """Makes each transect's results, given its name and folder, then the report. One failure stops no other."""
+    transects = separate_transects(folder)
+    outcomes = {}
+    for index, transect in enumerate(transects):
+        outcome = outcome_of(partial(make, transect.name, folder.path / transect.folder))
+        log.info("%s: %s", transect.folder, outcome.describe())
+        if outcome.traceback:
+            log.error("%s", outcome.traceback)
+        outcomes[index] = outcome
+    return compare(transects, outcomes, folder.path)
 
 
-def _finish_without_given_masks(
-    folder: ResultsFolder, parts: list[Path], options: RunOptions, disagreement: Disagreement, progress: Progress
-) -> Results:
-    """Makes every mask anew, since the live ones learned from a mask that contradicts the model.
-
-    A dive must end in results, so that mask is neither asked about nor guessed at.
-    """
-    inputs = _prepare_inputs(folder, parts, options.model_copy(update={"mask": None}))
-    results = run_stages(inputs, folder, overwrite=True, progress=progress)
-    log.warning(
-        "%s was left out of the results, since the mask of frame %d contradicts the model. %s. %s To use it, give it "
-        "to `streamvos run` on the parts in %s, with `--mask-is complete` or `--mask-is partial`.",
-        options.mask,
-        disagreement.frame,
-        disagreement.cause,
-        show_disagreement(disagreement, inputs, folder),
-        folder.recording,
-    )
-    return results
-
-
-def finish_masks(folder: ResultsFolder, progress: Progress, **survey: Any) -> Results:
-    """Makes all of a dive's results but the 3D model. The caller holds the folder's lock."""
-    dive = DiveLog.read(folder)
-    parts = readable_parts(folder)
-    if dive is None or not parts:
-        raise InputError(f"{folder.path}: no video arrived, so there are no results. Check the sender and the address.")
+def finish_masks(folder: ResultsFolder, progress: Progress, **survey: Any) -> DiveResults:
+    """Makes all of a dive's results but the 3D models. The caller holds the folder's lock."""
+    runs = _DiveRuns(folder, progress, survey)
     set_live_masks_aside(folder)
-    options = dive.trimmed(dive.relocated_options(folder)).updated(no_3d=True, **survey)
-    inputs = _prepare_inputs(folder, parts, options)
-    live_stores = _live_stores(folder)
-    source = LiveMasks(live_stores) if live_stores else PROPAGATE_ALL
-    try:
-        results = run_stages(inputs, folder, overwrite=True, progress=progress, source=source)
-    except ContradictedMaskError as error:
-        results = _finish_without_given_masks(folder, parts, options, error.disagreements[0], progress)
-    for store in live_stores:
-        files = FileGroup("live masks", store_patterns(store.path.name))
-        remove_files(folder.recording, files.existing(folder.recording))
+    _end_stray_start(runs.dive, folder.recording)
+    _announce_transects(runs.dive, recorded_until_s(folder.recording) or 0)
+    runs.gather_masks()
+    results: DiveResults
+    if separate_transects(folder):
+        results = _compare_transects(folder, runs.run_in_own_folder)
+    else:
+        results = runs.run(next(iter(runs.dive.counted), None), folder)
+    remove_live_files(folder)
     return results
 
 
@@ -174,3 +179,20 @@ def finish_dive(path: Path, progress: Progress, **survey: Any) -> None:
     if is_unfinished(folder):
         with folder.locked():
             finish_masks(folder, progress, **survey)
+
+
+def update_results(path: Path, update: Callable[[Path], Results], progress: Progress) -> DiveResults:
+    """Applies `update` to a results folder, or to each of a dive's transects and then reports on them again."""
+    folder = ResultsFolder(path)
+    if is_unfinished(folder):
+        raise InputError(f"{path}: this dive is not finished. Run `{command_line('reconstruct', path)}`.")
+    if not separate_transects(folder):
+        return update(path)
+
+    def update_transect(name: str, out: Path) -> Results:
+        if not ResultsFolder(out).has_store:  # it failed before, perhaps for a reason that has passed
+            _DiveRuns(folder, progress, {}).run_in_own_folder(name, out)
+        return update(out)
+
+    with folder.locked():
+        return _compare_transects(folder, update_transect)

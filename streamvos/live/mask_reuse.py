@@ -7,6 +7,7 @@ import numpy as np
 
 from streamvos.core.types import Array
 from streamvos.pipeline.mask_source import MaskSource, TimedPropagation
+from streamvos.store.dive_log import list_corrections
 from streamvos.store.reader import MaskStore
 from streamvos.store.writer import TimedMask
 from streamvos.video.frames import Frame
@@ -68,6 +69,16 @@ class _RowsByTime:
         )
 
 
+def _combined_statistics(stores: Sequence[MaskStore]) -> dict[str, int | None] | None:
+    """Adds up the counts of each time that the dive was started. The delays are those of the last."""
+    combined: dict[str, int | None] = {}
+    for store in stores:
+        for key, value in (store.attributes.live or {}).items():
+            is_count = not key.startswith("delay")
+            combined[key] = (combined.get(key) or 0) + (value or 0) if is_count else value
+    return combined or None
+
+
 class LiveMasks(MaskSource):
     """Keeps the masks that frames got during the dive, and propagates only the rest."""
 
@@ -76,16 +87,24 @@ class LiveMasks(MaskSource):
     def __init__(self, stores: Sequence[MaskStore]) -> None:
         """There is a store for each time that the dive was started or carried on."""
         self._stores = stores
-        self.live_statistics = stores[-1].attributes.live
+        self.live_statistics = _combined_statistics(stores)
 
     def _compatible_stores(self, propagation: TimedPropagation) -> list[MaskStore]:
-        """Masks of another release or model would give results that misstate what made them."""
+        """Lists the stores whose masks were made as these results say that theirs are.
+
+        A run learns from every labelled frame before its first mask, and the live view only as they come. So after a
+        correction, or with a mask for any frame but the first, every mask is made again.
+        """
+        inputs = propagation.inputs
+        if max(inputs.masks, default=0) > 0 or (inputs.recording.dive and list_corrections(inputs.recording.dive)):
+            return []
         return [
             store
             for store in self._stores
-            if store.size == propagation.inputs.recording.size
+            if store.size == inputs.recording.size
             and store.attributes.classes == list(propagation.propagator.classes)
-            and store.attributes.provenance.masks == propagation.inputs.provenance
+            and store.attributes.provenance.masks == inputs.provenance
+            and (store.attributes.model.user_masks is not None) == bool(inputs.masks)
         ]
 
     def masks(self, frames: Iterable[Frame], propagation: TimedPropagation) -> Iterator[TimedMask]:

@@ -11,8 +11,6 @@ from streamvos.video.corruption import ERROR_CONCEALMENT
 
 TIME_BASE_S = Fraction(1, 90000)
 """The unit of timestamps in RTP video and in MPEG-TS."""
-CLOCK_START_S = 10.0
-"""The first frame's timestamp in a recording. Frames are decoded before they are shown, so it cannot be 0."""
 MPEG_TS_CODECS = ("h264", "hevc", "mpeg2video")
 _TUNING = VIDEO.dive_clock
 _MIN_DTS_STEP_S = 2 * float(TIME_BASE_S)
@@ -67,6 +65,8 @@ class Packet:
     """Changes when the sender does, and with it the meaning of the timestamps."""
     lost: int = 0
     """Network packets that went missing since the frame before."""
+    damaged: bool = False
+    """Some of its own data is missing, or of a frame that it may be predicted from."""
 
     def to_av(self) -> av.Packet[Any]:
         """Copies it into a PyAV packet, for a decoder or a muxer."""
@@ -77,6 +77,15 @@ class Packet:
         packet.time_base = TIME_BASE_S
         packet.is_keyframe = self.keyframe
         return packet
+
+    def decodes_alone(self) -> bool:
+        """Tells whether a decoder that starts at this packet gets a picture from it."""
+        try:
+            decoder = self.codec.create_decoder()
+            decoder.options |= {"flags": "+output_corrupt", "flags2": "+showall"}  # as intra refresh begins
+            return bool(decoder.decode(self.to_av()) or decoder.decode(None))
+        except av.FFmpegError, ValueError:
+            return False
 
 
 class DiveClock:

@@ -1,10 +1,13 @@
 """The routes of the pilot's page."""
 
 import shutil
+import threading
+import time
+from dataclasses import asdict
 from typing import Any
 
 from flask import Flask, Response, render_template, request
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from streamvos.core.images import encode_jpeg, size_within
 from streamvos.labelling.editor_routes import add_editor
@@ -13,16 +16,32 @@ from streamvos.live.corrections import Corrections
 from streamvos.live.session import LiveSession
 from streamvos.report.overlay import overlay
 from streamvos.report.wording import command_line
-from streamvos.store.cover_interval import CoverEstimate, estimate_fields
+from streamvos.store.cover_interval import estimate_fields
 from streamvos.web.pages import add_page_files, jpeg_response, json_body
 
 _VIEW_PIXELS = 960 * 540
 _JPEG_QUALITY = 80
 _LONG_POLL_S = 0.5
+_MAX_NAME_LENGTH = 80
+_FAREWELL_WAIT_S = 3.0
+"""A page in a hidden tab asks for the state about once a second."""
 
 
 class _TransectRequest(BaseModel):
     starting: bool
+
+
+class _TakeBackRequest(BaseModel):
+    mark_s: float
+
+
+class _NameRequest(BaseModel):
+    start_s: float
+    name: str = Field(max_length=_MAX_NAME_LENGTH)
+
+
+class _FreezeRequest(BaseModel):
+    frame: int
 
 
 def _wait_for_view(analysis: LiveAnalysis, last_frame: int) -> LiveView | None:
@@ -36,39 +55,35 @@ def _wait_for_view(analysis: LiveAnalysis, last_frame: int) -> LiveView | None:
         return analysis.changed.wait_for(new_view, _LONG_POLL_S)
 
 
-def _curve_point(time_s: float, cover: CoverEstimate | None) -> list[float | None]:
-    """Gives the time, the cover if it has a figure, and its limits if it has any."""
-    return [time_s, cover.cover_pct, *cover.ci95_pct] if cover else [time_s, None]
+def _analysis_state(analysis: LiveAnalysis) -> dict[str, Any]:
+    view = analysis.shown
+    return {
+        **analysis.statistics(),
+        **estimate_fields(view.cover if view else None),
+        "mask_problem": analysis.given_masks.problem,
+        "delay_ms": 1000 * view.delay_s if view else None,
+        "curve": analysis.curve.points(),
+    }
 
 
-def add_pilot_page(app: Flask, session: LiveSession, analysis: LiveAnalysis) -> None:
-    """Makes the app serve the pilot's page."""
-    add_page_files(app, "live")
-    corrections = Corrections(analysis, session.folder)
+def _dive_state(session: LiveSession) -> dict[str, Any]:
+    """Gives the clock, the transects and the telemetry, whose distance is that of the last transect."""
+    now_s = session.feed.now_s
+    transects = list(session.dive.transects)
+    start_s = transects[-1].start_s if transects else 0.0
+    end_s = transects[-1].end_s if transects else None
+    telemetry = session.telemetry
+    return {
+        **(telemetry.state(now_s - start_s, 0.0 if end_s is None else now_s - end_s) if telemetry else {}),
+        "time_s": now_s,
+        "transects": [transect.model_dump() | {"is_slip": transect.is_slip} for transect in transects],
+        "in_transect": bool(transects) and end_s is None,
+    }
+
+
+def _add_video_routes(app: Flask, session: LiveSession, analysis: LiveAnalysis) -> None:
+    corrections = Corrections(analysis, session.folder, session.require_diving)
     add_editor(app, corrections)
-
-    @app.get("/")
-    def page() -> str:
-        return render_template("pilot.html", audit_command=command_line("audit", session.folder.path))
-
-    @app.get("/state")
-    def state() -> dict[str, Any]:
-        with analysis.changed:
-            view = analysis.shown
-            curve = list(analysis.curve)
-        return {
-            **session.feed.state(),
-            **analysis.statistics(),
-            **(session.telemetry.state() if session.telemetry else {}),
-            "analysis_problem": session.problem,
-            **estimate_fields(view.cover if view else None),
-            "delay_ms": 1000 * view.delay_s if view else None,
-            "time_s": session.feed.time_s,
-            "curve": [_curve_point(time_s, cover) for time_s, cover in curve],
-            "transects_s": session.dive.transects_s,
-            "in_transect": session.dive.in_transect,
-            "free_gb": shutil.disk_usage(session.folder.path).free / 1e9,
-        }
 
     @app.get("/view.jpg")
     def next_frame() -> Response:
@@ -76,6 +91,7 @@ def add_pilot_page(app: Flask, session: LiveSession, analysis: LiveAnalysis) -> 
         view = _wait_for_view(analysis, request.args.get("after", -1, int))
         if view is None:
             return Response(status=204)
+        corrections.note_on_screen(view)
         size = size_within(view.mask.size, _VIEW_PIXELS)
         rgb = view.frame.picture.rgb(size)
         if "plain" not in request.args:
@@ -84,16 +100,85 @@ def add_pilot_page(app: Flask, session: LiveSession, analysis: LiveAnalysis) -> 
         response.headers["X-Frame"] = str(view.frame.index)
         return response
 
-    @app.post("/transect")
-    def mark_transect() -> dict[str, Any]:
-        session.mark_transect(json_body(_TransectRequest).starting)
-        return state()
-
     @app.post("/freeze")
     def freeze() -> dict[str, int]:
-        return {"frame": corrections.freeze()}
+        frame = json_body(_FreezeRequest).frame
+        corrections.freeze(frame)
+        return {"frame": frame}
 
     @app.post("/resume")
     def resume() -> dict[str, bool]:
         corrections.apply()
         return {"live": True}
+
+
+class PilotPage:
+    """Serves the pilot's page from an app. Without an analysis it has no video, but still marks and ends the dive."""
+
+    def __init__(self, app: Flask, session: LiveSession, analysis: LiveAnalysis | None) -> None:
+        self._session = session
+        self._analysis = analysis
+        self._last_asked_s = -_FAREWELL_WAIT_S
+        self._told_outcome = threading.Event()
+        add_page_files(app, "live")
+        if analysis:
+            _add_video_routes(app, session, analysis)
+        else:
+            add_page_files(app, "labelling")
+        app.get("/")(self._page)
+        app.get("/state")(self._state)
+        app.post("/transect")(self._mark_transect)
+        app.post("/take-back")(self._take_back)
+        app.post("/name")(self._name_transect)
+        app.post("/end-dive")(self._end_dive)
+
+    def wait_until_told(self) -> None:
+        """Gives an open page a moment to learn how the dive came out, before the server goes."""
+        if time.monotonic() < self._last_asked_s + _FAREWELL_WAIT_S:
+            self._told_outcome.wait(_FAREWELL_WAIT_S)
+
+    def _page(self) -> str:
+        path = self._session.folder.path.absolute()
+        return render_template(
+            "pilot.html",
+            report=self._session.folder.report.absolute(),
+            audit_command=command_line("audit", path),
+            finish_command=command_line("reconstruct", path),
+            max_name_length=_MAX_NAME_LENGTH,
+        )
+
+    def _state(self) -> dict[str, Any]:
+        session = self._session
+        ending = session.ending
+        self._last_asked_s = time.monotonic()
+        if ending:
+            if ending.stage in ("done", "failed"):
+                self._told_outcome.set()
+            return {"ending": asdict(ending)}
+        return {
+            **session.feed.state(),
+            **_dive_state(session),
+            **(_analysis_state(self._analysis) if self._analysis else {"curve": []}),
+            "analysis_problem": session.problem,
+            "free_gb": shutil.disk_usage(session.folder.path).free / 1e9,
+        }
+
+    def _mark_transect(self) -> dict[str, Any]:
+        self._session.mark_transect(json_body(_TransectRequest).starting)
+        return self._state()
+
+    def _take_back(self) -> dict[str, Any]:
+        mark_s = json_body(_TakeBackRequest).mark_s
+        with self._session.marking() as dive:
+            dive.take_back(mark_s)
+        return self._state()
+
+    def _name_transect(self) -> dict[str, Any]:
+        named = json_body(_NameRequest)
+        with self._session.marking() as dive:
+            dive.rename(named.start_s, named.name)
+        return self._state()
+
+    def _end_dive(self) -> dict[str, Any]:
+        self._session.stop()
+        return self._state()

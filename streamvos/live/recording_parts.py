@@ -1,9 +1,10 @@
 """The recording on disk: packets as they came, in files that can be read however they were cut off."""
 
 import os
+import struct
 import time
 from contextlib import ExitStack, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -11,36 +12,37 @@ import av
 
 from streamvos.config.tuning.video import VIDEO
 from streamvos.core.atomic_files import write_text
-from streamvos.live.packets import CLOCK_START_S, MPEG_TS_CODECS, TIME_BASE_S, Codec, Packet
+from streamvos.live.packets import MPEG_TS_CODECS, TIME_BASE_S, Codec, Packet
+from streamvos.video.dive_parts import CLOCK_START_S, START_TIME_FILE, parts_in
 
 _SYNC_INTERVAL_S = 0.5
-_START_TIME_FILE = "started.txt"
+_VIDEO_PID = 0x100
+_TRANSPORT_ERROR_INDICATOR = 0x8000
+_LOSS_MARK = struct.pack("!BHBBB", 0x47, _TRANSPORT_ERROR_INDICATOR | _VIDEO_PID, 0x20, 183, 0) + b"\xff" * 182
+"""An MPEG-TS packet with no payload, which says that the frame before it lost data. H.265 decoders do not notice."""
 
 
-def parts_in(folder: Path) -> list[Path]:
-    """Lists the recording's files, in the order that they were written."""
-    return sorted(folder.glob("part-[0-9][0-9][0-9][0-9].*"))
-
-
-def started_at(folder: Path) -> datetime | None:
-    """Reads when the recording's first frame arrived. None if none has."""
-    path = folder / _START_TIME_FILE
-    return datetime.fromisoformat(path.read_text().strip()) if path.exists() else None
-
-
-def next_timestamp_s(folder: Path) -> float:
-    """Returns the timestamp for a new recorder's first frame. After a restart, the dive's clock has run on."""
-    now = datetime.now(UTC)
-    started = started_at(folder)
-    parts = parts_in(folder)
-    if started is None or not parts:
-        return CLOCK_START_S
-    timestamp_s = max(0.0, CLOCK_START_S + (now - started).total_seconds())
-    for path in parts:  # a power cut can set the computer's clock back
+def recorded_until_s(recording: Path) -> float | None:
+    """Reads where the recorded video ends, on the dive's clock. None if there is none."""
+    ends_s = []
+    for path in parts_in(recording):
         with suppress(av.FFmpegError), av.open(str(path)) as container:
-            end_s = ((container.start_time or 0) + (container.duration or 0)) / av.time_base
-            timestamp_s = max(timestamp_s, end_s + VIDEO.dive_clock.resume_gap_s)
-    return timestamp_s
+            start_s = (container.start_time or 0) / av.time_base
+            duration_s = (container.duration or 0) / av.time_base
+            ends_s.append(duration_s if container.format.name == "nut" else start_s + duration_s)  # NUT's is from 0
+    return max(0.0, max(ends_s) - CLOCK_START_S) if ends_s else None
+
+
+def first_free_time_s(recording: Path) -> float:
+    """Returns the earliest time on the dive's clock that a new part may start at."""
+    end_s = recorded_until_s(recording)
+    return 0.0 if end_s is None else end_s + VIDEO.dive_clock.resume_gap_s
+
+
+def _write_start_time(recording: Path, packet: Packet) -> None:
+    since_start_s = time.perf_counter() - packet.arrived_s + packet.pts_s - CLOCK_START_S
+    started = datetime.now(UTC) - timedelta(seconds=since_start_s)
+    write_text(recording / START_TIME_FILE, started.isoformat() + "\n", durable=True)
 
 
 class PartWriter:
@@ -49,26 +51,27 @@ class PartWriter:
     The file is MPEG-TS where that can hold the codec, and otherwise NUT. Neither has an index that a crash could lose.
     """
 
-    def __init__(self, folder: Path, codec: Codec) -> None:
-        self.codec = codec
+    def __init__(self, recording: Path, first: Packet) -> None:
+        """Opens a file for the codec of the packet, which is yet to be written."""
+        self.codec: Codec = first.codec
         self._last_sync_s = 0.0
-        folder.mkdir(parents=True, exist_ok=True)
-        earlier_parts = parts_in(folder)
+        recording.mkdir(parents=True, exist_ok=True)
+        earlier_parts = parts_in(recording)
         if earlier_parts:
             number = int(earlier_parts[-1].stem[-4:]) + 1
         else:
             number = 1
-            write_text(folder / _START_TIME_FILE, datetime.now(UTC).isoformat() + "\n", durable=True)
+            _write_start_time(recording, first)
         options = {"flush_packets": "1"}
-        if codec.name in MPEG_TS_CODECS:
-            self.path = folder / f"part-{number:04d}.ts"
-            options["mpegts_copyts"] = "1"
-        else:
-            self.path = folder / f"part-{number:04d}.nut"
-        self._stack = ExitStack()
-        self._file = self._stack.enter_context(self.path.open("xb"))  # claims the name, and is there to be synced
-        self._container = self._stack.enter_context(av.open(str(self.path.resolve()), "w", container_options=options))
-        self._stream = self._add_stream()
+        self._is_mpeg_ts = self.codec.name in MPEG_TS_CODECS
+        if self._is_mpeg_ts:
+            options |= {"mpegts_copyts": "1", "mpegts_start_pid": str(_VIDEO_PID)}
+        suffix, muxer = ("ts", "mpegts") if self._is_mpeg_ts else ("nut", "nut")
+        with ExitStack() as stack:
+            self._file = stack.enter_context((recording / f"part-{number:04d}.{suffix}").open("xb"))
+            self._container = stack.enter_context(av.open(self._file, "w", muxer, container_options=options))
+            self._stream = self._add_stream()
+            self._stack = stack.pop_all()
 
     def _add_stream(self) -> av.stream.Stream:
         width, height = self.codec.size
@@ -82,6 +85,9 @@ class PartWriter:
         av_packet = packet.to_av()
         av_packet.stream = self._stream
         self._container.mux(av_packet)
+        if packet.damaged and self._is_mpeg_ts:
+            self._file.write(_LOSS_MARK)
+        self._file.flush()
         if time.perf_counter() > self._last_sync_s + _SYNC_INTERVAL_S:
             os.fsync(self._file.fileno())
             self._last_sync_s = time.perf_counter()

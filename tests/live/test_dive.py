@@ -6,19 +6,19 @@ import time
 import urllib.request
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
-from helpers import command, encode, overlap, page_url, wait_for
+from helpers import command, encode, overlap, page_url, wait_for, write_file
 from playwright.sync_api import expect
 from pymavlink.dialects.v20 import ardupilotmega
 from senders import free_port, sending
 
 import streamvos
-from streamvos.config.run_options import RunOptions
-from streamvos.formats.masks.mask_image import read_mask_image, write_mask
-from streamvos.live.dive_log import DiveLog
-from streamvos.live.recording_parts import parts_in
+from streamvos.cli.terminal import PARTLY_DONE
+from streamvos.formats.masks.mask_image import write_mask
 from streamvos.live.session import LiveSession
+from streamvos.store.dive_log import TELEMETRY
 from streamvos.store.reader import MaskStore
 from streamvos.video.recording import Recording
 
@@ -26,6 +26,14 @@ from streamvos.video.recording import Recording
 @pytest.fixture(scope="module")
 def clip(frames, tmp_path_factory):
     return encode(tmp_path_factory.mktemp("clip") / "clip.mp4", frames)
+
+
+@pytest.fixture(scope="module")
+def small_h265(frames, tmp_path_factory):
+    path, options = tmp_path_factory.mktemp("clip") / "h265.mp4", {"x265-params": "log-level=none:keyint=5:bframes=0"}
+    return encode(
+        path, [rgb[::4, ::4] for rgb in frames[::2]], 10, "libx265", options=options | {"preset": "ultrafast"}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +53,7 @@ def state(url):
 
 
 def recorded_frames(out):
-    return sum(1 for _ in Recording(parts_in(out / "recording"), one_clock=True).frames())
+    return sum(1 for _ in Recording([out]).frames())
 
 
 def assert_like(results, reference):
@@ -93,30 +101,34 @@ def test_recording_goes_on_when_the_analysis_fails(clip, quick, tmp_path):
         assert session.finish().summary["frames"] == 100
 
 
-def test_a_killed_dive_is_carried_on_and_a_second_interrupt_loses_nothing(cli, clip, quick, tmp_path):
-    url = f"rtp://127.0.0.1:{free_port()}"
-    arguments = ("live", url, "--out", tmp_path, "--config", quick, "--port", 0)
-    with sending(clip, url, loops=100):
-        with command(*arguments) as process:
-            page = page_url(process)
-            received = wait_for(lambda: (count := state(page)["frames_received"]) > 60 and count)
-            children = psutil.Process(process.pid).children()
-        assert not psutil.wait_procs(children, 5)[1] or all(c.status() == "zombie" for c in children)
-        assert (before := recorded_frames(tmp_path)) >= received
-        assert "streamvos reconstruct" in cli("report", tmp_path).stderr
-        with command(*arguments) as process:
-            page = page_url(process)
-            wait_for(lambda: state(page)["frames_received"] > 25)
-            process.send_signal(signal.SIGINT)
-            time.sleep(0.1)
-            process.send_signal(signal.SIGINT)
-            assert process.wait(2) == 130
-    assert cli("reconstruct", tmp_path).exit_code == 0
-    results = streamvos.open(tmp_path)
-    assert results.summary["frames"] == recorded_frames(tmp_path) > before + 25
-    assert results.masks[:].max() == 1
+def test_every_frame_of_h265_is_masked_across_a_kill_and_a_second_interrupt(cli, frames, quick, tmp_path):
+    options = {"preset": "ultrafast", "crf": "20", "x265-params": "log-level=none:keyint=10"}
+    before = encode(tmp_path / "before.mp4", frames[:50], codec="libx265", options=options)
+    after = encode(tmp_path / "after.mp4", frames[50:70], codec="libx265", options=options)
+    url, out = f"rtp://127.0.0.1:{free_port()}", tmp_path / "dive"
+    arguments = ("live", url.replace("rtp", "udp265"), "--out", out, "--config", quick, "--port", 0)
+    with command(*arguments) as process:
+        page = page_url(process)
+        with sending(before, url):
+            wait_for(lambda: state(page)["frames_received"] == 50)
+        children = psutil.Process(process.pid).children()
+    wait_for(lambda: all(child.status() == "zombie" for child in psutil.wait_procs(children, 0.1)[1]))
+    assert recorded_frames(out) == 50
+    assert "streamvos reconstruct" in cli("report", out).stderr
+    with command(*arguments) as process:
+        page = page_url(process)
+        with sending(after, url):
+            wait_for(lambda: state(page)["frames_received"] == 20)
+        process.send_signal(signal.SIGINT)
+        wait_for(lambda: "ending" in state(page))
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    assert cli("reconstruct", out).exit_code == 0
+    results = streamvos.open(out)
+    assert results.frames.tolist() == list(range(70))
+    assert all(mask.max() == 1 for mask in results.masks)
     assert len(results.summary["gaps_s"]) == 1
-    assert (tmp_path / "model" / "coral.ply").exists()
+    assert (out / "model" / "coral.ply").exists()
 
 
 def send_positions(port, stop):
@@ -129,7 +141,7 @@ def send_positions(port, stop):
 
 def assert_shows_a_figure_only_with_a_narrow_interval(page, address):
     real = state(address)
-    assert real["cover_evidence"] == "model"
+    assert real["cover_evidence"] == "masks"
     assert all((cover is None) == (round(high - low, 2) > 20) for _, cover, low, high in real["curve"])
     for cover, limits, text in ((31.0, [27.5, 36.2], "31%"), (None, [12.6, 48.1], "12 to 49%")):
         curve = [[time_s, cover, *limits] for time_s in range(60)]
@@ -142,51 +154,88 @@ def assert_shows_a_figure_only_with_a_narrow_interval(page, address):
         page.unroute("**/state")
 
 
-def test_the_pilot_marks_a_transect_and_corrects_a_frame(page, clip, quick, tmp_path):
-    url, mavlink, stop = f"udp://127.0.0.1:{free_port()}", free_port(), threading.Event()
-    options = ("--out", tmp_path, "--config", quick, "--no-3d", "--port", 0, "--mavlink", f"udp://127.0.0.1:{mavlink}")
-    with command("live", url, *options) as process:
+def correct_the_frame_on_screen(page):
+    on_screen = page.evaluate("""() => {
+        document.querySelector("#freeze").click();
+        return document.querySelector("#view").dataset.frame;
+    }""")
+    expect(page.locator("#editor-status")).to_contain_text(f"Frame {on_screen}: the model's proposal")
+    page.keyboard.press("b")
+    page.locator("#ink").drag_to(page.locator("#ink"), target_position={"x": 200, "y": 100})
+    expect(page.locator("#editor-status")).to_contain_text("your label, saved.")
+    page.shoot("live-frozen")
+    page.click("#freeze")
+
+
+def test_two_transects_and_a_correction_outlast_a_kill(page, small_h265, quick, tmp_path):
+    port, mavlink, stop, out = free_port(), free_port(), threading.Event(), tmp_path / "dive-07"
+    arguments = ("live", f"udp265://127.0.0.1:{port}", "--out", out, "--config", quick, "--no-3d")
+    arguments += ("--port", free_port(socket.SOCK_STREAM), "--mavlink", f"udp://127.0.0.1:{mavlink}")
+
+    def wait_until_dive_time(time_s):
+        return wait_for(lambda: (now := state(address))["curve"] and now["curve"][-1][0] > time_s and now)
+
+    def mark(button, count, is_open):
+        page.click(button)
+        now = wait_for(
+            lambda: len((now := state(address))["transects"]) == count and now["in_transect"] == is_open and now
+        )
+        expect(page.locator("#end" if is_open else "#start")).to_be_enabled()
+        return now["time_s"]
+
+    threading.Thread(target=send_positions, args=(mavlink, stop), daemon=True).start()
+    with command(*arguments) as process:
         page.goto(address := page_url(process))
         expect(page.locator("#link")).to_have_text("Waiting for the sender")
-        threading.Thread(target=send_positions, args=(mavlink, stop), daemon=True).start()
-        with sending(clip, url.replace("udp", "rtp"), loops=100):
+        with sending(small_h265, f"rtp://127.0.0.1:{port}", loops=1000):
             expect(page.locator("#cover")).to_contain_text("%")
-            wait_for(lambda: state(address)["time_s"] > 1)
-            page.click("#start")
-            wait_for(lambda: state(address)["in_transect"] and state(address)["distance_m"] > 1)
+            mark("#start", 1, is_open=True)
+            mark("#take-back", 0, is_open=False)
+            start_s = mark("#start", 1, is_open=True)
+            page.locator("#transects input").fill("Reef <b>crest</b>")
+            page.keyboard.press("Enter")
+            wait_until_dive_time(start_s + 1.2)
+            mark("#end", 1, is_open=False)
             page.shoot("live")
-            assert int(page.get_attribute("#view", "data-frame")) > 25
-            assert_shows_a_figure_only_with_a_narrow_interval(page, address)
-            page.keyboard.press("f")
-            expect(page.locator("#editor-status")).to_contain_text("proposal")
-            page.keyboard.press("b")
-            page.locator("#ink").drag_to(page.locator("#ink"), target_position={"x": 200, "y": 100})
-            expect(page.locator("#editor-status")).to_contain_text("your label, saved.")
-            page.shoot("live-frozen")
-            page.click("#freeze")
-            page.click("#end")
-            ((start_s, end_s),) = wait_for(lambda: not (now := state(address))["in_transect"] and now["transects_s"])
-            wait_for(lambda: state(address)["time_s"] > end_s + 0.5)
-        expect(page.locator("#link")).to_contain_text("Link lost")
-        page.shoot("live-lost")
+            correct_the_frame_on_screen(page)
+            before = wait_until_dive_time(mark("#start", 2, is_open=True) + 1.5)
+            process.kill()
+        expect(page.locator("#link")).to_have_text("streamvos is not running")
+
+    with command(*arguments) as process:
+        assert page_url(process) == address
+        expect(page.locator("#link")).to_have_text("Waiting for the sender")
+        expect(page.locator("#problem")).to_be_hidden()
+        after = wait_for(lambda: ((now := state(address))["distance_m"] or 0) > before["distance_m"] and now)
+        assert after["time_s"] > before["time_s"] + 1
+        assert after["curve"][: len(before["curve"])] == before["curve"]
+        assert after["transects"] == before["transects"]
         stop.set()
-        process.send_signal(signal.SIGINT)
-        assert process.wait(90) == 0
-    results = streamvos.open(tmp_path)
-    times = results.coverage["time_s"]
-    assert (times.iloc[0], times.iloc[-1]) == pytest.approx((start_s, end_s - 0.04), abs=0.01)
-    assert results.frames[0] == round(start_s * 25)
-    (correction,) = (tmp_path / "recording" / "recording.masks").glob("*.png")
-    stored = results.masks[int(correction.stem) - results.frames[0]]
-    assert overlap(stored, read_mask_image(correction).values) == 1
-    assert [path.name for path in MaskStore.open(tmp_path / "masks.zarr").attributes.survey.nav] == ["navigation.tlog"]
+        mark("#end", 2, is_open=False)
+        wait_for(lambda: state(address)["depth_m"] is None)
+        page.shoot("live-carried-on")
+        with sending(small_h265, f"rtp://127.0.0.1:{port}", loops=1000):
+            expect(page.locator("#cover")).to_contain_text("%")
+            assert_shows_a_figure_only_with_a_narrow_interval(page, address)
+        marks = state(address)["transects"]
+        page.click("#end-dive")
+        page.shoot("live-question")
+        page.click("#confirm")
+        expect(page.locator("#ending [data-stage=done]")).to_be_visible(timeout=300_000)
+        expect(page.locator("#report")).to_have_text(str(out / "report.html"))
+        page.shoot("live-ended")
+        assert process.wait(60) == PARTLY_DONE  # the second transect is mostly outage
 
-
-def test_only_marked_transects_count():
-    dive = DiveLog(source="", options=RunOptions())
-    for starting, time_s in ((False, 1), (True, 2), (True, 3), (False, 4), (True, 6), (False, 6), (True, 8)):
-        dive.mark(starting, time_s)
-    assert [t for t in range(10) if dive.trimmed(dive.options).keeps(t)] == [2, 3, 8, 9]
+    table = pd.read_csv(out / "transects.csv")
+    assert table["transect"].tolist() == ["Reef <b>crest</b>", "Transect 2"]
+    for marked, folder in zip(marks, table["results"], strict=True):
+        results = streamvos.open(out / folder)
+        trim = {"start": marked["start_s"], "end": marked["end_s"]}
+        run = streamvos.run(out, out=tmp_path / folder, **trim, config=quick, preset="live", no_3d=True)
+        assert results.frames.tolist() == run.frames.tolist()
+        assert results.summary["cover_by_travel_pct"] == pytest.approx(run.summary["cover_by_travel_pct"], abs=0.5)
+        assert [path.name for path in MaskStore.open(results.path / "masks.zarr").attributes.survey.nav] == [TELEMETRY]
+    assert results.summary["gaps_s"][-1] == pytest.approx([results.coverage["time_s"].max(), marked["end_s"]], abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -222,8 +271,22 @@ def test_given_masks_stay_on_their_frames_whatever_is_marked_or_never_arrives(
         write_mask(tmp_path / name, dive.mask(0))
     options = {"mask": tmp_path / given, "mask_is": "complete", "config": quick, "no_3d": True}
     with LiveSession(str(short_video), tmp_path / "out", **options) as session:
-        session.dive.mark(True, 0.08)
-        session.dive.write(session.folder)
+        with session.marking() as log:
+            log.start_transect(0.08)
+            log.end_transect(1.2)
         session.analyse()
         results = session.finish()
     assert (list(results.frames), results.summary["labelled_frames"]) == ([2, 3, 4, 5], 0)
+
+
+def test_the_view_does_not_learn_from_a_mask_that_contradicts_the_model(dive, frames, tmp_path):
+    clip = encode(tmp_path / "a.mp4", [rgb[::2, ::2] for rgb in frames[:4]])
+    write_mask(tmp_path / "a.mask.png", 1 - dive.mask(0))
+    config = write_file(tmp_path / "a.toml", "[segment]\ndetail_pixels = 230000\nmotion_pixels = 20000\n")
+    analyses = []
+    with LiveSession(str(clip), tmp_path / "out", config=config) as session:
+        session.analyse(analyses.append)
+    (analysis,) = analyses
+    assert "inverted" in analysis.given_masks.problem
+    assert analysis.shown.cover.evidence == "model"
+    assert overlap(analysis.shown.mask.mask, dive.mask(analysis.shown.frame.index)[::2, ::2]) > 0.6

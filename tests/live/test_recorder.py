@@ -2,6 +2,7 @@
 
 import shutil
 import socket
+import struct
 import subprocess
 import sys
 import threading
@@ -12,19 +13,26 @@ import numpy as np
 import psutil
 import pytest
 from helpers import encode, require, wait_for
-from senders import free_port, lossy_link, sending
+from senders import deliver, free_port, lossy_link, rtp_datagrams, sending
 
 from streamvos import InputError
 from streamvos.live.address import Address
 from streamvos.live.feed import LiveFeed
-from streamvos.live.recording_parts import parts_in
-from streamvos.live.rtp import Depacketiser, RtpPacket
+from streamvos.video.dive_parts import parts_in
 from streamvos.video.recording import Recording
 
 
 @pytest.fixture(scope="module")
 def clip(frames, tmp_path_factory):
     return encode(tmp_path_factory.mktemp("clip") / "clip.mp4", frames[:30])
+
+
+@pytest.fixture(scope="module")
+def h265(frames, tmp_path_factory):
+    """With x265's own open groups and reordered frames."""
+    options = {"preset": "ultrafast", "x265-params": "log-level=none:keyint=10:pools=none"}
+    small = [rgb[::4, ::4] for rgb in frames[:20]]
+    return encode(tmp_path_factory.mktemp("clip") / "h265.mp4", small, codec="libx265", options=options)
 
 
 @contextmanager
@@ -45,7 +53,7 @@ def receiving(url, folder, decode=True):
 
 
 def recorded(folder):
-    return list(Recording(parts_in(folder), one_clock=True).frames())
+    return list(Recording([folder]).frames())
 
 
 def same_pixels(first, second):
@@ -66,6 +74,54 @@ def test_every_frame_is_recorded_as_it_was_sent(clip, tmp_path, sent, typed):
     assert same_pixels(recorded(tmp_path)[:complete], list(Recording([clip]).frames())[:complete])
     assert same_pixels(recorded(tmp_path)[:complete], decoded[:complete])
     np.testing.assert_allclose([frame.time_s for frame in decoded], np.arange(30) / 25, atol=1e-3)
+
+
+def test_h265_is_recorded_across_a_restart_of_the_sender_and_a_change_of_codec(h265, clip, tmp_path):
+    port = free_port()
+    with receiving(f"udp265://127.0.0.1:{port}", tmp_path) as (feed, decoded):
+        for video, total in ((h265, 20), (h265, 40), (clip, 70)):
+            with sending(video, f"rtp://127.0.0.1:{port}"):
+                wait_for(lambda total=total: feed.frames_received == total)
+    sent = [frame for video in (h265, h265, clip) for frame in Recording([video]).frames()]
+    assert same_pixels(recorded(tmp_path), sent)
+    assert same_pixels(decoded, sent)
+    np.testing.assert_allclose([f.time_s for f in decoded], [f.time_s for f in recorded(tmp_path)], atol=1e-4)
+    assert not any(feed.losses.values())
+    assert not list(tmp_path.glob("*.pcap"))
+
+
+def read_pcap(path):
+    data, position, payloads = path.read_bytes(), 24, []
+    while position < len(data):
+        (size,) = struct.unpack_from("<8xI", data, position)
+        payloads.append(data[position + 16 + 28 : position + 16 + size])
+        position += 16 + size
+    return payloads
+
+
+def test_what_cannot_be_decoded_is_kept_and_reported_until_the_stream_is_mended(frames, tmp_path):
+    small = [rgb[:64, :64] for rgb in frames[:5]]
+    vp8 = rtp_datagrams(encode(tmp_path / "a.webm", small, codec="libvpx", options={}))
+    good = rtp_datagrams(encode(tmp_path / "a.ts", small))
+    scrambled = [datagram[:8] + b"ssrc" + datagram[12:16] + bytes(len(datagram)) for datagram in good]
+    unusable, port, folder = [*vp8, b"no video at all", *scrambled], free_port(), tmp_path / "recording"
+    with receiving(f"udp://127.0.0.1:{port}", folder) as (feed, _):
+        deliver(unusable, port)
+        assert "datagrams-*.pcap" in wait_for(lambda: feed.state()["link_problem"])
+        assert not parts_in(folder)
+        deliver(good, port)
+        wait_for(lambda: feed.frames_received == 5)
+        assert feed.state()["link_problem"] == ""
+    assert read_pcap(folder / "datagrams-0001.pcap")[: len(unusable)] == unusable
+    assert len(recorded(folder)) == 5
+
+
+def test_a_decoder_that_fails_stops_neither_the_recording_nor_whoever_waits_for_frames(clip, tmp_path, monkeypatch):
+    monkeypatch.setattr("streamvos.live.packets.Codec.create_decoder", lambda _: 1 / 0)
+    with receiving(str(clip), tmp_path) as (feed, decoded):
+        assert "ZeroDivisionError" in wait_for(lambda: feed.state()["decoder_problem"])
+        wait_for(lambda: feed.frames_received == 30)
+    assert (len(decoded), len(recorded(tmp_path))) == (0, 30)
 
 
 def test_reordered_frames_keep_their_times(frames, tmp_path):
@@ -106,7 +162,7 @@ def test_lost_packets_are_counted_and_cost_few_frames(clip, tmp_path):
         with sending(clip, f"rtp://127.0.0.1:{lossy}", loops=3) as sender:
             sender.wait()
         time.sleep(0.2)
-    assert feed.lost_packets > 3
+    assert feed.losses["lost_packets"] > 3
     assert 75 < len(recorded(tmp_path)) <= 90
     assert recorded(tmp_path)[-1].time_s == pytest.approx(89 / 25, abs=0.1)
     sent = list(Recording([clip]).frames())
@@ -187,20 +243,3 @@ def test_a_port_that_the_pilot_holds_is_never_shared(tmp_path):
         pilot.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="second stream"):
             LiveFeed(Address.parse(f"udp://127.0.0.1:{pilot.getsockname()[1]}"), tmp_path)
-
-
-def test_counters_wrap_and_swapped_or_repeated_rtp_packets_do_no_harm():
-    def rtp(sequence_number, timestamp, payload, marker=False):
-        return RtpPacket(marker, 96, sequence_number % 2**16, timestamp % 2**32, 1, payload)
-
-    stap_a = rtp(65534, -10, b"\x18\0\2\x67a\0\2\x68b")  # an SPS and a PPS
-    fu_start = rtp(65535, -10, b"\x7c\x85x")  # an IDR slice in three fragments
-    fu_middle = rtp(65536, -10, b"\x7c\x05y")
-    fu_end = rtp(65537, -10, b"\x7c\x45z", marker=True)
-    next_frame = rtp(65538, 3590, b"\x41p", marker=True)
-    depacketiser = Depacketiser()
-    order = [stap_a, fu_middle, fu_start, fu_start, fu_end, fu_middle, next_frame]
-    first, second = (packet for each in order for packet in depacketiser.push(each, 0))
-    assert first.data == b"\0\0\0\1\x67a\0\0\0\1\x68b\0\0\0\1\x65xyz"
-    assert (first.keyframe, second.keyframe, first.lost + second.lost) == (True, False, 0)
-    assert second.pts_s - first.pts_s == pytest.approx(0.04)

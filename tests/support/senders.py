@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 
 import av
 from av.bitstream import BitStreamFilterContext
@@ -57,6 +58,26 @@ def lossy_link(port, loss):
             thread.join()
 
 
+def rtp_datagrams(video, packet_bytes=400):
+    """What FFmpeg's RTP muxer makes of a video, with no control packets, for tests to deliver in their own way."""
+    datagrams = []
+    sink = SimpleNamespace(write=lambda data: datagrams.append(bytes(data)) or len(data))
+    options = {"packetsize": str(packet_bytes), "rtpflags": "skip_rtcp", "strict": "experimental"}
+    with av.open(video) as source, av.open(sink, "w", "rtp", container_options=options) as output:
+        stream = output.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux(source.streams.video[0]):
+            if packet.size:
+                packet.stream = stream
+                output.mux(packet)
+    return datagrams
+
+
+def deliver(datagrams, port):
+    with socket.socket(type=socket.SOCK_DGRAM) as udp:
+        for datagram in datagrams:
+            udp.sendto(datagram, ("127.0.0.1", port))
+
+
 def send(video, url, loops):
     scheme, _, place = url.partition("://")
     # The control packets go to the same port, so that nothing is sent to one that the test does not own.
@@ -71,10 +92,11 @@ def send(video, url, loops):
         for _ in range(loops):
             with av.open(video) as source:
                 incoming = source.streams.video[0]
-                inline = BitStreamFilterContext("h264_mp4toannexb", incoming)
+                annex_b = f"{incoming.codec_context.name}_mp4toannexb"
+                inline = BitStreamFilterContext(annex_b, incoming)
                 if stream is None:
                     stream = output.add_stream_from_template(incoming)
-                    inline = BitStreamFilterContext("h264_mp4toannexb", incoming, stream)
+                    inline = BitStreamFilterContext(annex_b, incoming, stream)
                 for packet in (part for whole in source.demux(incoming) if whole.size for part in inline.filter(whole)):
                     packet.pts, packet.dts, packet.time_base = (
                         packet.pts + shift,

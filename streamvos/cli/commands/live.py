@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from streamvos.cli.dive_outcome import show_results
 from streamvos.cli.options import RUN, Host, Out, Overwrite, Port, Token, taking
-from streamvos.cli.terminal import INTERRUPTED, announce, notes, plain_errors, progress_bar, show_outcome
+from streamvos.cli.terminal import INTERRUPTED, announce, notes, plain_errors, progress_bar
 
 if TYPE_CHECKING:
     from streamvos.live.analysis import LiveAnalysis
@@ -43,11 +44,15 @@ def _two_interrupts(stop: Callable[[], None], out: Path) -> Iterator[Callable[[]
 
 @taking(*RUN, preset="live")
 def live(
-    url: Annotated[str, Argument(help="rtp://HOST:PORT, udp://HOST:PORT, rtsp://..., a capture device, or a file.")],
+    url: Annotated[str, Argument(help="udp://HOST:PORT, udp265://..., rtsp://..., a capture device, or a file.")],
     out: Out,
     mavlink: Annotated[
         str | None, Option(metavar="udp://HOST:PORT", help="Listen there for the vehicle's position.")
     ] = None,
+    capture_size: Annotated[
+        str | None, Option(metavar="WIDTHxHEIGHT", help="The picture size to ask a capture device for.")
+    ] = None,
+    capture_rate: Annotated[float | None, Option(metavar="FPS", help="The frame rate to ask it for.")] = None,
     overwrite: Overwrite = False,
     host: Host = "127.0.0.1",
     port: Port = None,
@@ -59,21 +64,21 @@ def live(
     from streamvos.web.server import PageServer
 
     with plain_errors(), notes(), ExitStack() as page:
-        session = LiveSession(url, out, mavlink, overwrite, **options)
+        session = LiveSession(url, out, mavlink, overwrite, capture_size, capture_rate, **options)
         server = PageServer(host, port, token)
 
-        def serve(analysis: LiveAnalysis) -> None:
-            from streamvos.live.pilot_routes import add_pilot_page
+        def serve(analysis: LiveAnalysis | None) -> None:
+            from streamvos.live.pilot_routes import PilotPage
 
-            add_pilot_page(server.app, session, analysis)
-            announce(page.enter_context(server), "Ctrl-C ends the dive and finishes the results.")
+            pilot_page = PilotPage(server.app, session, analysis)
+            announce(page.enter_context(server), "End the dive there, or with Ctrl-C, to get the results.")
+            page.callback(pilot_page.wait_until_told)
 
         with _two_interrupts(session.stop, out) as end_dive, session:
             typer.echo(f"Recording {session.address} to {session.folder.recording}", err=True)
             session.analyse(serve)
             end_dive()
-            page.close()
             typer.echo("The recording is safe. Finishing the results; Ctrl-C leaves that for later.", err=True)
             with progress_bar() as progress:
                 results = session.finish(progress)
-    show_outcome(results, wanted_model=not options["no_3d"])
+    show_results(results, wanted_model=not options["no_3d"])

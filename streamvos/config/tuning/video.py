@@ -37,6 +37,8 @@ class RtpTuning:
 
     reorder_wait_s: float = 0.1
     """How long a missing packet is waited for. More mends worse reordering, but delays the view after each loss."""
+    max_lateness_s: float = 1.0
+    """After this much silence, an old sequence number is a restart. More allows later packets, but hides restarts."""
     max_held_packets: int = 2000
     """With more behind it, a missing packet is given up at once. More suits faster streams, and holds more memory."""
     max_misorder_packets: int = 100
