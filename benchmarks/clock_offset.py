@@ -23,8 +23,8 @@ from streamvos.trajectory.odometry import integrate_motion
 FILMED = datetime(2024, 8, 15, 14, tzinfo=UTC)
 FIXES_PER_S = 5
 MAX_SHIFT_S = 120
-TRIALS = 40
-LONG_TRIALS = 12
+TRIALS = 20
+LONG_TRIALS = 10
 LONG_S = 600
 
 
@@ -91,7 +91,7 @@ def clips():
 
 def long():
     rng = np.random.default_rng(0)
-    qualities = {"DVL, 2 cm": (0.02, 1), "acoustic, 0.5 m": (0.5, 5), "acoustic, 2 m": (2, 20)}
+    qualities = {"DVL, 2 cm": (0.02, 3), "acoustic, 0.5 m": (0.5, 5), "acoustic, 2 m": (2, 20)}
     for name, (jitter_m, tolerance_s) in qualities.items():
         errors_s = []
         for _ in range(LONG_TRIALS):

@@ -44,6 +44,8 @@ class NavigationRecord(_Frozen):
     clock_basis: ClockBasis
     offset_s: float | None
     """How far the logs' clock is ahead of the video's, as `--nav-offset` takes it. None if that is unknown."""
+    offset_uncertainty_s: float | None = None
+    """How far from an offset that the motion gave others fit as well."""
 
     @property
     def clock_text(self) -> str:
@@ -52,7 +54,8 @@ class NavigationRecord(_Frozen):
             case "given":
                 return f"The clock offset is {self.offset_s:.10g} s, as given."
             case "motion":
-                return f"The clock offset is {self.offset_s:.10g} s, found from the camera's motion."
+                within = f"to within {self.offset_uncertainty_s:g} s"
+                return f"The clock offset is {self.offset_s:.10g} s, found from the camera's motion {within}."
             case "stated":
                 return "The times are taken as they stand, since the camera's motion does not show a clock offset."
             case "unknown":

@@ -73,6 +73,7 @@ def read_navigation(
         track=navigation.track_name,
         clock_basis=decision.basis,
         offset_s=decision.offset_s,
+        offset_uncertainty_s=decision.uncertainty_s,
     )
     return replace(navigation, clock_in_doubt=decision.in_doubt, record=record)
 

@@ -32,6 +32,8 @@ class ClockDecision:
     """Asks for the offset, and says why."""
     in_doubt: bool = False
     """Positions at this offset may be those of another stretch."""
+    uncertainty_s: float | None = None
+    """Of an offset that the motion gave."""
 
 
 def given_clock(clock: StatedClock, span_s: Span, offset_s: float) -> ClockDecision:
@@ -55,8 +57,8 @@ def search_ranges(clock: StatedClock, span_s: Span) -> list[Span]:
 def decide_clock(clock: StatedClock, span_s: Span, match: OffsetMatch | None, has_track: bool) -> ClockDecision:
     """Decides the offset for a span of the video, given what the search in `search_ranges` found."""
     if match and match.is_unique:
-        confirms = abs(match.offset_s) <= _TUNING.confirming_baselines * match.baseline_s and clock.source != "none"
-        return ClockDecision(0.0 if confirms else match.offset_s, "motion")
+        offset_s = 0.0 if clock.source != "none" and _confirms_stated_time(match) else match.offset_s
+        return ClockDecision(offset_s, "motion", uncertainty_s=round(match.uncertainty_s, 1))
     not_found = f" The camera's motion does not show the offset: {_WHY_NOT_FOUND}." if has_track else ""
     if clock.source == "none":
         return _unknown(
@@ -86,6 +88,11 @@ def decide_clock(clock: StatedClock, span_s: Span, match: OffsetMatch | None, ha
         f"{_ASK}, or 0 if they agree."
     )
     return ClockDecision(0.0, "stated", question, in_doubt)
+
+
+def _confirms_stated_time(match: OffsetMatch) -> bool:
+    is_vague = match.uncertainty_s > _TUNING.vague_match_s
+    return abs(match.offset_s) <= _TUNING.confirming_s or (is_vague and match.allows(0))
 
 
 def _unknown(question: str) -> ClockDecision:

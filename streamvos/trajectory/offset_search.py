@@ -3,10 +3,12 @@
 Speeds are compared, and not positions, since they suffer neither from odometry's drift nor from a log's axes.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.navigation import Span, TimeSeries
@@ -28,18 +30,23 @@ class OffsetMatch:
     """The time over which the speeds were measured, which sets how fine the offset is."""
 
     @property
+    def uncertainty_s(self) -> float:
+        """How far from it other offsets fit as well."""
+        return float(np.abs(self.rivals_s - self.offset_s).max() + self.baseline_s / _TUNING.steps_per_baseline)
+
+    @property
     def is_unique(self) -> bool:
         """Whether only offsets next to it fit as well."""
-        return bool(np.abs(self.rivals_s - self.offset_s).max() <= _TUNING.max_rival_baselines * self.baseline_s)
+        return self.uncertainty_s <= max(_TUNING.max_rival_baselines * self.baseline_s, _TUNING.max_rival_s)
 
     def allows(self, offset_s: float) -> bool:
         """Tells whether this offset is among those that fit as well."""
-        return bool(np.abs(self.rivals_s - offset_s).min() <= _TUNING.confirming_baselines * self.baseline_s)
+        return bool(np.abs(self.rivals_s - offset_s).min() <= self.baseline_s / _TUNING.steps_per_baseline)
 
 
 @dataclass(frozen=True)
 class _CameraSpeeds:
-    """How far the camera goes within a baseline, from each of several times."""
+    """How far the camera goes along its course within a baseline, from each of several times."""
 
     baseline_s: float
     start_steps: Array
@@ -92,9 +99,15 @@ def _camera_speeds(odometry: Odometry, time_s: Array, baseline_s: float) -> _Cam
     unmeasured_s = np.cumsum(np.where(unmeasured, intervals_s, 0))
     measured = unmeasured_s[last_rows] - unmeasured_s[first_rows] < _TUNING.max_unmeasured_share * baseline_s
     usable = np.flatnonzero(measured & (odometry.stretch[first_rows] == odometry.stretch[last_rows]))
-    chosen = usable[:: max(1, -(-len(usable) // _TUNING.max_speeds))]
-    before, after = np.interp(ends_s[:, chosen], time_s, odometry.path)
-    return _CameraSpeeds(baseline_s, steps[chosen], abs(after - before))
+    chosen = usable[:: max(1, math.ceil(len(usable) / _TUNING.max_speeds))]
+    before, after = np.interp(ends_s, time_s, odometry.path)
+    return _CameraSpeeds(baseline_s, steps[chosen], _along_course(after - before)[chosen])
+
+
+def _along_course(moves: Array) -> Array:
+    """Projects the moves of successive steps onto their moving average, which leaves out sway and signs backing up."""
+    course = uniform_filter1d(np.nan_to_num(moves), _TUNING.course_baselines * _TUNING.steps_per_baseline, mode="constant")
+    return (moves * np.exp(-1j * np.angle(course))).real
 
 
 def _scan(track_m: TimeSeries, camera: _CameraSpeeds, ranges_s: Sequence[Span]) -> tuple[Array, Array]:
@@ -103,7 +116,8 @@ def _scan(track_m: TimeSeries, camera: _CameraSpeeds, ranges_s: Sequence[Span]) 
     for offset_steps in _offset_steps(track_m, camera, ranges_s):
         steps = offset_steps[:, None] + camera.start_steps
         times_s = np.arange(steps[0, 0], steps[-1, -1] + 1) * camera.step_s
-        distances_m = abs(track_m.at(times_s + camera.baseline_s) - track_m.at(times_s))[steps - steps[0, 0]]
+        moves_m = track_m.at(times_s + camera.baseline_s) - track_m.at(times_s)
+        distances_m = _along_course(moves_m)[steps - steps[0, 0]]
         enough = np.isfinite(distances_m).mean(1) >= _TUNING.min_logged_share
         offsets_s.append(offset_steps[enough] * camera.step_s)
         evidence.append(_evidence(distances_m[enough], camera))
@@ -129,8 +143,9 @@ def _evidence(distances_m: Array, camera: _CameraSpeeds) -> Array:
     """
     logged = np.isfinite(distances_m)
     counts = logged.sum(1)
-    ninetieth_m = np.take_along_axis(np.sort(distances_m, 1), (0.9 * (counts[:, None] - 1)).astype(int), 1)
-    log = np.where(logged, np.minimum(distances_m, _TUNING.jump_ratio * ninetieth_m), 0)
+    ninetieth_m = np.take_along_axis(np.sort(abs(distances_m), 1), (0.9 * (counts[:, None] - 1)).astype(int), 1)
+    limit_m = _TUNING.jump_ratio * ninetieth_m
+    log = np.where(logged, distances_m.clip(-limit_m, limit_m), 0)
     seen = np.where(logged, camera.distances, 0)
 
     blocks = max(1, min(log.shape[1] // _TUNING.speeds_per_block, int(camera.baselines / _TUNING.min_block_baselines)))
@@ -140,7 +155,7 @@ def _evidence(distances_m: Array, camera: _CameraSpeeds) -> Array:
     def residual(predictor: Array) -> Array:
         """The sum of squares that is left by least squares through the origin, in each block."""
         products, squares = (np.add.reduceat(predictor * other, block_starts, 1) for other in (seen, predictor))
-        return total - (products**2 / (squares + 1e-12)).sum(1)
+        return total - (products.clip(0) ** 2 / (squares + 1e-12)).sum(1)
 
     floor = _TUNING.min_speed_error_share**2 * total + 1e-12
     independent = min(camera.baselines, _TUNING.max_independent_speeds) * counts / log.shape[1]

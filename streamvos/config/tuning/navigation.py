@@ -53,6 +53,8 @@ class ClockTuning:
     """A baseline is tried if the video is this many times as long. Less searches shorter clips, on less evidence."""
     steps_per_baseline: int = 10
     """Offsets tried within one baseline. More is finer, and slower."""
+    course_baselines: int = 10
+    """Speed is measured along the mean direction over this long. More sees longer backing up, and cuts corners."""
     max_speeds: int = 200
     """Speeds that are compared at each offset. More averages out more noise, and is slower."""
     max_unmeasured_share: float = 0.25
@@ -75,8 +77,12 @@ class ClockTuning:
     """An offset whose evidence is within this of the best fits as well. Less asks less often, and errs more."""
     max_rival_baselines: float = 1.5
     """Such offsets must lie this near the best one. More accepts a vaguer offset."""
-    confirming_baselines: float = 0.3
+    max_rival_s: float = 5
+    """Or this near, if that is more. It trades the same."""
+    confirming_s: float = 0.3
     """A match this near the stated time confirms it. More keeps the stated time through larger errors."""
+    vague_match_s: float = 1
+    """So does a match less certain than this, if it allows the stated time. Less keeps that time more often."""
     same_start_s: float = 0.5
     """A log that starts this near the video's first frame was cut to it. More asks less, and risks a larger offset."""
     min_covered_share: float = 0.9
