@@ -24,7 +24,7 @@ from streamvos.store.input_files import reopen_source
 from streamvos.store.reader import MaskStore
 from streamvos.store.results_folder import ResultsFolder
 from streamvos.trajectory.route import Route
-from streamvos.trajectory.scale import ScaleSources
+from streamvos.trajectory.scale_sources import ScaleSources
 from streamvos.workflows.demo.rendered_dive import FRAME_RATE, RenderedDive
 
 SHORT_M = 10

@@ -39,16 +39,6 @@ from streamvos.trajectory.scale_sources import (
     sub_model_candidates,
 )
 
-__all__ = [
-    "NavigationLoader",
-    "ScaleSources",
-    "SurveyScale",
-    "scale_sub_model",
-    "scale_survey",
-    "summarise_scales",
-    "travel_share",
-]
-
 _TUNING = TRAJECTORY.scale
 
 NavigationLoader = Callable[[], Navigation | None]

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from streamvos.core.navigation import Navigation
 from streamvos.trajectory.drift_correction import ModelDriftCorrection
 from streamvos.trajectory.navigation_fit import fit_similarity
-from streamvos.trajectory.scale import is_acceptable
+from streamvos.trajectory.scale_sources import refuse_fit
 
 
 def drift(rng, count, spread_m):
@@ -38,7 +39,7 @@ def test_scale_survives_drift_and_jumps_and_its_uncertainty_is_honest():
 def test_the_boats_track_gives_no_scale():
     rng = np.random.default_rng(0)
     path = np.linspace(0, 50, 1000) + 0j
-    assert not any(is_acceptable(fit_similarity(path, drift(rng, 1000, 3))) for _ in range(30))
+    assert all(refuse_fit(fit_similarity(path, drift(rng, 1000, 3)), Navigation()) for _ in range(30))
 
 
 @pytest.mark.parametrize("dome_m", [0.01, 0.02, 0.04])

@@ -40,7 +40,7 @@ class _NavTable:
         self._time_s = times.seconds
         headings = self._headings("date", "time")
         self.used_headings = set(headings)
-        self.log = NavLog(path, time_origin=f"{', '.join(headings)} ({times.form})", date_assumed=times.date_assumed)
+        self.log = NavLog(path, time_origin=f"{', '.join(headings)}, as {times.form}", date_assumed=times.date_assumed)
 
     def metres(self, role: str) -> Array:
         """Parses a column of lengths."""
@@ -50,7 +50,7 @@ class _NavTable:
         """Adds a quantity that was read from the columns with these roles, of which the first gives the unit."""
         headings = self._headings(*roles)
         unit = "degrees" if quantity in (Quantity.LON_LAT, Quantity.HEADING) else self._unit(roles[0])
-        self.log.add(quantity, f"{', '.join(headings)} ({unit})", self._time_s, values)
+        self.log.add(quantity, f"{', '.join(headings)}, in {unit}", self._time_s, values)
         if quantity in self.log.quantities:
             self.used_headings.update(headings)
 

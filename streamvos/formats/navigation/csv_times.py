@@ -11,6 +11,7 @@ from streamvos.core.types import Array
 from streamvos.formats.navigation.csv_columns import SECONDS_PER_UNIT, Column
 from streamvos.formats.navigation.log import MIN_UNIX_S
 
+_UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "min": "minutes"}
 _DAY_S = 86400
 _SPREADSHEET_DAYS = (30_000, 70_000)  # 1982 to 2091
 _SPREADSHEET_DAY_OF_UNIX_EPOCH = 25569
@@ -56,7 +57,7 @@ def _parse_numeric(time: Column) -> Times:
         return Times(numbers * 1e-3**powers_of_1000, "Unix time")
     unit = time.unit if time.unit in SECONDS_PER_UNIT else "s"
     seconds = numbers * SECONDS_PER_UNIT[unit]
-    return Times(seconds, "Unix time" if np.nanmin(seconds) >= MIN_UNIX_S else unit)
+    return Times(seconds, "Unix time" if np.nanmin(seconds) >= MIN_UNIX_S else f"elapsed {_UNIT_NAMES[unit]}")
 
 
 def _parse_clock(time: Column, clock: pd.DataFrame, near_unix_s: float | None) -> Times:

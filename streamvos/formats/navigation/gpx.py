@@ -30,5 +30,5 @@ def read_gpx(path: Path) -> NavLog:
         else:
             spans_s.append((first_s, last_s))
             fixes |= timed
-    log.add(Quantity.LON_LAT, "its track points (degrees)", list(fixes), list(fixes.values()))
+    log.add(Quantity.LON_LAT, "its track points, in degrees", list(fixes), list(fixes.values()))
     return log

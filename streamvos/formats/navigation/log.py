@@ -40,7 +40,7 @@ class NavLog:
     quantities: dict[Quantity, TimeSeries] = field(default_factory=dict)
     origins: dict[Quantity, str] = field(default_factory=dict)
     """The columns or messages that gave each quantity, with their unit."""
-    time_origin: str = "its time stamps (UTC)"
+    time_origin: str = "its time stamps, in UTC"
     not_read: list[str] = field(default_factory=list)
     """A table's other headings."""
     vehicle: str | None = None

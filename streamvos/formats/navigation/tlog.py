@@ -24,10 +24,10 @@ from streamvos.formats.navigation.vehicles import choose_vehicle, describe_vehic
 _TUNING = TRAJECTORY.navigation_logs
 # Of two sources of a quantity, the first usable one is kept.
 _POSITION_SOURCES = (
-    (Quantity.LON_LAT, GlobalPosition, "degrees", "GLOBAL_POSITION_INT (degrees)"),
-    (Quantity.EAST_NORTH, LocalPosition, "position_m", "LOCAL_POSITION_NED (m)"),
-    (Quantity.DEPTH, GlobalPosition, "depth_m", "GLOBAL_POSITION_INT (mm)"),
-    (Quantity.DEPTH, LocalPosition, "depth_m", "LOCAL_POSITION_NED (m)"),
+    (Quantity.LON_LAT, GlobalPosition, "degrees", "GLOBAL_POSITION_INT, in degrees"),
+    (Quantity.EAST_NORTH, LocalPosition, "position_m", "LOCAL_POSITION_NED, in m"),
+    (Quantity.DEPTH, GlobalPosition, "depth_m", "GLOBAL_POSITION_INT, in mm"),
+    (Quantity.DEPTH, LocalPosition, "depth_m", "LOCAL_POSITION_NED, in m"),
 )
 
 
@@ -106,7 +106,7 @@ def _add_altitudes(log: NavLog, system: _System) -> None:
     """Adds the sensor with most trusted echoes. RANGEFINDER repeats the doubted ones, so it is only a last resort."""
     time_s, altitudes_m = map(np.array, system.series(DistanceSensor, "altitude_m"))
     if not len(time_s):
-        log.add(Quantity.ALTITUDE, "RANGEFINDER (m)", *system.series(Rangefinder, "altitude_m"))
+        log.add(Quantity.ALTITUDE, "RANGEFINDER, in m", *system.series(Rangefinder, "altitude_m"))
         return
     _, sensors = np.unique(system.series(DistanceSensor, "sensor")[1], axis=0, return_inverse=True)
     # The autopilot passes a sounder's echoes on as well, without their quality.
@@ -114,5 +114,5 @@ def _add_altitudes(log: NavLog, system: _System) -> None:
     eligible = np.unique(sensors[rated] if rated.any() else sensors)
     trusted = np.isfinite(altitudes_m)
     best = sensors == max(eligible, key=lambda sensor: trusted[sensors == sensor].sum())
-    log.add(Quantity.ALTITUDE, "DISTANCE_SENSOR (cm)", time_s[best], altitudes_m[best])
+    log.add(Quantity.ALTITUDE, "DISTANCE_SENSOR, in cm", time_s[best], altitudes_m[best])
     log.note_dropped_echoes(int(np.sum(best & ~trusted)), int(best.sum()))
