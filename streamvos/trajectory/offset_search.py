@@ -106,7 +106,9 @@ def _camera_speeds(odometry: Odometry, time_s: Array, baseline_s: float) -> _Cam
 
 def _along_course(moves: Array) -> Array:
     """Projects the moves of successive steps onto their moving average, which leaves out sway and signs backing up."""
-    course = uniform_filter1d(np.nan_to_num(moves), _TUNING.course_baselines * _TUNING.steps_per_baseline, mode="constant")
+    course = uniform_filter1d(
+        np.nan_to_num(moves), _TUNING.course_baselines * _TUNING.steps_per_baseline, mode="constant"
+    )
     return (moves * np.exp(-1j * np.angle(course))).real
 
 

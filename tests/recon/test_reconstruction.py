@@ -32,6 +32,14 @@ def true_results(dive, folder, labels_of=None):
 
 
 @pytest.fixture(scope="module")
+def coarse(tmp_path_factory):
+    """Settings that give the same poses and scale for less work."""
+    path = tmp_path_factory.mktemp("coarse") / "coarse.toml"
+    path.write_text("[recon]\nvoxels_per_range = 80\ndepth_pixels = 57600\n")
+    return path
+
+
+@pytest.fixture(scope="module")
 def mapped(tmp_path_factory):
     """A hover, a return, a tape, two tiles and a log in degrees."""
     folder = tmp_path_factory.mktemp("mapped")
@@ -136,41 +144,69 @@ def metre(tmp_path_factory):
     return dive, folder / "survey.mp4"
 
 
-@pytest.mark.parametrize(
-    ("given", "source", "tolerance"),
-    [
-        ({"length_m": 1}, "length", 0.001),
-        ({"altitude_m": 0.85}, "altitude", 0.06),
-        ({"laser_spacing_m": 0.1}, "lasers", 0.02),
-    ],
-)
-def test_other_sources_of_scale(metre, tmp_path, given, source, tolerance):
+def test_every_source_of_scale_agrees_within_its_uncertainty(metre, coarse, tmp_path):
     dive, video = metre
-    summary = survey_run.reconstruct(store_true_masks(video, dive.forms, tmp_path / "out", FORMS), **given).summary
-    assert summary["scale_source"] == source
-    assert summary["length_m"] == pytest.approx(1, rel=tolerance)
+    out = store_true_masks(video, dive.forms, tmp_path / "out", FORMS)
+    log = pd.read_csv(video.with_suffix(".nav.csv")).assign(altitude=0.85)
+    log.to_csv(tmp_path / "log.csv")
+    given = {"length_m": 1, "laser_spacing_m": 0.1, "nav": tmp_path / "log.csv", "altitude_m": 0.85}
+    summary = survey_run.reconstruct(out, coarse, **given).summary
+    assert (summary["scale_source"], summary["length_m"]) == ("length", 1)
+    tolerances = {"length": 0.02, "lasers": 0.02, "navigation": 0.02, "logged altitude": 0.06, "altitude": 0.06}
+    assert [check["source"] for check in summary["scale_checks"]] == list(tolerances)
+    for check in summary["scale_checks"]:
+        assert check["verdict"] in ("used", "agrees")
+        assert check["length_m"] == pytest.approx(1, rel=tolerances[check["source"]])
+    with pytest.raises(streamvos.InputError, match="streamvos reconstruct"):
+        survey_run.report(out, forget=["length"])
 
 
-def test_a_log_that_cannot_support_metres_gives_none(metre, tmp_path):
+class StraightDive(RenderedDive):
+    """The camera never turns."""
+
+    @property
+    def rotations(self):
+        return np.repeat(super().rotations[:1], len(self.along_m), 0)
+
+
+def test_an_altitude_gives_no_metres_if_the_motion_leaves_the_focal_length_open(coarse, tmp_path):
+    dive = StraightDive(make_reef(3.0, seed=5), np.linspace(0, 0.6, 20), SIZE, altitude_m=0.5, pitch_deg=40)
+    summary = survey_run.reconstruct(true_results(dive, tmp_path), coarse, altitude_m=0.5).summary
+    assert (summary["segments"], summary["length_m"]) == (1, None)
+    assert any("--altitude" in warning and "--intrinsics" in warning for warning in summary["warnings"])
+
+
+def test_a_log_that_cannot_support_metres_gives_none(metre, coarse, tmp_path):
     dive, video = metre
     noise = np.random.default_rng(0).normal(0, 2, (2, 36))
     pd.DataFrame({"time": np.arange(36) / 25, "east": noise[0], "north": noise[1]}).to_csv(tmp_path / "boat.csv")
     results = survey_run.reconstruct(
-        store_true_masks(video, dive.forms, tmp_path / "out", FORMS), nav=tmp_path / "boat.csv"
+        store_true_masks(video, dive.forms, tmp_path / "out", FORMS), coarse, nav=tmp_path / "boat.csv"
     )
     assert results.summary["length_m"] is results.summary["area_m2"] is results.summary["rugosity"] is None
     assert any("navigation" in warning for warning in results.summary["warnings"])
     assert results.coverage["distance_m"].isna().all()
     assert set(results.transect["unit"]) == {"relative"}
+    assert results.transect["logged_east_m"].notna().all()
     assert "area_relative" in pd.read_csv(results.path / "patches.csv")
 
 
-def test_navigation_gives_metres_without_a_model(metre, tmp_path):
+def test_without_a_model_the_offset_is_asked_for_and_then_gives_metres(cli, metre, tmp_path):
     dive, video = metre
-    results = survey_run.report(
-        store_true_masks(video, dive.forms, tmp_path / "out", FORMS), nav=video.with_suffix(".nav.csv")
-    )
+    out = store_true_masks(video, dive.forms, tmp_path / "out", FORMS)
+    log = pd.read_csv(video.with_suffix(".nav.csv")).eval("time_s = time_s + 70").assign(**{"<b>note": 1})
+    log.to_csv(tmp_path / "late.csv", index=False)
+    asked = cli("report", out, "--nav", tmp_path / "late.csv", "--length", 1.02)
+    assert ("Pass --nav-offset" in asked.stderr, streamvos.open(out).summary["scale_source"]) == (True, "length")
+
+    answered = cli("report", out, "--nav-offset", 70, "--forget", "length")
+    results = streamvos.open(out)
+    assert results.summary["scale_source"] == "navigation"
     np.testing.assert_allclose(results.coverage["distance_m"], dive.along_m, atol=0.04)
+    page = (out / "report.html").read_text("utf-8")
+    for text in ("late.csv", "north_m, east_m, in m", "70 s to 71.4 s"):
+        assert (text in answered.stderr, text in page) == (True, True)
+    assert ("&lt;b&gt;note" in page, (out / "track.svg").exists()) == (True, True)
 
 
 def test_an_interrupted_reconstruction_resumes_with_known_intrinsics(metre, tmp_path):
@@ -203,24 +239,24 @@ def spliced(tmp_path, sources):
     return store_true_masks(tmp_path / "a.mp4", labels.__getitem__, tmp_path / "out", FORMS)
 
 
-def test_a_fast_vehicle_is_tracked_and_makes_one_sub_model(dive, tmp_path):
-    results = survey_run.reconstruct(spliced(tmp_path, [(dive, frame) for frame in range(0, 100, 3)]))
+def test_a_fast_vehicle_is_tracked_and_makes_one_sub_model(dive, coarse, tmp_path):
+    results = survey_run.reconstruct(spliced(tmp_path, [(dive, frame) for frame in range(0, 100, 3)]), coarse)
     assert results.summary["segments"] == 1
     assert np.isfinite(MaskStore.open(results.path / "masks.zarr").series.motion[1:]).all()
 
 
-def test_a_blackout_is_bridged_by_matching(dive, tmp_path):
+def test_a_blackout_is_bridged_by_matching(dive, coarse, tmp_path):
     out = spliced(tmp_path, [(None if 20 <= frame < 27 else dive, frame) for frame in range(45)])
-    assert survey_run.reconstruct(out).summary["segments"] == 1
+    assert survey_run.reconstruct(out, coarse).summary["segments"] == 1
 
 
-def test_a_real_gap_keeps_both_sub_models_and_adds_up_only_related_scales(dive, tmp_path):
+def test_a_real_gap_keeps_both_sub_models_and_adds_up_only_related_scales(dive, coarse, tmp_path):
     out = spliced(tmp_path, [(dive, frame) for frame in (*range(30), *range(65, 100))])
-    summary = survey_run.reconstruct(out, length_m=2.6).summary
+    summary = survey_run.reconstruct(out, coarse, length_m=2.6).summary
     assert (summary["segments"], summary["cover_basis"], summary["area_m2"]) == (2, "travel", None)
     assert 40 < summary["model_share_pct"] < 65
     assert set(pd.read_csv(out / "model" / "cameras.csv")["segment"]) == {0, 1}
-    summary = survey_run.reconstruct(out, altitude_m=0.85).summary
+    summary = survey_run.reconstruct(out, altitude_m=0.85, forget="length").summary
     seen = replace(dive, along_m=dive.along_m[[*range(30), *range(65, 100)]]).visible_cells()
     assert summary["area_m2"] == pytest.approx(seen.sum() * CELL_M**2, rel=0.12)
 
@@ -237,13 +273,15 @@ class Lanes(RenderedDive):
         return np.c_[START_M + x, y, self.altitude_m + 0.03 * np.sin(2.7 * s)]
 
 
-def test_neighbouring_lanes_of_photos_make_one_surface(tmp_path):
+def test_neighbouring_lanes_of_photos_make_one_surface(coarse, tmp_path):
     dive = Lanes(make_reef(2.6, seed=4), np.linspace(0, 2.9, 24), SIZE)
     photos = tmp_path / "photos"
     photos.mkdir()
     for frame in range(24):
         Image.fromarray(dive.rgb(frame)).save(photos / f"IMG_{frame + 95}.JPG", quality=95)
-    results = survey_run.reconstruct(store_true_masks(photos, dive.forms, tmp_path / "out", FORMS), altitude_m=0.85)
+    results = survey_run.reconstruct(
+        store_true_masks(photos, dive.forms, tmp_path / "out", FORMS), coarse, altitude_m=0.85
+    )
     assert results.summary["segments"] == 1
     assert results.summary["cover_by_area_pct"] == pytest.approx(true_cover_pct(dive), abs=1.5)
     model = pycolmap.Reconstruction(results.path / "model" / "sparse")

@@ -85,7 +85,8 @@ def test_at_a_steady_speed_it_is_asked_for_and_there_are_no_metres(survey, ahead
 
 
 @pytest.mark.parametrize(
-    ("ahead_s", "case"), [(60, {"nav_offset_s": 60}), (0, {"span_s": (0, 31)}), (0, {"span_s": (0, 31), "dated": False})]
+    ("ahead_s", "case"),
+    [(60, {"nav_offset_s": 60}), (0, {"span_s": (0, 31)}), (0, {"span_s": (0, 31), "dated": False})],
 )
 def test_it_is_not_asked_for_if_it_is_given_or_the_log_was_cut_to_the_video(survey, ahead_s, case):
     scale = survey(steady, ahead_s, **case)

@@ -142,11 +142,11 @@ def test_only_wobble_fixes_the_focal_length(pitches_deg, is_open):
 
 
 def test_a_model_of_most_of_the_survey_takes_its_share_of_the_length():
-    scale = model_of([(40, 399)], ScaleSources(length_m=20))
+    scale = model_of([(24, 399)], ScaleSources(length_m=20))
     assert 0.9 < scale.model_span < 0.97
     assert (scale.source, scale.track.length) == ("length", 20)
-    assert scale.track.distance[[40, 200, 399]] == pytest.approx([2, 10, 20], abs=0.1)
-    assert np.isnan(scale.track.camera_positions(np.array([1.0, 3.0]))[:, 0]).tolist() == [True, False]
+    assert scale.track.distance[[24, 200, 399]] == pytest.approx([1.2, 10, 20], abs=0.1)
+    assert np.isnan(scale.track.camera_positions(np.array([0.5, 3.0]))[:, 0]).tolist() == [True, False]
     assert travel_share(ODOMETRY, np.arange(0, 300, 5)) is None
 
 

@@ -131,5 +131,6 @@ def _name_and_unit(heading: str) -> tuple[str, str]:
     words = re.findall(r"[a-z]+", heading.lower())
     if coordinate := _COORDINATE_WITH_HEMISPHERE.fullmatch(" ".join(words)):
         return coordinate[1], coordinate[2]
-    unit = words.pop() if len(words) > 1 and words[-1] in _UNITS else ""
+    has_unit = len(words) > 1 and words[-1] in _UNITS and words[-2:] != ["n", "s"]  # N/S is not in seconds
+    unit = words.pop() if has_unit else ""
     return "".join(words), _UNIT_WORDS.get(unit, unit)
