@@ -37,6 +37,7 @@ def pointing_spread_deg(optical_axes: Array) -> float:
 def focal_uncertainty_pct(optical_axes: Array) -> float:
     """Returns the 95% uncertainty of a self-calibrated focal length, from the optical axes of a levelled model."""
     if _has_curled_up(optical_axes):
-        return _TUNING.uncertainty_limits_pct[1]
+        return _TUNING.max_uncertainty_pct
     spread_deg = max(pointing_spread_deg(optical_axes), 1e-6)
-    return float(np.clip(_TUNING.uncertainty_pct_at_1_deg / spread_deg, *_TUNING.uncertainty_limits_pct))
+    uncertainty_pct = np.hypot(_TUNING.min_uncertainty_pct, _TUNING.wobble_uncertainty_pct_deg / spread_deg)
+    return min(float(uncertainty_pct), _TUNING.max_uncertainty_pct)

@@ -184,12 +184,14 @@ class ScaleTuning:
 class FocalLengthTuning:
     window_keyframes: int = 12
     """Keyframes that see much the same seabed. More counts slower turns, which say less of the lens."""
-    uncertainty_pct_at_1_deg: float = 8
-    """Of a self-calibrated focal length, if the camera's aim wobbles by one degree. More refuses more altitudes."""
+    min_uncertainty_pct: float = 7
+    """Of a self-calibrated focal length at best, as a real lens is not quite the model's. More refuses more."""
+    wobble_uncertainty_pct_deg: float = 3
+    """This over the degrees by which the camera's aim wobbles is added in quadrature. More asks for more wobble."""
+    max_uncertainty_pct: float = 50
+    """The uncertainty if the video says nothing of the lens: those in use differ that much."""
     max_pitch_sweep_deg: float = 25
     """A model in which the camera usually tilts further within a window has curled up. Less refuses real tilts."""
-    uncertainty_limits_pct: tuple[float, float] = (3, 50)
-    """That uncertainty however much the camera wobbles, and if it never does: the lenses in use differ that much."""
 
 
 @dataclass(frozen=True)
