@@ -24,6 +24,7 @@ from streamvos.pipeline.contradicted_masks import ContradictedMaskError, show_di
 from streamvos.pipeline.dive_inputs import with_telemetry
 from streamvos.pipeline.inputs import RunInputs
 from streamvos.pipeline.mask_source import PROPAGATE_ALL
+from streamvos.pipeline.navigation import check_navigation
 from streamvos.pipeline.stages import run_stages
 from streamvos.report.wording import command_line
 from streamvos.store.dive_log import GATHERED_MASKS, DiveLog, MarkedTransect
@@ -88,6 +89,11 @@ class _DiveRuns:
     @cached_property
     def _options(self) -> RunOptions:
         options = self.dive.relocated_options(self._folder.recording).updated(no_3d=True, **self._survey)
+        try:
+            check_navigation(options.survey, self._recording)
+        except InputError as error:  # a dive must end in results
+            log.warning("The logs that were given are left out; `streamvos reconstruct --nav` adds them. %s", error)
+            options = options.updated(forget=("nav", "nav-offset", "video-start"))
         return with_telemetry(options, self._recording) if options.nav else options  # alone, any run adds it
 
     def gather_masks(self) -> None:

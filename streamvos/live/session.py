@@ -139,7 +139,7 @@ class LiveSession:
             stack.enter_context(self.folder.locked())
             check_dive_folder(self.folder, not self.options.no_3d, self._overwrite)
             if self._mavlink:
-                self.telemetry = Telemetry(self._mavlink, self.folder.recording / TELEMETRY)
+                self.telemetry = Telemetry(self._mavlink, self.folder.recording / TELEMETRY, self.options.nav_system)
                 stack.callback(self.telemetry.stop)
             self.feed = LiveFeed(self.address, self.folder.recording)
             stack.callback(self.feed.stop)
@@ -172,6 +172,10 @@ class LiveSession:
     def mark_transect(self, starting: bool) -> None:
         """Starts or ends a transect now, whether or not video is arriving."""
         with self.marking() as dive:
+            if not starting and self.feed.now_s == 0:
+                raise InputError(
+                    "No video has arrived yet, so the transect has not begun. Take back its Start instead."
+                )
             mark = dive.start_transect if starting else dive.end_transect
             mark(round(self.feed.now_s, 3))
 

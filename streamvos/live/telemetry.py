@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.errors import describe_error
 from streamvos.formats.navigation.mavlink import (
     NAVIGATION_MESSAGES,
@@ -32,6 +33,7 @@ class _Vehicle:
     distance: LiveDistance = field(default_factory=LiveDistance)
     depth_m: float = math.nan
     depth_time_s: float = -math.inf
+    has_dived: bool = False
 
 
 class _Vehicles:
@@ -51,21 +53,27 @@ class _Vehicles:
         vehicle = self._by_system[system]
         vehicle.depth_m = reading.depth_m
         vehicle.depth_time_s = time_s
+        vehicle.has_dived |= reading.depth_m > TRAJECTORY.navigation_logs.min_submerged_depth_m
         if isinstance(reading, LocalPosition):
             vehicle.distance.add_local(time_s, reading.position_m, message.time_boot_ms / 1e3)
         else:
             vehicle.distance.add_global(time_s, reading.degrees)
 
-    def chosen(self) -> _Vehicle:
-        system = choose_vehicle(list(self._by_system), dict(self._heartbeat_types))
-        return _Vehicle() if system is None else self._by_system[system]
+    def chosen(self, system: int | None) -> _Vehicle:
+        """Gives that system, or else the one that the results would take. It is blank while that is in doubt."""
+        vehicles = dict(self._by_system)
+        if system is None:
+            submerged = [number for number, vehicle in vehicles.items() if vehicle.has_dived]
+            system = choose_vehicle(vehicles, dict(self._heartbeat_types), submerged)
+        return vehicles[system] if system in vehicles else _Vehicle()
 
 
 class Telemetry:
     """Receives MAVLink on a UDP port, on its own thread, and appends the navigation messages to a .tlog file."""
 
-    def __init__(self, url: str, path: Path) -> None:
-        """Takes the port. Nothing is logged until `start`."""
+    def __init__(self, url: str, path: Path, system: int | None = None) -> None:
+        """Takes the port. Nothing is logged until `start`. `system` is the vehicle to show, if the user named one."""
+        self._system = system
         self._socket = listen(url)
         self._tlog_path = path
         self._vehicles = _Vehicles()
@@ -92,7 +100,7 @@ class Telemetry:
     def state(self, from_s_ago: float, to_s_ago: float = 0.0) -> dict[str, Any]:
         """Returns the depth, and the distance between two moments, for the pilot's page. None for what is stale."""
         now_s = self._now_s()
-        vehicle = self._vehicles.chosen()
+        vehicle = self._vehicles.chosen(self._system)
         has_depth = now_s - vehicle.depth_time_s < STALE_AFTER_S and math.isfinite(vehicle.depth_m)
         return {
             "distance_m": vehicle.distance.distance_m(now_s, now_s - from_s_ago, now_s - to_s_ago),

@@ -73,25 +73,26 @@ def test_a_rehearsal_gives_the_same_results_as_run(cli, clip, first_mask, quick,
     assert recorded_frames(tmp_path) == 100
 
 
-def test_frames_that_the_analysis_missed_are_filled_in_and_the_rest_kept(clip, first_mask, quick, from_file, tmp_path):
-    shown = []
+def test_frames_that_the_analysis_missed_are_filled_in_and_the_rest_kept(
+    clip, first_mask, quick, from_file, tmp_path, monkeypatch
+):
+    def be_busy_for_ten_frames(analysis):
+        busy = property(lambda _: 50 <= analysis.analysed + analysis.left_for_later < 60)
+        monkeypatch.setattr(type(analysis.propagator), "busy", busy)
 
-    def stall(view):
-        shown.append(view.frame.index)
-        if view.frame.index >= 50 > ([0, *shown])[-2]:
-            time.sleep(0.7)
-
+    monkeypatch.setattr("streamvos.live.analysis._LATE_S", np.inf)
+    monkeypatch.setattr("streamvos.live.feed._MAX_GROWING_DELAY_S", np.inf)
     with LiveSession(str(clip), tmp_path, mask=first_mask, config=quick, no_3d=True) as session:
-        session.analyse(lambda analysis: setattr(analysis, "on_shown", stall))
+        session.analyse(be_busy_for_ten_frames)
         live = MaskStore.open(tmp_path / "masks.zarr")
         assert not live.attributes.complete
-        assert np.diff(shown).max() > 8
-        assert np.diff(live.frames).max() > 8
+        assert live.frames.tolist() == [*range(50), *range(60, 100)]
         earlier = {frame: live.mask(frame) for frame in live.frames.tolist()}
         results = session.finish()
     assert_like(results, from_file)
     assert np.isfinite(MaskStore.open(tmp_path / "masks.zarr").series.motion[1:]).all()
-    assert sum(np.array_equal(mask, results.masks[frame]) for frame, mask in earlier.items()) >= 10
+    assert sum(np.array_equal(mask, results.masks[frame]) for frame, mask in earlier.items()) >= 89
+    assert results.summary["live"]["frames_left_for_later"] == 10
 
 
 def test_recording_goes_on_when_the_analysis_fails(clip, quick, tmp_path):

@@ -108,9 +108,10 @@ def test_a_log_of_format_1_keeps_its_marks(tmp_path):
     assert (log.marks_s, log.in_transect, log.options.length_m) == ([1, 5.5, 9], True, 5)
 
 
-@pytest.mark.parametrize("marks_s", [(0.5, 1.0), (61.5,)])
-def test_a_half_second_mark_is_not_the_result(cut_off, caplog, marks_s):
-    finish_dive(folder := cut_off(*marks_s), no_progress)
+def test_neither_a_half_second_mark_nor_an_empty_log_spoils_the_results(cut_off, caplog, tmp_path):
+    no_fix = write_file(tmp_path / "log.csv", "time,lat,lon\n")
+    finish_dive(folder := cut_off(0.5, 1.0, 61.5), no_progress, nav=[no_fix])
+    assert "log.csv" in caplog.text
     assert streamvos.open(folder).summary["frames"] == 20
     assert "the whole dive counts" in caplog.text
     assert marked_transects(folder / "recording") == []
@@ -138,6 +139,10 @@ def test_each_transect_gets_results_that_a_batch_and_a_later_dive_keep_apart(cli
         inputs = RunInputs.prepare(row.videos, RunOptions.of(**row.options))
         assert [frame.index for frame in inputs.recording.frames()] == last.frames.tolist()
         assert (list(inputs.masks), inputs.drawn_in_editor(12)) == ([12], True)
+
+    (folder / "transects.csv").unlink()
+    assert "Report:" in cli("report", folder).stdout
+    assert pd.read_csv(folder / "transects.csv")[["status", "error"]].equals(table[["status", "error"]])
 
     before = snapshot(folder)
     with pytest.raises(streamvos.InputError, match="--overwrite"), LiveSession(URL.format(free_port()), folder):

@@ -1,5 +1,7 @@
 """From a real sender to the recording and the decoded frames, without the analysis."""
 
+import errno
+import multiprocessing
 import shutil
 import socket
 import struct
@@ -8,7 +10,9 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 
+import av
 import numpy as np
 import psutil
 import pytest
@@ -16,8 +20,11 @@ from helpers import encode, require, wait_for
 from senders import deliver, free_port, lossy_link, rtp_datagrams, sending
 
 from streamvos import InputError
+from streamvos.live import recorder
 from streamvos.live.address import Address
+from streamvos.live.demuxing import demux
 from streamvos.live.feed import LiveFeed
+from streamvos.live.recording_parts import PartWriter
 from streamvos.video.dive_parts import parts_in
 from streamvos.video.recording import Recording
 
@@ -124,6 +131,32 @@ def test_a_decoder_that_fails_stops_neither_the_recording_nor_whoever_waits_for_
     assert (len(decoded), len(recorded(tmp_path))) == (0, 30)
 
 
+def test_a_full_disk_is_counted_and_a_fault_ends_the_recorder_with_the_rest_written(clip, tmp_path, monkeypatch):
+    parent, child = multiprocessing.Pipe()
+    write, messages = PartWriter.write, []
+
+    def source_with_a_fault(*_):
+        with av.open(clip) as container:
+            yield from (replace(packet, arrived_s=packet.pts_s * 10) for packet in demux(container, 0))
+        while len([message for message in messages if getattr(message, "kind", "") == "disk"]) < 2:
+            messages.append(parent.recv())
+        raise RuntimeError
+
+    def write_but_frame_3(part, packet):
+        if round(packet.arrived_s * 2.5) == 3:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(part, packet)
+
+    monkeypatch.setattr(recorder, "receive_packets", source_with_a_fault)
+    monkeypatch.setattr(PartWriter, "write", write_but_frame_3)
+    parent.send(recorder.Record(None))
+    recorder._Recorder(Address("udp", ""), tmp_path, child).run()
+    full, mended = (message.problem for message in messages if getattr(message, "kind", "") == "disk")
+    assert ("No space" in full, mended) == (True, "")
+    assert sum(message.count for message in messages if isinstance(message, recorder.DroppedCount)) == 7
+    assert [round(frame.time_s * 25) for frame in recorded(tmp_path)] == [0, 1, 2, *range(10, 30)]
+
+
 def test_reordered_frames_keep_their_times(frames, tmp_path):
     clip = encode(tmp_path / "b.mp4", frames[:30], options={"bf": "3", "b_strategy": "0"})
     port = free_port()
@@ -176,11 +209,11 @@ def test_recording_does_not_wait_for_the_analysis_and_survives_a_kill(clip, tmp_
     url = f"rtp://127.0.0.1:{free_port()}"
     before = set(psutil.Process().children())
     with receiving(url, tmp_path, decode=False):
-        (recorder,) = (p for p in set(psutil.Process().children()) - before if "spawn_main" in " ".join(p.cmdline()))
+        (process,) = (p for p in set(psutil.Process().children()) - before if "spawn_main" in " ".join(p.cmdline()))
         with sending(clip, url, loops=2) as sender:
             sender.wait()
         time.sleep(0.1)
-        recorder.kill()
+        process.kill()
     assert len(recorded(tmp_path)) == 60
 
 
@@ -188,10 +221,10 @@ def test_a_recorder_that_dies_is_replaced_on_the_same_clock(clip, tmp_path):
     url = f"rtp://127.0.0.1:{free_port()}"
     before = set(psutil.Process().children())
     with receiving(url, tmp_path) as (feed, _):
-        (recorder,) = (p for p in set(psutil.Process().children()) - before if "spawn_main" in " ".join(p.cmdline()))
+        (process,) = (p for p in set(psutil.Process().children()) - before if "spawn_main" in " ".join(p.cmdline()))
         with sending(clip, url, loops=30):
             wait_for(lambda: feed.frames_received > 10)
-            recorder.kill()
+            process.kill()
             wait_for(lambda: feed.frames_received > 35)
     steps = np.diff([frame.time_s for frame in recorded(tmp_path)])
     assert (len(parts_in(tmp_path)), steps.min() > 0, steps.max() > 0.5) == (2, True, True)

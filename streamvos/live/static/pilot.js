@@ -13,7 +13,7 @@ const POLL_MS = 400;
 const RETRY_MS = 500;
 const REFUSAL_MS = 6000;
 const LINK_TEXTS = { waiting: "Waiting for the sender", receiving: "Recording", lost: "Link lost. Reconnecting" };
-const PROBLEMS = ["disk", "link", "decoder", "analysis", "mask", "telemetry"];
+const PROBLEMS = ["disk", "link", "decoder", "analysis", "telemetry"];
 
 const editor = new Editor();
 const transects = new TransectPanel(actAndShow, ask);
@@ -146,6 +146,7 @@ function showState(state) {
   $("#freeze").disabled = !frozen && (state?.delay_ms == null || Boolean(state.analysis_problem));
   showCover(notice ? null : state);
   showAlerts(state);
+  $("#mask-problem").textContent = state?.mask_problem ?? "";
   showStatistics(state);
   transects.show(state);
   if (state) showCurve(state);
