@@ -165,7 +165,7 @@ def _track_without_model(
     aligned = None
     if len(navigation.position_m.time_s):
         aligned = align_odometry(odometry, time_s, navigation)
-        candidates.append(_by_aligned_odometry(aligned, navigation, views))
+        candidates.append(_by_aligned_odometry(aligned, navigation, time_s, views))
     decision = decide_scale(candidates, views, TRAJECTORY.along_track.assumed_range_sides)
     estimate = decision.estimate
     if estimate is None:
@@ -178,10 +178,12 @@ def _track_without_model(
     return replace(track, scale_source=estimate.source, uncertainty_pct=estimate.uncertainty_pct), decision.checks
 
 
-def _by_aligned_odometry(aligned: AlignedOdometry | None, navigation: Navigation, views: float) -> Candidate:
+def _by_aligned_odometry(
+    aligned: AlignedOdometry | None, navigation: Navigation, time_s: Array, views: float
+) -> Candidate:
     if not views:
         return Refusal("navigation", "the camera does not travel")
-    if refusal := refuse_fit(aligned.fit if aligned else None, navigation):
+    if refusal := refuse_fit(aligned.fit if aligned else None, navigation, time_s):
         return refusal
     assert aligned is not None
     length_m = track_from_navigation(aligned, navigation).length

@@ -105,14 +105,16 @@ def by_length(length_m: float, path_length: float, travel_share: float = 1.0) ->
     return ScaleEstimate("length", length_m * travel_share / path_length, uncertainty_pct)
 
 
-def refuse_fit(fit: SimilarityFit | None, navigation: Navigation) -> Refusal | None:
-    """Says why a fit of the camera's path to the logged positions gives no scale. None if it gives one."""
+def refuse_fit(fit: SimilarityFit | None, navigation: Navigation, time_s: Array) -> Refusal | None:
+    """Says why a fit of the camera's path at these times to the log gives no scale. None if it gives one."""
     if navigation.clock_in_doubt:
         return Refusal("navigation", CLOCK_IN_DOUBT)
-    if fit is None:
-        return Refusal("navigation", "the log has too few fixes along the camera's path")
-    if fit.scale < _TUNING.min_fitted_scale:
+    if fit and fit.scale < _TUNING.min_fitted_scale:
         return Refusal("navigation", f"the logged position stays still while the camera moves. {_NAVIGATION_REMEDY}")
+    # Between its fixes a log is a straight line, which fits any steady camera, however wrong those fixes are.
+    first, end = np.searchsorted(navigation.position_m.time_s, [time_s[0] - 1e-3, time_s[-1] + 1e-3])
+    if fit is None or end - first < _TUNING.min_distinct_fixes:
+        return Refusal("navigation", "the log has too few distinct fixes along the camera's path")
     if fit.uncertainty_pct > _TUNING.max_uncertainty_pct:
         reason = f"the fixes scatter by {fit.scatter_m:.2g} m about the camera's path, too much for its length"
         return Refusal("navigation", f"{reason}. {_NAVIGATION_REMEDY}")
@@ -136,7 +138,7 @@ def _by_lasers(measured: SubModelMeasurements, spacing_m: float) -> Candidate:
 def _by_logged_positions(measured: SubModelMeasurements, navigation: Navigation) -> Candidate:
     path = horizontal(measured.centres)
     fit = fit_similarity(path, fixes_along(path, measured.time_s, navigation))
-    if refusal := refuse_fit(fit, navigation):
+    if refusal := refuse_fit(fit, navigation, measured.time_s):
         return refusal
     assert fit is not None
     # The fixes give the run, and the depth gauge the rise.

@@ -29,6 +29,9 @@ TABLES = {
     "time of day in UTC": ("UTC,east,north,depth", "14:00:0{t}Z,{t},0,12.5"),
     "month by name": ("Date/Time,east,north,depth", "3 Aug 2022 14:00:0{t},{t},0,12.5"),
     "a spreadsheet's date": ("date,time,east,north,depth", "2022-08-03 00:00:00,14:00:0{t},{t},0,12.5"),
+    "a spreadsheet's day": ("date,time,east,north,depth", "44776,14:00:0{t},{t},0,12.5"),
+    "a row of units": ("time,east,north,depth\nhh:mm:ss,m,m,[ft]", "14:00:0{t},{t},0,41.01"),
+    "thousands": ("time;east;north;depth (mm)", "{t};500.00{t},000;4 000 000;12,500"),
     "degrees": ("time,lat,lon,depth", "{t},0.5,{lon},12.5"),
 }
 
@@ -75,6 +78,7 @@ def test_rows_without_a_fix_are_dropped(tmp_path, no_fix):
         ("{t},{t},0,12.5", ["4.5,4 m,0,12.5"], "line 7 has '4 m'"),
         ("{t} s,{t},0,12.5", [], "line 2 has '0 s'"),
         ("{t},0,{t},0,0,12,5", [], "more cells than the heading"),
+        ("s,m,m,fathoms", [], "line 2 has 's'"),
         ("", [], "no rows"),
         (",{t},0,12.5", [], "no rows"),
     ],
@@ -147,9 +151,10 @@ def test_south_and_west_however_they_are_written(tmp_path, heading, cells):
     assert log.quantities["degrees"].values == pytest.approx([-151.7 - 16.5j] * 2)
 
 
-def test_swapped_coordinates_are_named(tmp_path):
-    with pytest.raises(InputError, match="swapped"):
-        read_log(write(tmp_path, "time,lat,lon\n0,145.7,-16.5\n1,145.7,-16.6\n"))
+@pytest.mark.parametrize(("cells", "named"), [("145.7,-16.5", "swapped"), ("16.5-,145.7", "line 2 has '16.5-'")])
+def test_what_are_no_degrees_is_named(tmp_path, cells, named):
+    with pytest.raises(InputError, match=named):
+        read_log(write(tmp_path, f"time,lat,lon\n0,{cells}\n1,{cells}\n"))
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from streamvos.core.navigation import Navigation
 from streamvos.trajectory.drift_correction import ModelDriftCorrection
 from streamvos.trajectory.navigation_fit import fit_similarity
-from streamvos.trajectory.scale_sources import refuse_fit
 
 
 def drift(rng, count, spread_m):
@@ -39,7 +37,7 @@ def test_scale_survives_drift_and_jumps_and_its_uncertainty_is_honest():
 def test_the_boats_track_gives_no_scale():
     rng = np.random.default_rng(0)
     path = np.linspace(0, 50, 1000) + 0j
-    assert all(refuse_fit(fit_similarity(path, drift(rng, 1000, 3)), Navigation()) for _ in range(30))
+    assert all(fit_similarity(path, drift(rng, 1000, 3)).uncertainty_pct > 20 for _ in range(30))
 
 
 @pytest.mark.parametrize("dome_m", [0.01, 0.02, 0.04])

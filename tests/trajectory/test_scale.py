@@ -189,6 +189,11 @@ def test_logged_depth_and_position_are_kept_with_no_scale():
     )
 
 
+def test_the_line_between_two_fixes_gives_no_scale():
+    scale = without_model(Navigation(TimeSeries(np.array([0.0, 40]), np.array([0, 10j]))))
+    assert (scale.source, "too few" in scale.track.warnings[0]) == (None, True)
+
+
 def test_only_the_lack_of_a_model_is_blamed_on_it():
     assert "needs a 3D model" in without_model(log(altitude_m=1)).track.warnings[0]
     assert without_model(log(1, altitude_m=1)).track.warnings == []

@@ -162,6 +162,8 @@ class ScaleTuning:
     """Of an echo as the camera's own height, with the sounder mounted elsewhere. It trades the same."""
     altitude_uncertainty_pct: float = 10
     """Of a usual height that a person gives. It trades the same."""
+    min_distinct_fixes: int = 4
+    """Fixes that the log must have along the path. Less takes the line between two wrong ones for the track."""
     min_fitted_scale: float = 1e-6
     """Metres a unit, below which a logged position is said to stay still. It only changes the reason given."""
     max_uncertainty_pct: float = 20.0

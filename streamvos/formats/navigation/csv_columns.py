@@ -43,6 +43,7 @@ _NAMES_BY_ROLE = {
 }
 """In order of preference."""
 _MEASURED_ROLES = {"latitude", "longitude", "east", "north", "x", "y", "depth", "altitude"}
+_GROUPED = r"^(?P<whole>-?[1-9]\d{0,2}(?P<mark>[.\s'])\d{3}(?:(?P=mark)\d{3})*?)(?P<fraction>\.\d+|)$"
 _NO_VALUE = re.compile(r"[-.\s]*|n/?a|#.*|nan|null|none", re.IGNORECASE)
 
 
@@ -67,9 +68,14 @@ class Column:
 
     def numbers(self) -> Array:
         """Parses the cells, with a decimal point or comma. NaN where there is no value."""
-        parsed = pd.to_numeric(self.with_decimal_points(), errors="coerce")
+        cells = self.with_decimal_points()
+        parsed = pd.to_numeric(cells, errors="coerce")
+        # A mark before three digits groups thousands if another mark follows. No log has thousandths of a millimetre.
+        grouped = cells[parsed.isna() | (self.unit == "mm")].str.extract(_GROUPED).dropna()
+        ungrouped = grouped["whole"].str.replace(r"[.\s']", "", regex=True) + grouped["fraction"]
+        parsed = pd.to_numeric(ungrouped).combine_first(parsed)
         self.check_parsed(parsed, "a plain number")
-        return np.asarray(parsed, float)
+        return np.where(np.isfinite(parsed), parsed, np.nan)
 
     def with_decimal_points(self) -> pd.Series:
         """Gives the cells with the decimal point and the minus sign that Python reads."""
@@ -95,23 +101,41 @@ def read_columns(path: Path) -> tuple[dict[str, Column], list[str]]:
             "Name the columns like time, lat, lon, depth, and save it as CSV."
         )
     rows = {line: row for line, row in table.rows.items() if not row[0].startswith("#")}
+    headings = [heading.strip() for heading in table.headings]
+    indices = _indices_by_role(headings)
+    if rows and (with_units := _with_units_row(headings, rows[min(rows)], indices)):
+        headings = with_units
+        del rows[min(rows)]
 
     def column(index: int) -> Column:
         cells = [row[index].strip() if index < len(row) else "" for row in rows.values()]
-        return Column(path, table.headings[index].strip(), pd.Series(cells, index=list(rows), dtype=str))
+        return Column(path, headings[index], pd.Series(cells, index=list(rows), dtype=str))
 
-    indices = _indices_by_role(table.headings)
     columns = {role: column(index) for role, index in indices.items()}
     # Whatever its heading, a column of hemispheres is known by its place after the coordinate.
     for coordinate, role in (("latitude", "north or south"), ("longitude", "east or west")):
-        if coordinate in indices and role not in indices and indices[coordinate] + 1 < len(table.headings):
+        if coordinate in indices and role not in indices and indices[coordinate] + 1 < len(headings):
             following = column(indices[coordinate] + 1)
             if following.cells.str.fullmatch(_HEMISPHERE, case=False).mean() > 0.5:
                 columns[role] = following
     has_time = ~columns["time"].cells.str.fullmatch(_NO_VALUE)
     if has_time.sum() < 2:
         raise InputError(f"{path}: has no rows with a time under its heading. Export the log again.")
-    return columns, [heading.strip() for heading in table.headings]
+    return columns, headings
+
+
+def _with_units_row(headings: list[str], row: list[str], indices: dict[str, int]) -> list[str] | None:
+    """Adds to the headings the units in the row under them. None if that row is anything else."""
+    if any(re.search(r"\d", cell) for cell in row):
+        return None
+    with_units = list(headings)
+    for role, index in indices.items():
+        cell = row[index].strip(" ()[]") if index < len(row) else ""
+        if cell.lower() in _UNITS:
+            with_units[index] += "" if _name_and_unit(headings[index])[1] else f" ({cell})"
+        elif cell and role in _MEASURED_ROLES - {"latitude", "longitude"}:
+            return None
+    return with_units
 
 
 def _indices_by_role(headings: list[str]) -> dict[str, int]:

@@ -11,9 +11,10 @@ from streamvos.formats.navigation.csv_columns import Column
 
 DEGREE_ROLES = ("latitude", "north or south", "longitude", "east or west")
 _NUMBER = r"\d+(?:\.\d+)?"
+_MARKS = "\\s\N{DEGREE SIGN}\N{MASCULINE ORDINAL INDICATOR}'\"\N{PRIME}\N{DOUBLE PRIME}\u2019\u201d"
 _SEXAGESIMAL = (
-    rf"(?i)^(?P<before>[NSEW+-])?\s*(?P<degrees>{_NUMBER})(?:[^\w.]+(?P<minutes>{_NUMBER}))?"
-    rf"(?:[^\w.]+(?P<seconds>{_NUMBER}))?[^\w.]*(?P<after>[NSEW])?$"
+    rf"(?i)^(?P<before>[NSEW+-])?\s*(?P<degrees>{_NUMBER})(?:[{_MARKS}:-]+(?P<minutes>{_NUMBER}))?"
+    rf"(?:[{_MARKS}:-]+(?P<seconds>{_NUMBER}))?[{_MARKS}]*(?P<after>[NSEW])?$"
 )
 _MAVLINK_UNITS_PER_DEGREE = 1e7
 _MAX_NMEA = 18_000
@@ -35,7 +36,7 @@ def parse_lon_lat(columns: Mapping[str, Column]) -> Array:
 
 def _signed_numbers(column: Column) -> Array:
     """Parses plain numbers, and degrees with minutes, seconds or a hemisphere's letter."""
-    cells = column.with_decimal_points().str.replace("\N{MASCULINE ORDINAL INDICATOR}", "\N{DEGREE SIGN}")
+    cells = column.with_decimal_points()
     parsed = pd.to_numeric(cells, errors="coerce").astype(float)
     parts = cells[parsed.isna()].str.extract(_SEXAGESIMAL)
     minutes, seconds = (parts[name].astype(float).fillna(0) for name in ("minutes", "seconds"))
@@ -43,7 +44,7 @@ def _signed_numbers(column: Column) -> Array:
     negative = (parts["before"].fillna("") + parts["after"].fillna("")).str.contains("[sw-]", case=False)
     parsed = parsed.fillna(degrees.where(~negative, -degrees))
     column.check_parsed(parsed, "degrees, like -16.5 or 16 30.0 S")
-    return np.asarray(parsed, float)
+    return np.where(np.isfinite(parsed), parsed, np.nan)
 
 
 def _from_packed(latitude: Array, longitude: Array, has_fix: Array, columns: Mapping[str, Column]) -> Array:

@@ -85,7 +85,11 @@ class _NavTable:
                 "If it is the height above the seabed, name it altimeter."
             )
         # Outside an echo sounder's log, which has a confidence, a plain "distance" is the distance travelled.
-        elif column.name != "distance":
+        elif column.name == "distance":
+            self.log.notes.append(
+                f"{column.heading!r} is taken for the distance travelled. If it is a sounder's, name it altimeter."
+            )
+        else:
             self.add(Quantity.ALTITUDE, self.metres("altitude"), "altitude")
 
     def _is_from_gps(self) -> bool:

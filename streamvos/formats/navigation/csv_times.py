@@ -41,9 +41,15 @@ def parse_times(time: Column, date: Column | None, near_unix_s: float | None) ->
     if clock[0].notna().mean() <= 0.5:
         return _parse_dated(time, cells, near_unix_s)
     if date is not None:
-        days = date.cells.str.replace(r"[ T]00:00(:00)?$", "", regex=True)  # as a spreadsheet may write a date
-        return _parse_dated(time, (days + " " + cells).where(cells != ""), near_unix_s)
+        return _parse_dated(time, (_plain_dates(date) + " " + cells).where(cells != ""), near_unix_s)
     return _parse_clock(time, clock, near_unix_s)
+
+
+def _plain_dates(date: Column) -> pd.Series:
+    """Undoes what a spreadsheet may make of a date: a number of days, or its midnight."""
+    days = pd.to_numeric(date.cells.where(date.cells.str.fullmatch(r"\d{5}"))) - _SPREADSHEET_DAY_OF_UNIX_EPOCH
+    written = date.cells.str.replace(r"[ T]00:00(:00)?$", "", regex=True)
+    return written.where(days.isna(), pd.to_datetime(days, unit="D").dt.strftime("%Y-%m-%d"))
 
 
 def _parse_numeric(time: Column) -> Times:
