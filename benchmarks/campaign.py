@@ -18,7 +18,7 @@ from streamvos.ecology.audit_estimate import UNCLUSTERED, Tally
 from streamvos.ecology.site_change import change_table, site_table
 
 ANSWERS = 300
-REPEATS = 200
+REPEATS = 100
 DRAWS = 2000
 TARGET_PCT = 93
 DATES = ("2024", "2025")

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import edit_series, encode, store_true_masks
+from helpers import answer_audit, edit_series, encode, store_true_masks
 
 import streamvos
 from streamvos.config.trim import Trim
@@ -118,6 +118,23 @@ def test_mermaids_points_give_the_published_covers(cli, campaign, tmp_path):
         ("Turf algae", ""): 45,
     }
     assert set(table["Transect number *"]) == {2, 5}
+
+
+def test_few_answers_on_each_transect_correct_the_site_its_classes_and_the_export(cli, campaign, tmp_path):
+    out = shutil.copytree(campaign, tmp_path / "out")
+    for name, branching_px in (("T2", 16), ("T5", 32)):
+        labels = stripes(branching_px)
+        truth = np.where(labels == 3, 2, labels)  # what the masks call sand is Porites
+        answer_audit(next(out.glob(f"*{name}*")), 90, lambda point, truth=truth: truth[point.y, point.x])
+    site = refresh_campaign(out).sites.iloc[0]
+    assert site["cover_evidence"] == "audit"
+    assert 35 < site["model_ci95_low_pct"] < 50 < site["model_ci95_high_pct"] < 65
+    long = pd.read_csv(out / "cover_long.csv")
+    assert set(long["evidence"]) == {"audit"}
+    assert (long["ci95_high_pct"][long["class"] == "sand"] < 10).all()
+    assert cli("export", out, "mermaid", "--out", tmp_path / "m.csv").exit_code == 0
+    points = pd.read_csv(tmp_path / "m.csv").groupby("Benthic attribute *")["Number of points *"].sum()
+    assert 100 * points[["Hard coral", "Porites"]].sum() / points.sum() == pytest.approx(site["cover_pct"], abs=1)
 
 
 def test_a_cover_that_is_only_a_range_is_not_given_to_mermaid(cli, campaign, tmp_path):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from streamvos.cli.options import RUN, Out, Overwrite, taking
+from streamvos.cli.options import RUN, Out, Overwrite, Points, taking
 from streamvos.cli.terminal import PARTLY_DONE, plain_errors, progress_bar
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def show_expedition(expedition: Expedition) -> None:
         raise typer.Exit(PARTLY_DONE)
 
 
-@taking(*RUN)
+@taking(Points, *RUN)
 def batch(
     source: Annotated[
         Path, Argument(metavar="FOLDER_OR_MANIFEST", help="Videos or folders of photos, a subfolder a site; or a CSV.")

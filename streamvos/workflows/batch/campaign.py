@@ -1,7 +1,7 @@
 """The tables and the report over a campaign's transects, from their results folders and campaign.json."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -9,6 +9,7 @@ from typing import Self
 import pandas as pd
 
 from streamvos.core.json_records import write_record
+from streamvos.ecology.audit_campaign import CampaignEstimate, estimate_campaign
 from streamvos.ecology.site_change import change_table, site_table
 from streamvos.ecology.summary import CoverBasis
 from streamvos.formats.tables import write_table
@@ -18,10 +19,10 @@ from streamvos.store.campaign_file import CAMPAIGN_FILE, CampaignEntry, Campaign
 from streamvos.store.file_groups import BATCH
 from streamvos.store.output_folder import OutputFolder
 from streamvos.workflows.batch.comparability import plan_comparison, replicate_warnings
+from streamvos.workflows.batch.transect_figures import TransectFigures
 from streamvos.workflows.batch.transect_table import (
     WORKING_COLUMNS,
     MeasuredTransect,
-    TransectFigures,
     TransectRow,
     long_table,
     transect_table,
@@ -54,6 +55,7 @@ class Campaign:
     rows: list[TransectRow]
     basis: CoverBasis
     warnings: list[str]
+    audit: CampaignEstimate = field(default_factory=CampaignEstimate)
 
     @classmethod
     def of(cls, folder: Path, entries: Sequence[CampaignEntry]) -> Self:
@@ -83,6 +85,17 @@ class Campaign:
         counted = (row.measured for row in self.rows if row.counted)
         return {each.folder: (each.entry.site, each.entry.date) for each in counted}
 
+    def with_audit(self) -> Self:
+        """Returns a copy whose covers are corrected by the answers of all its transects together."""
+        audit = estimate_campaign(self.groups, self.basis)
+        rows = [
+            replace(row, figures=row.figures.corrected(audited))
+            if row.figures and (audited := audit.transects.get(row.measured.folder))
+            else row
+            for row in self.rows
+        ]
+        return replace(self, rows=rows, audit=audit)
+
     @cached_property
     def transects(self) -> pd.DataFrame:
         """transects.csv, with the working columns."""
@@ -92,7 +105,7 @@ class Campaign:
     def sites(self) -> pd.DataFrame:
         """sites.csv."""
         counted = self.transects["counted"]
-        sites = site_table(self.transects[counted])
+        sites = site_table(self.transects[counted], self.audit)
         left_out = self.transects[~counted].value_counts(["site", "date"])
         keys = zip(sites["site"], sites["date"], strict=True)
         return sites.assign(cover_basis=self.basis, transects_left_out=[left_out.get(key, 0) for key in keys])
@@ -102,7 +115,7 @@ class Campaign:
         transects, sites = self.transects, self.sites
         counted = transects[transects["counted"]]
         warnings = [*self.warnings, *replicate_warnings(counted)]
-        changes = change_table(counted).assign(cover_basis=self.basis)
+        changes = change_table(counted, self.audit).assign(cover_basis=self.basis)
         write_table(transects.drop(columns=list(WORKING_COLUMNS)), staging / "transects.csv")
         write_table(sites, staging / "sites.csv")
         write_table(changes, staging / "changes.csv")
@@ -123,7 +136,7 @@ def refresh_campaign(folder: Path) -> Expedition:
     """Writes a batch's tables and report again from its transects' results. It needs no manifest or video."""
     CampaignFile.read(folder)
     with OutputFolder(folder).replacing(BATCH, overwrite=True) as staging:
-        return Campaign.read(folder).write(staging)
+        return Campaign.read(folder).with_audit().write(staging)
 
 
 def _site_lines(sites: pd.DataFrame) -> Iterator[str]:

@@ -11,6 +11,7 @@ from packaging.version import Version
 from streamvos.config.tuning.campaign import CAMPAIGN
 from streamvos.ecology.summary import CoverBasis, Summary
 from streamvos.store.provenance import Provenance, StageProvenance
+from streamvos.workflows.batch.transect_figures import reading_basis
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def plan_comparison(summaries: Mapping[int, Summary]) -> Comparison:
 
     leave_out_unlike(_MASKS)
     leave_out_unlike(_FIGURES)
-    bases = {summary.cover_basis for summary in compared().values()}
+    bases = {reading_basis(summary) for summary in compared().values()}
     basis: CoverBasis = next(iter(bases)) if len(bases) == 1 else "travel"
     if basis == "area":
         leave_out_unlike(_MODEL)

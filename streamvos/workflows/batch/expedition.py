@@ -57,7 +57,7 @@ def _write_comparison(
     for row in campaign.rows:
         if row.figures and not row.counted:
             log.warning("%s: LEFT OUT. %s", row.measured.entry.results, row.measured.problem or row.not_comparable)
-    return campaign.write(staging)
+    return campaign.with_audit().write(staging)
 
 
 def compare(transects: Sequence[Transect], outcomes: Mapping[int, Outcome], out: Path) -> Expedition:
@@ -90,6 +90,8 @@ def batch(
         for index, outcome in run_on_ray(tasks, ray, gpu_share, progress) if ray else run_here(tasks, progress):
             outcomes[index] = outcome
             log.info("%s: %s", transects[index].folder, outcome.describe())
+            for warning in outcome.warnings:
+                log.warning("%s: %s", transects[index].folder, warning)
             if outcome.traceback:
                 log.error("%s", outcome.traceback)
         return _write_comparison(transects, outcomes, out, staging)

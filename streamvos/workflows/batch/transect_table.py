@@ -1,6 +1,6 @@
 """The rows of transects.csv, from each transect's results folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -9,14 +9,13 @@ import pandas as pd
 
 from streamvos.core.classes import MaskClass
 from streamvos.core.errors import EXPECTED_ERRORS, describe_error
-from streamvos.ecology.summary import CoverBasis, Interval, Summary
+from streamvos.ecology.summary import Summary
 from streamvos.store.campaign_file import CampaignEntry
-from streamvos.store.cover_interval import CoverEstimate
-from streamvos.store.provenance import CoverEvidence
 from streamvos.store.reader import MaskStore
 from streamvos.store.results import Results
 from streamvos.store.results_folder import ResultsFolder
 from streamvos.workflows.batch.completeness import why_incomplete
+from streamvos.workflows.batch.transect_figures import TransectFigures
 
 LIVE_CORAL = "live coral"
 _FIGURES = ("length_m", "area_m2", "rugosity", "patches_per_m2", "bleached_share_pct", "frames")
@@ -62,56 +61,6 @@ class MeasuredTransect:
 
 
 @dataclass(frozen=True)
-class TransectFigures:
-    """A transect's cover on the batch's basis, and that of each class."""
-
-    cover: CoverEstimate
-    basis: CoverBasis
-    reading_pct: float | None
-    sampling_pct: Interval | None
-    class_pct: Mapping[str, float | None]
-    class_ci95_pct: Mapping[str, Interval]
-    """Only of classes that an audit corrected."""
-    class_evidence: CoverEvidence
-
-    @classmethod
-    def of(cls, summary: Summary, basis: CoverBasis) -> Self | None:
-        """Picks the figures on the batch's basis, or by frame weights if there is no cover by area to stand behind."""
-        on_own_basis = basis == "area" or summary.cover_basis != "area"
-        if on_own_basis and summary.cover_basis == "area":
-            reading_pct = summary.cover_by_area_pct
-            sampling_pct = summary.cover_sampling_ci95_pct
-            class_pct = summary.cover_by_class_pct
-        else:
-            reading_pct = summary.cover_by_travel_pct
-            sampling_pct = summary.cover_by_travel_ci95_pct
-            class_pct = summary.cover_by_travel_class_pct
-        unaudited: CoverEvidence = "masks" if summary.labelled_frames else "model"
-        audit = summary.audit if on_own_basis else None
-        best_pct = audit.cover_pct if audit else reading_pct
-        limits_pct = summary.cover_ci95_pct if on_own_basis else summary.cover_by_travel_model_ci95_pct
-        evidence = unaudited if summary.audit and not audit else summary.cover_evidence
-        if best_pct is None or limits_pct is None or evidence is None:
-            return None
-        return cls(
-            cover=CoverEstimate(best_pct, limits_pct, evidence),
-            basis=summary.cover_basis if on_own_basis else "travel",
-            reading_pct=reading_pct,
-            sampling_pct=sampling_pct,
-            class_pct=class_pct,
-            class_ci95_pct={},
-            class_evidence=unaudited if evidence == "audit" else evidence,
-        )
-
-    def quoted_class_pct(self, name: str) -> float | None:
-        """Gives a class's cover, or None if its own interval or, without one, that of live coral is too wide."""
-        share_pct = self.class_pct.get(name)
-        if share_pct is None:
-            return None
-        return CoverEstimate(share_pct, self.class_ci95_pct.get(name, self.cover.ci95_pct), "model").cover_pct
-
-
-@dataclass(frozen=True)
 class TransectRow:
     """A transect as the batch has it."""
 
@@ -153,8 +102,8 @@ class TransectRow:
             row |= {"cover_pct": cover.cover_pct, "best_pct": cover.best_pct, "cover_evidence": cover.evidence}
             row |= {"cover_basis": figures.basis, **dict(zip(_LIMITS, cover.ci95_pct, strict=True))}
             row |= dict(zip(_READING, (figures.reading_pct, *(figures.sampling_pct or (None, None))), strict=True))
-            if len(figures.class_pct) > 1:
-                row |= {f"{name}_cover_pct": figures.quoted_class_pct(name) for name in figures.class_pct}
+            if len(figures.classes.pct) > 1:
+                row |= {f"{name}_cover_pct": figures.classes.quoted_pct(name) for name in figures.classes.pct}
         return row
 
     def long_rows(self) -> list[tuple[Any, ...]]:
@@ -168,9 +117,9 @@ class TransectRow:
         classes = self.measured.classes
         for mask_class in classes if len(classes) > 1 else ():
             name = mask_class.name
-            limits_pct = figures.class_ci95_pct.get(name, (None, None))
+            limits_pct = figures.classes.ci95_pct.get(name, (None, None))
             level = "coral class" if mask_class.coral else "other class"
-            rows.append((*place, name, figures.quoted_class_pct(name), *limits_pct, figures.class_evidence, level))
+            rows.append((*place, name, figures.classes.quoted_pct(name), *limits_pct, figures.classes.evidence, level))
         return rows
 
 

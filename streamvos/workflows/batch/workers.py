@@ -4,11 +4,13 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from logging.handlers import BufferingHandler
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -44,6 +46,8 @@ class Outcome:
     """Of an error that is a fault in the program."""
     redone_for: Sequence[str] = ()
     """What had changed since its earlier results, which were replaced."""
+    warnings: Sequence[str] = ()
+    """Those that were logged in its process, which has no terminal."""
 
     def describe(self) -> str:
         """Words it for the terminal."""
@@ -70,6 +74,18 @@ def outcome_of(work: Callable[[], object]) -> Outcome:
     return Outcome()
 
 
+@contextmanager
+def _collected_warnings() -> Iterator[list[logging.LogRecord]]:
+    handler = BufferingHandler(capacity=sys.maxsize)
+    handler.setLevel(logging.WARNING)
+    log = logging.getLogger("streamvos")
+    log.addHandler(handler)
+    try:
+        yield handler.buffer
+    finally:
+        log.removeHandler(handler)
+
+
 def run_task(task: Task, progress: Progress = no_progress) -> Outcome:
     """Runs one transect in this process, or runs it again if its own labels or cells have changed."""
     from streamvos.config.run_options import RunOptions
@@ -92,7 +108,9 @@ def run_task(task: Task, progress: Progress = no_progress) -> Outcome:
             except ContradictedMaskError as error:
                 raise InputError(f"{error} A manifest's `mask_is` cell says so for its row alone.") from error
 
-    return replace(outcome_of(run), redone_for=changes)
+    with _collected_warnings() as records:
+        outcome = outcome_of(run)
+        return replace(outcome, redone_for=changes, warnings=[record.getMessage() for record in records])
 
 
 def _exit_with_parent() -> None:
@@ -104,7 +122,6 @@ def _exit_with_parent() -> None:
 
 def _serve(parent: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    logging.getLogger("streamvos").addHandler(logging.NullHandler())
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
     def send_progress(stage: str, done: int, total: int | None) -> None:

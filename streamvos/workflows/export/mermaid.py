@@ -25,7 +25,7 @@ from streamvos.store.reader import MaskStore
 from streamvos.store.results import Results
 from streamvos.store.results_folder import ResultsFolder
 from streamvos.workflows.batch.campaign import Campaign
-from streamvos.workflows.batch.transect_table import TransectFigures
+from streamvos.workflows.batch.transect_figures import TransectFigures
 from streamvos.workflows.export.label_codes import OTHER_SEABED, class_names, given_codes
 from streamvos.workflows.export.point_frames import Sampling
 from streamvos.workflows.export.quadrat_counts import published_shares, rake, whole_points
@@ -100,7 +100,7 @@ def _survey_unit(folder: Path) -> _SampleUnit:
 
 
 def _batch_units(folder: Path) -> Iterator[_SampleUnit]:
-    campaign = Campaign.read(folder)
+    campaign = Campaign.read(folder).with_audit()
     for site in campaign.sites.to_dict("records"):
         if pd.isna(site["cover_pct"]):
             raise _too_wide(folder, f"the cover of {f'{site["site"]} {site["date"]}'.strip() or 'its transects'}")
@@ -167,7 +167,7 @@ def _observations(unit: _SampleUnit, rows: Array, points: int, codes: Sequence[s
     classes = unit.store.attributes.classes
     amounts = series.class_px[rows].astype(float)
     amounts[:, 0] = series.seabed_px[rows] - amounts[:, 1:].sum(1)
-    shares = rake(amounts, published_shares(unit.figures.cover.best_pct, unit.figures.class_pct, classes))
+    shares = rake(amounts, published_shares(unit.figures.cover.best_pct, unit.figures.classes.pct, classes))
     code_of = given_codes(codes, {key: name for key, name in class_names(classes).items() if key != NOT_SEABED})
     names = [_attribute_and_form(None, code_of.get(0)), *(_attribute_and_form(c, code_of.get(c.id)) for c in classes)]
     keys = ["Quadrat *", "Benthic attribute *", "Growth form"]
