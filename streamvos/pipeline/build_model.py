@@ -51,6 +51,7 @@ def build_model(
 ) -> Path:
     """Reconstructs the survey into a folder inside the workspace, and returns that folder. Raises NoModelError."""
     from recon.reconstruction import ReconstructionInputs, reconstruct
+    from streamvos.pipeline.camera_names import name_cameras
     from streamvos.trajectory.scale_sources import ScaleSources
 
     series = store.series
@@ -70,5 +71,7 @@ def build_model(
     folder = work.path / "built"
     folder.mkdir(exist_ok=True)
     reconstruct(inputs, folder, work, settings, device, progress)
+    if recording.photos:
+        name_cameras(folder / "cameras.csv", recording.photos)
     require_free_space(folder)
     return folder
