@@ -106,9 +106,8 @@ def _camera_speeds(odometry: Odometry, time_s: Array, baseline_s: float) -> _Cam
 
 def _along_course(moves: Array) -> Array:
     """Projects the moves of successive steps onto their moving average, which leaves out sway and signs backing up."""
-    course = uniform_filter1d(
-        np.nan_to_num(moves), _TUNING.course_baselines * _TUNING.steps_per_baseline, mode="constant"
-    )
+    window_steps = _TUNING.course_baselines * _TUNING.steps_per_baseline
+    course = uniform_filter1d(np.where(np.isfinite(moves), moves, 0), window_steps, mode="constant")
     return (moves * np.exp(-1j * np.angle(course))).real
 
 

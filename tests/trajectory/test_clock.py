@@ -31,7 +31,12 @@ def survey(tmp_path):
         time_s = np.arange(*span_s, 0.5)
         east_m = np.cumsum(speeds_at(time_s - 0.25)) / 2
         noise_m = np.random.default_rng(0).normal(0, 0.005, len(time_s))
-        log = {"time": time_s + ahead_s + dated * FILMED.timestamp(), "east": east_m, "north": noise_m, "depth": 7}
+        log = {
+            "time": time_s + ahead_s + dated * FILMED.timestamp(),
+            "east": east_m,
+            "north": 8e6 + noise_m,
+            "depth": 7,
+        }
         pd.DataFrame(log).to_csv(tmp_path / "log.csv")
         given = Survey(nav=[tmp_path / "log.csv"], **options)
         frame_times_s = FRAME_TIMES_S + trim_s
