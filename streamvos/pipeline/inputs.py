@@ -103,11 +103,9 @@ class RunInputs:
     """Of an audit's teaching round, in the classes of the results."""
     known_separate: bool | None = None
     """`separate_photos`, if an earlier run of these photos found that out."""
-    corrected_frames: frozenset[int] = frozenset()
-    """Those whose masks were drawn in the editor during a dive."""
 
     @classmethod
-    def prepare(cls, videos: Sequence[Path], options: RunOptions, one_clock: bool = False) -> Self:
+    def prepare(cls, videos: Sequence[Path], options: RunOptions) -> Self:
         """Opens and checks every input, and raises InputError for the first that cannot be used."""
         start = time.perf_counter()
         recording = Recording(videos, options.trim)
@@ -126,8 +124,6 @@ class RunInputs:
 
     def drawn_in_editor(self, frame: int) -> bool:
         """Says whether a frame's mask was saved in the editor and not changed since, which makes it complete."""
-        if frame in self.corrected_frames:
-            return True
         return is_drawn_in_editor(self.masks.sources[frame])
 
     def is_partial(self, frame: int) -> bool:

@@ -55,23 +55,23 @@ class TokenErrors:
         return cls(tokens[used], token_errors[used])
 
 
-def _kernel(tokens: Tensor, known: Tensor) -> Tensor:
-    return ((tokens @ known.T - 1) / _TUNING.cosine_scale).exp_()
-
-
 class Corrections:
     """Predicts what to add to the model's coral scores. That fades to nothing away from the labelled tokens."""
 
-    def __init__(self, frames: Sequence[TokenErrors]) -> None:
+    def __init__(self, frames: Sequence[TokenErrors], cosine_scale: float = _TUNING.cosine_scale) -> None:
+        self._cosine_scale = cosine_scale
         tokens = torch.cat([frame.tokens for frame in frames])
         errors = torch.cat([frame.errors for frame in frames])
         step = 1 + len(tokens) // _TUNING.max_tokens
         self._tokens = tokens[::step]
-        gram = _kernel(self._tokens, self._tokens)
+        gram = self._kernel(self._tokens)
         gram.diagonal().add_(_TUNING.penalty)
         self._coefficients = torch.linalg.solve(gram, errors[::step])
 
+    def _kernel(self, tokens: Tensor) -> Tensor:
+        return ((tokens @ self._tokens.T - 1) / self._cosine_scale).exp_()
+
     def predict(self, features: Features) -> Tensor:
         """Gives a picture's corrections, (1, 1, height, width) at stride 4."""
-        corrections = _kernel(unit_tokens(features), self._tokens) @ self._coefficients
+        corrections = self._kernel(unit_tokens(features)) @ self._coefficients
         return upsample_like(corrections.view(1, 1, *features.tokens.shape[2:]), features.colour)

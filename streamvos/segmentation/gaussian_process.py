@@ -3,6 +3,9 @@
 scikit-learn's has no prior mean, which here is the model's own prediction.
 """
 
+import math
+from dataclasses import dataclass
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -10,6 +13,19 @@ from torch import Tensor
 _MAX_NEWTON_STEPS = 30
 _MAX_HALVINGS = 10
 _TOLERANCE_NATS = 1e-2
+
+
+@dataclass(frozen=True)
+class Logits:
+    """A normal distribution of the logit at each of some points."""
+
+    means: Tensor
+    variances: Tensor
+
+    @property
+    def probabilities(self) -> Tensor:
+        """The expected probabilities, by MacKay's probit approximation."""
+        return (self.means / (1 + math.pi / 8 * self.variances).sqrt()).sigmoid()
 
 
 class LaplaceClassifier:
@@ -44,7 +60,8 @@ class LaplaceClassifier:
         pull = (curvatures * shift + labels - probabilities)[:, None]
         return (pull - roots * torch.cholesky_solve(roots * (gram @ pull), self._cholesky))[:, 0]
 
-    def explained_variance(self, kernel: Tensor) -> Tensor:
-        """Gives the prior variance that the labels remove at other points, from their kernel (points, n)."""
+    def posterior(self, kernel: Tensor, prior: Logits) -> Logits:
+        """Updates the prior at other points, from their kernel (points, n) to the labelled ones."""
         solved: Tensor = torch.linalg.solve_triangular(self._cholesky, self._root_curvatures * kernel.T, upper=False)
-        return solved.square().sum(0)
+        variances = (prior.variances - solved.square().sum(0)).clamp(min=0)
+        return Logits(prior.means + kernel @ self.coefficients, variances)

@@ -16,7 +16,7 @@ from streamvos.models.encoder import Features
 from streamvos.segmentation.class_scores import ClassScores
 from streamvos.segmentation.corrections import Corrections, TokenErrors
 from streamvos.segmentation.filters import unsharp_mask
-from streamvos.segmentation.gaussian_process import LaplaceClassifier
+from streamvos.segmentation.gaussian_process import LaplaceClassifier, Logits
 from streamvos.segmentation.label_map import LabelMap
 from streamvos.segmentation.point_features import PictureFeatures, PointFeatures, PointKernel, sample_at
 
@@ -60,8 +60,9 @@ class TaughtPicture:
         on_seabed = labels != NOT_SEABED
         points = picture.at(positions)
 
-        sides = torch.where(on_seabed, 1.0, -1.0)
-        hinge_errors = sides * (_TUNING.seabed_margin_score - sides * sample_at(seabed, positions)[:, 0]).clamp(min=0)
+        seabed_scores = sample_at(seabed, positions)[:, 0]
+        too_low = (_TUNING.on_seabed_score - seabed_scores).clamp(min=0)
+        too_high = (seabed_scores - _TUNING.off_seabed_score).clamp(min=0)
 
         count = _TUNING.typical_per_picture + _TUNING.typical_per_point * len(labels)
         scattered = torch.rand(count, 2, generator=torch.Generator().manual_seed(int(1e6 * given.positions.sum())))
@@ -71,7 +72,7 @@ class TaughtPicture:
             is_coral=labels.new_tensor(label_map.is_foreground[given.labels]).float()[on_seabed],
             class_ids=labels.where(labels.new_tensor(given.names_class).bool(), UNLABELLED)[on_seabed],
             class_scores={i: sample_at(scores, positions)[on_seabed, 0] for i, scores in by_class.items()},
-            seabed_errors=TokenErrors(_last_tap(points), hinge_errors),
+            seabed_errors=TokenErrors(_last_tap(points), torch.where(on_seabed, too_low, -too_high)),
             typical=PointFeatures.concatenate([picture.at(scattered), points[on_seabed]]),
         )
 
@@ -81,14 +82,15 @@ def _last_tap(points: PointFeatures) -> Tensor:
     return F.normalize(points.tokens.chunk(2, 1)[-1], dim=1)
 
 
-def _cover_matching_threshold(logits: Tensor) -> float:
+def _cover_matching_threshold(logits: Logits) -> float:
     """Finds the logit above which lies as much seabed as is expected to be coral.
 
-    Taking the likelier side of every pixel would lose the rarer of the two.
+    Taking the likelier side of every pixel would lose the rarer of the two, and the guided filter then loses more.
     """
-    expected_cover = logits.sigmoid().mean()
-    limit = _TUNING.max_threshold_logit
-    return float(logits.quantile(1 - expected_cover).clamp(-limit, limit))
+    expected_cover = logits.probabilities.mean()
+    majority_logit = expected_cover.clamp(*SEGMENTATION.support_blend.minority_cover_range).logit()
+    threshold = logits.means.quantile(1 - expected_cover) + _TUNING.minority_gain * majority_logit
+    return float(threshold.clamp(-_TUNING.max_threshold_logit, _TUNING.max_threshold_logit))
 
 
 def _class_coefficients(pictures: Sequence[TaughtPicture], gram: Tensor, rival_ids: list[int]) -> Tensor:
@@ -123,8 +125,8 @@ class SeabedPoints:
         self._kernel = PointKernel(typical)
         gram = self._kernel(points, points)
         is_coral = torch.cat([picture.is_coral for picture in pictures])
-        coefficients = LaplaceClassifier(gram, points.prior_logits, is_coral).coefficients
-        typical_logits = typical.prior_logits + self._kernel(typical, points) @ coefficients
+        classifier = LaplaceClassifier(gram, points.prior_logits, is_coral)
+        typical_logits = classifier.posterior(self._kernel(typical, points), self._kernel.prior(typical))
         self._threshold_logit = _cover_matching_threshold(typical_logits) * self.share
 
         named_ids = {class_id for picture in pictures for class_id in picture.class_ids.tolist()} - {UNLABELLED}
@@ -132,7 +134,7 @@ class SeabedPoints:
         rival_groups = [ids for ids in label_map.split_ids(self._known_ids) if len(ids) > 1 and named_ids & set(ids)]
         self._scored_ids = [class_id for ids in rival_groups for class_id in ids]
         by_class = [_class_coefficients(pictures, gram, ids) for ids in rival_groups]
-        self._coefficients = torch.cat([coefficients[:, None], *by_class], 1)
+        self._coefficients = torch.cat([classifier.coefficients[:, None], *by_class], 1)
 
     @property
     def share(self) -> float:
@@ -150,18 +152,19 @@ class SeabedPoints:
         return taught.lerp(unsharp_mask(taught, _TUNING.unsharp_limit_score), self.share), by_class
 
 
-@dataclass(frozen=True)
 class PointAdapter:
-    """All that has been learned from points."""
+    """All that is learned from the points of some pictures."""
 
-    seabed: Corrections
-    """Of the seabed scores. They reach only what closely resembles a point, so that water never becomes seabed."""
-    on_seabed: SeabedPoints | None
-    """None if no point is on the seabed."""
-
-    @classmethod
-    def fit(cls, pictures: Sequence[TaughtPicture], label_map: LabelMap) -> Self:
-        """Learns from the points of all the pictures."""
+    def __init__(self, pictures: Sequence[TaughtPicture], label_map: LabelMap) -> None:
         with_seabed = [picture for picture in pictures if len(picture.points)]
-        corrections = Corrections([picture.seabed_errors for picture in pictures])
-        return cls(corrections, SeabedPoints(with_seabed, label_map) if with_seabed else None)
+        self.on_seabed = SeabedPoints(with_seabed, label_map) if with_seabed else None
+        """None if no point is on the seabed."""
+        tokens = torch.cat([picture.seabed_errors.tokens for picture in pictures])
+        errors = torch.cat([picture.seabed_errors.errors for picture in pictures])
+        # People seldom count points off the seabed, so nothing would stop a wide rise from taking in a quadrat's frame.
+        self._rises = Corrections([TokenErrors(tokens, errors.clamp(min=0))], _TUNING.seabed_cosine_scale)
+        self._falls = Corrections([TokenErrors(tokens, errors.clamp(max=0))])
+
+    def seabed_corrections(self, features: Features) -> Tensor:
+        """Gives what to add to a picture's seabed scores."""
+        return self._rises.predict(features).clamp(min=0) + self._falls.predict(features).clamp(max=0)

@@ -1,6 +1,5 @@
 """Chooses the pixels whose labels would teach the most: active learning by k-means, and then by doubt."""
 
-import math
 from collections.abc import Collection, Mapping
 
 import torch
@@ -8,7 +7,7 @@ from sklearn.cluster import KMeans
 from torch import Tensor
 
 from streamvos.config.tuning.segmentation import SEGMENTATION
-from streamvos.segmentation.gaussian_process import LaplaceClassifier
+from streamvos.segmentation.gaussian_process import LaplaceClassifier, Logits
 from streamvos.segmentation.point_features import PointFeatures, PointKernel
 
 _TUNING = SEGMENTATION.point_choice
@@ -29,7 +28,7 @@ class PointChooser:
     def __init__(self, candidates: PointFeatures) -> None:
         self._candidates = candidates
         self._kernel = PointKernel(candidates)
-        self._prior_variances = self._kernel.diagonal(candidates)
+        self._prior = self._kernel.prior(candidates)
         self._typical_rows = _typical_of_each_kind(candidates)
         self._columns: dict[int, Tensor] = {}
         """The kernel from every candidate to each one that has been labelled or chosen."""
@@ -41,17 +40,13 @@ class PointChooser:
             self._columns.update(zip(new_rows, kernel.unbind(1), strict=True))
         return torch.stack([self._columns[row] for row in rows], 1)
 
-    def _posterior(self, coral_shares: Mapping[int, float]) -> tuple[Tensor, Tensor]:
-        """Gives each candidate's probability of coral, and the standard deviation of its logit."""
-        logits = self._candidates.prior_logits
-        variances = self._prior_variances
-        if coral_shares:
-            rows = list(coral_shares)
-            kernel = self._kernel_to(rows)
-            classifier = LaplaceClassifier(kernel[rows], logits[rows], logits.new_tensor([*coral_shares.values()]))
-            logits = logits + kernel @ classifier.coefficients
-            variances = (variances - classifier.explained_variance(kernel)).clamp(min=0)
-        return (logits / (1 + math.pi / 8 * variances).sqrt()).sigmoid(), variances.sqrt()
+    def _posterior(self, coral_shares: Mapping[int, float]) -> Logits:
+        if not coral_shares:
+            return self._prior
+        rows = list(coral_shares)
+        kernel = self._kernel_to(rows)
+        labels = kernel.new_tensor(list(coral_shares.values()))
+        return LaplaceClassifier(kernel[rows], self._prior.means[rows], labels).posterior(kernel, self._prior)
 
     def choose(self, is_coral: Mapping[int, bool], count: int, passed: Collection[int] = ()) -> list[int]:
         """Gives up to `count` rows that are neither labelled in `is_coral` nor `passed`.
@@ -63,8 +58,9 @@ class PointChooser:
         taken = {*is_coral, *passed}
         chosen: list[int] = []
         while len(chosen) < count and len(taken) < len(self._candidates):
-            probabilities, stds = self._posterior(coral_shares)
-            gains = probabilities * (1 - probabilities) * stds
+            logits = self._posterior(coral_shares)
+            probabilities = logits.probabilities
+            gains = probabilities * (1 - probabilities) * logits.variances.sqrt()
             gains[list(taken)] = -1
             row = next((row for row in self._typical_rows if row not in taken), int(gains.argmax()))
             coral_shares[row] = float(probabilities[row])  # the expected label keeps the next choice away from it

@@ -13,6 +13,7 @@ from streamvos.config.tuning.segmentation import SEGMENTATION, KernelTerm
 from streamvos.models.decoder import upsample_like
 from streamvos.models.encoder import TAPS, Features
 from streamvos.segmentation.few_shot import colour_maps
+from streamvos.segmentation.gaussian_process import Logits
 
 _TUNING = SEGMENTATION.points
 _CHUNK_POINTS = 32  # a picture's kernel to these takes about 7 MB
@@ -105,13 +106,13 @@ class PointKernel:
             kernel += term.variance * exponents.neg_().exp_()
         return kernel
 
-    def diagonal(self, points: PointFeatures) -> Tensor:
-        """Computes each point's kernel with itself, which is its prior variance."""
+    def prior(self, points: PointFeatures) -> Logits:
+        """Gives the points' logits before any label. Their variances are the kernel's diagonal."""
         token_distances = 1 - points.tokens.square().sum(1)  # not 0 between tokens
         variances = _TUNING.slope_variance * points.coral.square()
         for term in _TUNING.terms:
             variances += term.variance * (-term.token_rate * token_distances).exp()
-        return variances
+        return Logits(points.prior_logits, variances)
 
     def weighted_sums(self, picture: PictureFeatures, points: PointFeatures, weights: Tensor) -> Tensor:
         """Multiplies every pixel's kernel to the points by (points, outputs), as (1, outputs, height, width)."""

@@ -225,7 +225,7 @@ class Recogniser:
         scores = self._score_without_points(encoded)
         if self._taught_pictures:
             if self._point_adapter is None:
-                self._point_adapter = PointAdapter.fit(self._taught_pictures, self.label_map)
+                self._point_adapter = PointAdapter(self._taught_pictures, self.label_map)
             scores = self._adapt_to_points(scores, encoded, self._point_adapter)
         if _is_out_of_distribution(scores.similarity, scores.seabed):
             return replace(scores, seabed=torch.full_like(scores.seabed, -1))
@@ -251,7 +251,7 @@ class Recogniser:
 
     def _adapt_to_points(self, scores: _Scores, encoded: EncodedFrame, adapter: PointAdapter) -> _Scores:
         """Corrects the scores by what the points teach, and narrows the margin where the seabed resembles theirs."""
-        seabed = scores.seabed + adapter.seabed.predict(encoded.features)
+        seabed = scores.seabed + adapter.seabed_corrections(encoded.features)
         points = adapter.on_seabed
         if points is None:
             return replace(scores, seabed=seabed)

@@ -72,7 +72,7 @@ def test_a_whole_picture_gets_the_kernel_that_its_single_pixels_do(views):
     points = first.at(torch.rand(40, 2))
     weights = torch.randn(40, 2)
     kernel = PointKernel(points)
-    assert torch.allclose(kernel.diagonal(points), kernel(points, points).diagonal(), atol=0.01)
+    assert torch.allclose(kernel.prior(points).variances, kernel(points, points).diagonal(), atol=0.01)
     rows, columns = torch.tensor([[0, 7, 30], [5, 0, 99]])
     for picture in (first, second):
         pixels = picture.at((torch.stack([columns, rows], 1) + 0.5) / torch.tensor(picture.coral.shape[:1:-1]))

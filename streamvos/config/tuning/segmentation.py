@@ -325,8 +325,13 @@ class PointTuning:
     """Added to the spread of each colour feature. More ignores the noise of colourless footage."""
     class_penalty: float = 0.5
     """Of the kernel ridge regression of the classes. More forgives mistaken labels, and loses rare classes."""
-    seabed_margin_score: float = 1.0
-    """How far on its side of the seabed's outline a point should score. More spreads a correction further."""
+    on_seabed_score: float = 0.4
+    off_seabed_score: float = -1.0
+    """The seabed scores that points should reach. Further from 0 spreads a correction further."""
+    seabed_cosine_scale: float = 0.12
+    """Fall in cosine similarity over which a rise in them fades by two thirds. More makes a quadrat's frame seabed."""
+    minority_gain: float = 0.25
+    """Moves the outline by this share of the cover's logit. More restores more of what smoothing erases."""
     unsharp_limit_score: float = 1.2
     """The taught scores are clipped to this for sharpening. More restores finer gaps, and adds speckle."""
     max_threshold_logit: float = 1.0
