@@ -36,6 +36,16 @@ def support_familiarity(similarity: Tensor) -> Tensor:
     return ((similarity - low) / (high - low)).clamp(0, 1)
 
 
+def support_lead(support: SupportStatistics, similarity: Tensor, model_similarity: Tensor) -> Tensor:
+    """How far the masks know each pixel better than the model does, from 0 to 1, by their cosine similarities to it.
+
+    A few frames show few of a reef's species, and a classifier fitted to them takes the others for rock.
+    """
+    low, high = _BLEND.lead_range
+    lead = ((similarity - model_similarity - low) / (high - low)).clamp(0, 1)
+    return 1 - _model_relevance(support) * (1 - lead)
+
+
 def taught_share(support: SupportStatistics, familiarity: Tensor) -> Tensor:
     """How far the masks say what is coral at each pixel and what is not, from 0 to 1."""
     return familiarity * _informativeness(support)

@@ -24,6 +24,7 @@ from streamvos.segmentation.coral_scores import (
     calibrate,
     sharpened_model_scores,
     support_familiarity,
+    support_lead,
     taught_share,
 )
 from streamvos.segmentation.corrections import Corrections, TokenErrors
@@ -276,11 +277,15 @@ class Recogniser:
         few_shot = adaptation.adapter.predict(encoded.features)
         support = adaptation.adapter.statistics
         taught = taught_share(support, familiarity)
+        influence = familiarity
+        if self._prototypes is not None:
+            model_similarity = scores.similarity.clamp(min=self._outline_model.card.familiar_similarity)
+            influence = familiarity * support_lead(support, similarity, model_similarity)
         # The calibration is for reefs of which nothing is known.
         model = scores.coral.lerp(sharpened_model_scores(encoded.logits[:, :1]), taught)
         corrections = adaptation.corrections.predict(encoded.features)
         on_seabed = scores.seabed > 0
-        coral = blend_with_support(model, corrections, few_shot.coral, familiarity, on_seabed, support, self.model.card)
+        coral = blend_with_support(model, corrections, few_shot.coral, influence, on_seabed, support, self.model.card)
 
         shift_logits = familiarity * min(support.seabed_shift_logit, tuning.max_seabed_shift_logit)
         seabed = scores.seabed + shift_logits / SEGMENTATION.logit_scale
@@ -289,7 +294,7 @@ class Recogniser:
         class_weight = tuning.class_weight * familiarity + tuning.class_weight_floor
         for class_id, score in few_shot.by_class.items():
             by_class[class_id] = by_class[class_id] + class_weight * score
-        margin = taught_margin(scores.margin, taught)
+        margin = taught_margin(scores.margin, taught_share(support, influence))
         novelty = scores.novelty * (1 - taught)
         return _Scores(coral, seabed, novelty, margin, by_class, torch.maximum(scores.similarity, similarity))
 

@@ -18,6 +18,7 @@ from streamvos.models.model import Model
 from streamvos.segmentation.photos import predict_photo
 from streamvos.segmentation.range_gate import gate_by_range
 from streamvos.segmentation.recogniser import Recogniser
+from streamvos.video.photos import PhotoPicture
 
 
 def recogniser(model="coral", **card_changes):
@@ -146,3 +147,12 @@ def test_what_lies_on_a_far_wall_is_cut_with_it_and_what_stands_against_water_is
     for seabed in (on_wall, in_water):
         assert seabed[120:, 100:].all()
         assert not seabed[fish].any()
+
+
+def test_a_mask_of_some_species_does_not_make_rock_of_others_that_the_model_knows(shared):
+    photos = [PhotoPicture(shared / "coralscapes" / "images" / f"{name}.jpg") for name in ("075", "106")]
+    taught = recogniser()
+    labelled, other = taught.encode(photos)
+    before = predict_photo(taught, other, SIZE).frame_mask
+    taught.add_support(labelled, predict_photo(taught, labelled, SIZE).frame_mask.mask)
+    assert overlap(predict_photo(taught, other, SIZE).frame_mask.mask, before.mask) > 0.83

@@ -195,7 +195,7 @@ class DoubtTuning:
     """Added on seabed that is nothing like them."""
     similarity_offsets: tuple[float, float] = (-0.03, 0.12)
     """From the card's `familiar_similarity`, to where seabed is wholly strange and wholly familiar."""
-    taught_margin_score: float = 0.2
+    taught_margin_score: float = 0.17
     """On seabed like that in masks which show both coral and the rest."""
     points_margin_score: float = 0.25
     """On seabed like that under many labelled points."""
@@ -263,7 +263,7 @@ class FewShotTuning:
 class SupportBlendTuning:
     """How the few-shot scores are blended with the model's."""
 
-    support_weight: float = 0.66
+    support_weight: float = 0.7
     """The few-shot share where the masks are fully informative. More follows the user; less, the model."""
     support_weight_own_model: float = 0.4
     """The same for a model trained on the user's own labels, which has seen many frames like these."""
@@ -271,6 +271,8 @@ class SupportBlendTuning:
     """Masks with this much of both coral and the rest get half their weight. More distrusts small masks."""
     similarity_range: tuple[float, float] = (0.45, 0.65)
     """Cosine similarity to the support frames over which their weight rises from 0 to 1. Lower extrapolates more."""
+    lead_range: tuple[float, float] = (-0.1, 0.05)
+    """That similarity less the model's own, over which the masks take over from the model. Lower lets them sooner."""
     full_agreement: float = 0.15
     """Agreement with the masks from which the model counts in full. More discards a doubtful model sooner."""
     full_evidence_share: float = 0.1
