@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.navigation import Span, TimeSeries
@@ -100,15 +99,17 @@ def _camera_speeds(odometry: Odometry, time_s: Array, baseline_s: float) -> _Cam
     measured = unmeasured_s[last_rows] - unmeasured_s[first_rows] < _TUNING.max_unmeasured_share * baseline_s
     usable = np.flatnonzero(measured & (odometry.stretch[first_rows] == odometry.stretch[last_rows]))
     chosen = usable[:: max(1, math.ceil(len(usable) / _TUNING.max_speeds))]
-    before, after = np.interp(ends_s, time_s, odometry.path)
-    return _CameraSpeeds(baseline_s, steps[chosen], _along_course(after - before)[chosen])
+    before, after = np.interp(ends_s[:, chosen], time_s, odometry.path)
+    return _CameraSpeeds(baseline_s, steps[chosen], _along_course(after - before, steps[chosen]))
 
 
-def _along_course(moves: Array) -> Array:
-    """Projects the moves of successive steps onto their moving average, which leaves out sway and signs backing up."""
-    window_steps = _TUNING.course_baselines * _TUNING.steps_per_baseline
-    course = uniform_filter1d(np.where(np.isfinite(moves), moves, 0), window_steps, mode="constant")
-    return (moves * np.exp(-1j * np.angle(course))).real
+def _along_course(moves: Array, steps: Array) -> Array:
+    """Projects moves (..., steps) onto their moving average, which leaves out sway and makes backing up negative."""
+    reach = _TUNING.course_baselines * _TUNING.steps_per_baseline / 2
+    first, end = np.searchsorted(steps, [steps - reach, steps + reach])
+    sums = np.cumulative_sum(np.where(np.isfinite(moves), moves, 0), axis=-1, include_initial=True)
+    course = sums[..., end] - sums[..., first]
+    return (moves * course.conj()).real / (abs(course) + 1e-12)
 
 
 def _scan(track_m: TimeSeries, camera: _CameraSpeeds, ranges_s: Sequence[Span]) -> tuple[Array, Array]:
@@ -118,7 +119,7 @@ def _scan(track_m: TimeSeries, camera: _CameraSpeeds, ranges_s: Sequence[Span]) 
         steps = offset_steps[:, None] + camera.start_steps
         times_s = np.arange(steps[0, 0], steps[-1, -1] + 1) * camera.step_s
         moves_m = track_m.at(times_s + camera.baseline_s) - track_m.at(times_s)
-        distances_m = _along_course(moves_m)[steps - steps[0, 0]]
+        distances_m = _along_course(moves_m[steps - steps[0, 0]], camera.start_steps)
         enough = np.isfinite(distances_m).mean(1) >= _TUNING.min_logged_share
         offsets_s.append(offset_steps[enough] * camera.step_s)
         evidence.append(_evidence(distances_m[enough], camera))
