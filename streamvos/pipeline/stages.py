@@ -186,10 +186,10 @@ def run_stages(
         _remember_paths(inputs, store)
 
     if folder != home:
+        remove(home.taught.path)
         home.publish(folder.path, RESULTS)
         remove(folder.path)
         remove(home.workspace)
-        remove(home.taught.path)
     if home.holds(MASK_DISAGREEMENT):
         home.discard(MASK_DISAGREEMENT)
     return open_results(home.path)

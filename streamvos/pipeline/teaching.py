@@ -119,8 +119,9 @@ def _was_begun(inputs: RunInputs, folder: ResultsFolder) -> bool:
     return (store.attributes.answers, store.attributes.provenance.masks) == (list(inputs.answers), inputs.provenance)
 
 
-def _redone_attributes(before: StoreAttributes, redone: StoreAttributes) -> StoreAttributes:
+def _redone_attributes(store: MaskStore, redone: StoreAttributes) -> StoreAttributes:
     """Keeps all that a store said of its run, but for what the new masks were made with."""
+    before = store.attributes
     if (redone.classes, redone.frames_done) != (before.classes, before.frames_done):
         raise InputError(
             f"{before.source.name}: this release does not read the same frames or classes as the one that made these "
@@ -128,7 +129,8 @@ def _redone_attributes(before: StoreAttributes, redone: StoreAttributes) -> Stor
         )
     model = before.model.model_copy(update=redone.model.model_dump(include={"name", "method", "credit", "option"}))
     attributes = before.updated(answers=redone.answers, streamvos_version=redone.streamvos_version, model=model)
-    return attributes.with_provenance(masks=redone.provenance.masks)
+    model_provenance = before.provenance.model if store.model_folder else None  # one that is put back would be stale
+    return attributes.with_provenance(masks=redone.provenance.masks, model=model_provenance)
 
 
 def teach(
@@ -157,10 +159,11 @@ def teach(
             if not (folder.has_store and MaskStore.open(folder.store).attributes.complete):
                 segment(inputs, folder, progress, home=home)
             after = MaskStore.open(folder.store)
-            after = after.with_attributes(_redone_attributes(before.attributes, after.attributes))
+            after = after.with_attributes(_redone_attributes(before, after.attributes))
             relabel_model(before, after, progress)
             finish_results(after, home, None, progress)
             change = TeachingChange.between(before, after)
+        remove(home.workspace)  # an unfinished 3D model has the old masks in it
         home.publish(folder.path, RESULTS)
         remove(folder.path)
     return change

@@ -96,7 +96,16 @@ DRAWN_LABELS = FileGroup("drawn labels", ("*.png",))
 """Those of the labels that a person saved in the editor. The others it only took over from another tool."""
 BATCH = FileGroup(
     "batch",
-    ("report.html", "transects.csv", "sites.csv", "changes.csv", "cover_long.csv", "campaign.json", "sites.svg"),
+    (
+        "report.html",
+        "transects.csv",
+        "sites.csv",
+        "changes.csv",
+        "cover_long.csv",
+        "photos.csv",
+        "campaign.json",
+        "sites.svg",
+    ),
 )
 DEMO = FileGroup("demo", ("demo.mp4", "demo.mask.png", "demo.nav.csv"))
 
