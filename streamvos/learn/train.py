@@ -61,7 +61,8 @@ def _make_learner(
     if start_model is None:
         return RandomForest(dataset, name, progress)
     views = views or default_views(dataset)
-    steps = steps or default_steps(views)
+    step_share = TRAINING.points.step_share if dataset.has_points else 1
+    steps = steps or round(step_share * default_steps(views))
     encoder = Encoder(choose_device(device), start_model.card.backbone)
     method = PointFineTuning if dataset.has_points else FineTuning
     return method(dataset, name, start_model, encoder, views, steps, progress)

@@ -59,7 +59,7 @@ class HubModel:
         from huggingface_hub import hf_hub_download, logging
         from huggingface_hub.errors import RemoteEntryNotFoundError
 
-        logging.set_verbosity_error()  # it would report each of its retries
+        logging.set_verbosity(logging.ERROR)  # it would report each of its retries
         for name in self.optional:
             with suppress(RemoteEntryNotFoundError):
                 hf_hub_download(self.repository, name, revision=self.revision)

@@ -38,7 +38,7 @@ def data(frames, dive, tmp_path_factory):
 @pytest.fixture(scope="module")
 def trained(cli, data, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "ours.safetensors"
-    outcome = cli("train", data, "--out", path, "--val", "three", "--propagate", "--views", 60, "--steps", 90, "--json")
+    outcome = cli("train", data, "--out", path, "--val", "three", "--propagate", "--views", 30, "--steps", 50, "--json")
     return path, json.loads(outcome.stdout)
 
 

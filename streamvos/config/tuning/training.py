@@ -162,6 +162,8 @@ class PointTuning:
     """Of the views, aimed by how rare a point's class is. More repeats rare points more; less shows more others."""
     balance: float = 0.5
     """For the recipe's `class_balance` and `role_balance`. More ranks rare classes better, on fewer examples."""
+    step_share: float = 0.5
+    """Of the default steps for masks. More fits common classes closer; less keeps rare points from being memorised."""
     min_random_points: int = 50
     """With fewer, the cover is too unsure to match, and rare classes are not favoured. More waits for a surer one."""
     max_matching_images: int = 40
