@@ -1,6 +1,6 @@
 """The rows of coverage.csv, transect.csv and patches.csv."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,8 @@ from streamvos.ecology.patches import patch_centroids
 from streamvos.ecology.planar_area import ModelMeasures
 from streamvos.ecology.steps import step_edges
 from streamvos.formats.navigation.utm import to_degrees
-from streamvos.store.schema import FrameSeries, Source
+from streamvos.store import cover_interval
+from streamvos.store.schema import FrameSeries, Source, StoreAttributes
 from streamvos.trajectory.along_track import AlongTrack
 
 
@@ -69,8 +70,28 @@ def coverage_table(
 
 def with_photo_names(coverage: pd.DataFrame, source: Source) -> pd.DataFrame:
     """Adds each photo's name to the rows of a folder's coverage.csv."""
+    return coverage.assign(image=photo_names(source, coverage["frame"])) if source.frame_names else coverage
+
+
+def photo_names(source: Source, frames: Iterable[int]) -> list[str]:
+    """Names these frames of a folder. Releases before format 3 kept the names without their suffixes."""
     names = source.photo_files or source.frame_names
-    return coverage.assign(image=[names[frame] for frame in coverage["frame"]]) if names else coverage
+    return [names[frame] for frame in frames]
+
+
+def photo_readings(series: FrameSeries, attributes: StoreAttributes) -> pd.DataFrame:
+    """Tabulates the model's reading of each photo, with its doubt."""
+    reading_pct = per_frame_cover_pct(series, attributes.classes)
+    fully_labelled = cover_interval.is_fully_labelled(series.labelled, series.doubt)
+    return pd.DataFrame(
+        {
+            "image": photo_names(attributes.source, series.frame),
+            "reading_pct": reading_pct,
+            **limit_columns(cover_interval.limits_pct(reading_pct, series.doubt, fully_labelled)),
+            "seabed_pct": percent(series.seabed_px, series.class_px.sum(1)),
+            **class_columns(series.class_px, series.seabed_px, attributes.classes),
+        }
+    )
 
 
 def transect_table(

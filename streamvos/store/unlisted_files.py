@@ -27,6 +27,7 @@ _SIGNATURES = {
     "sites.csv": b"site,date,transects,cover_pct,sd_pct,",
     "changes.csv": b"site,from,to,method,transects_from,",
     "cover_long.csv": b"site,date,transect,class,cover_pct,",
+    "photos.csv": b"site,date,transect,image,reading_pct,",
     "campaign.json": b'"has_own_end"',
 }
 _COMPANIONS = {"coverage.png": "coverage.csv", "points.png": "points.svg", "patches.geojson": "patches.csv"}

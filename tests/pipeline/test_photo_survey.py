@@ -16,6 +16,9 @@ from streamvos.pipeline.separate_photos import are_separate
 from streamvos.pipeline.survey_run import report
 from streamvos.trajectory.camera_paths import CameraPaths, SubModelInfo
 from streamvos.video.photos import list_images
+from streamvos.workflows.batch.expedition import compare
+from streamvos.workflows.batch.transect import Transect
+from streamvos.workflows.batch.workers import Outcome
 from streamvos.workflows.classify import classify
 
 NAMES = ["Q 2.JPG", "Q 10.png", "turned.jpg", "é<i>.jpg"]
@@ -51,7 +54,7 @@ def photos(dive, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def survey(cli, photos, quick):
-    out = photos.parent / "out"
+    out = photos.parent / "batch" / "a.streamvos"
     assert cli("run", photos, "--out", out, "--config", quick).exit_code == 0
     return streamvos.open(out)
 
@@ -74,6 +77,16 @@ def test_classify_gives_the_figures_of_run(survey, photos, quick, tmp_path):
     assert classified.table["reading_pct"][0] == pytest.approx(survey.coverage["cover_pct"][0], abs=1e-3)
     assert classified.cover.ci95_pct == pytest.approx(survey.summary["cover_ci95_pct"], abs=0.3)
     assert classified.sampling_pct == pytest.approx(survey.summary["cover_sampling_ci95_pct"], abs=0.3)
+
+
+def test_a_batch_lists_the_photos_and_takes_them_as_a_lone_surveys_replicates(survey, photos):
+    transect = Transect("North", "T1", "2024", [photos], folder=survey.path.name)
+    expedition = compare([transect], {0: Outcome()}, survey.path.parent)
+    assert (expedition.all_done, expedition.basis) == (True, "photo")
+    sampling_pct = expedition.sites.loc[0, ["sampling_ci95_low_pct", "sampling_ci95_high_pct"]]
+    assert list(sampling_pct) == pytest.approx(survey.summary["cover_sampling_ci95_pct"], abs=0.01)
+    table = pd.read_csv(survey.path.parent / "photos.csv")
+    assert (list(table["image"]), list(table["reading_pct"])) == (NAMES, list(survey.coverage["cover_pct"]))
 
 
 def test_exports_keep_each_photos_name_and_shape(cli, survey, photos, tmp_path):

@@ -1,5 +1,6 @@
 """A campaign's tables and exports, over results that have their true masks."""
 
+import multiprocessing
 import shutil
 from dataclasses import replace
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ from helpers import answer_audit, edit_series, encode, store_true_masks
 import streamvos
 from streamvos.config.trim import Trim
 from streamvos.core.classes import MaskClass
+from streamvos.core.progress import no_progress
 from streamvos.formats.masks.mask_image import write_mask
 from streamvos.pipeline.survey_run import report
 from streamvos.store.campaign_file import FieldNotes
@@ -20,7 +22,7 @@ from streamvos.workflows.batch.campaign import refresh_campaign
 from streamvos.workflows.batch.completeness import filmed_share
 from streamvos.workflows.batch.expedition import compare
 from streamvos.workflows.batch.transect import Transect, assign_folders
-from streamvos.workflows.batch.workers import Outcome, Task, run_task
+from streamvos.workflows.batch.workers import Outcome, Task, run_here, run_task
 from streamvos.workflows.export.quadrat_counts import published_shares, rake, whole_points
 
 CLASSES = (MaskClass(1, "branching coral"), MaskClass(2, "Porites"), MaskClass(3, "sand", coral=False))
@@ -169,3 +171,11 @@ def test_a_transect_is_redone_for_its_own_changes_and_for_no_others(short_video,
     (tmp_path / "a.mask.png").unlink()
     assert "masks" in run_task(task).error
     assert streamvos.open(task.out).summary["labelled_frames"] == 1
+
+
+def test_the_worker_ends_by_itself_and_so_leaks_nothing(tmp_path):
+    earlier = set(multiprocessing.active_children())
+    outcomes = run_here([Task([tmp_path / "gone.mp4"], tmp_path / "out", {}, {}, False)], no_progress)
+    assert "gone.mp4" in next(outcomes)[1].error
+    (worker,) = set(multiprocessing.active_children()) - earlier
+    assert (list(outcomes), worker.exitcode) == ([], 0)

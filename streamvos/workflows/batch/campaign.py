@@ -1,10 +1,10 @@
 """The tables and the report over a campaign's transects, from their results folders and campaign.json."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
@@ -25,6 +25,7 @@ from streamvos.workflows.batch.transect_table import (
     MeasuredTransect,
     TransectRow,
     long_table,
+    photo_table,
     transect_table,
 )
 
@@ -37,6 +38,7 @@ class Expedition:
 
     transects: pd.DataFrame
     sites: pd.DataFrame
+    changes: pd.DataFrame
     basis: CoverBasis
     warnings: list[str]
     report: Path
@@ -120,10 +122,12 @@ class Campaign:
         write_table(sites, staging / "sites.csv")
         write_table(changes, staging / "changes.csv")
         write_table(long_table(self.rows), staging / "cover_long.csv", for_excel=False)
+        if len(photos := photo_table(self.rows)):
+            write_table(photos, staging / "photos.csv")
         write_record(CampaignFile(transects=[row.measured.entry for row in self.rows]), staging / CAMPAIGN_FILE)
         audit_command = command_line("audit", self.folder.absolute())
         write_batch_page(staging, transects, sites, changes, self.basis, warnings, audit_command)
-        return Expedition(transects, sites, self.basis, warnings, self.folder / "report.html")
+        return Expedition(transects, sites, changes, self.basis, warnings, self.folder / "report.html")
 
 
 def transect_groups(folder: Path) -> tuple[dict[Path, tuple[str, str]], CoverBasis]:
@@ -139,23 +143,37 @@ def refresh_campaign(folder: Path) -> Expedition:
         return Campaign.read(folder).with_audit().write(staging)
 
 
+def _intervals_text(row: Mapping[Hashable, Any], number: str) -> str:
+    """Words a row's interval with model error and, if it has one, that with sampling error too."""
+
+    def limits(kind: str) -> str:
+        return f"{row[f'{kind}ci95_low_pct']:{number}} to {row[f'{kind}ci95_high_pct']:{number}}"
+
+    with_sampling = "" if pd.isna(row["ci95_low_pct"]) else f", {limits('')} with sampling error too"
+    return f"{limits('model_')} with model error{with_sampling}"
+
+
 def _site_lines(sites: pd.DataFrame) -> Iterator[str]:
     for site in sites.to_dict("records"):
         name = f"{site['site']} {site['date']}".strip() or "All transects"
-        limits_pct = (site["model_ci95_low_pct"], site["model_ci95_high_pct"])
         if pd.isna(site["cover_pct"]):
+            limits_pct = (site["model_ci95_low_pct"], site["model_ci95_high_pct"])
             yield f"{name}: {range_text(limits_pct)}, too wide a range for one figure"
-        elif pd.isna(site["ci95_low_pct"]):
-            yield "{}: {:.1f}% ({:.1f} to {:.1f}% with model error alone)".format(name, site["cover_pct"], *limits_pct)
         else:
-            interval = f"{site['ci95_low_pct']:.1f} to {site['ci95_high_pct']:.1f}%"
-            yield f"{name}: {site['cover_pct']:.1f}% ({interval} with model and sampling error)"
+            yield f"{name}: {site['cover_pct']:.1f}% ({_intervals_text(site, '.1f')})"
+
+
+def _change_lines(changes: pd.DataFrame) -> Iterator[str]:
+    for change in changes.dropna(subset="change_pct").to_dict("records"):
+        name = f"{change['site']} {change['from']} to {change['to']}".strip()
+        yield f"{name}: {change['trend']}, {change['change_pct']:+.1f} points ({_intervals_text(change, '+.1f')})"
 
 
 def campaign_lines(expedition: Expedition) -> Iterator[str]:
-    """Words each site's cover, the command that narrows it, and how the transects fared."""
+    """Words each site's cover and change, the command that narrows it, and how the transects fared."""
     transects = expedition.transects
     yield from _site_lines(expedition.sites)
+    yield from _change_lines(expedition.changes)
     counted = transects[transects["counted"]]
     if withheld := counted["cover_pct"].isna().sum():
         yield f"Transects with only a range, since the model is unsure of their seabed: {withheld} of {len(counted)}."

@@ -126,7 +126,7 @@ def transects_in_folder(folder: Path, out: Path) -> list[Transect]:
     transects = [_video_transect(chapters, folder) for chapters in group_chapters(videos)]
     transects += [transect for dive in found.dives for transect in _dive_transects(dive, folder)]
     if not transects:
-        transects = [_photo_transect(photos, folder) for photos in found.photo_folders]
+        transects = [_photo_transect(photos, folder) for photos in sorted(found.photo_folders, key=natural_sort_key)]
     elif found.photo_folders:
         log.info("The pictures in %s are passed over. To take photos beside videos, list them in a manifest.", folder)
     if not transects:

@@ -1,4 +1,4 @@
-"""The rows of transects.csv, from each transect's results folder."""
+"""The rows of transects.csv, cover_long.csv and photos.csv, from each transect's results folder."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import pandas as pd
 from streamvos.core.classes import MaskClass
 from streamvos.core.errors import EXPECTED_ERRORS, describe_error
 from streamvos.ecology.summary import Summary
+from streamvos.ecology.tables import photo_readings
 from streamvos.store.campaign_file import CampaignEntry
 from streamvos.store.reader import MaskStore
 from streamvos.store.results import Results
@@ -42,6 +43,8 @@ class MeasuredTransect:
     classes: Sequence[MaskClass] = ()
     problem: str = ""
     """Why it failed or, if it has a summary, why it is incomplete."""
+    photos: pd.DataFrame | None = None
+    """The model's reading of each photo, if it is of photos."""
 
     @classmethod
     def read(cls, entry: CampaignEntry, batch_folder: Path) -> Self:
@@ -54,10 +57,11 @@ class MeasuredTransect:
             attributes = store.attributes
             # An earlier release's summary has no provenance.
             summary = Summary.model_validate(Results(folder, store).summary | {"provenance": attributes.provenance})
+            photos = photo_readings(store.series, attributes) if attributes.source.frame_names else None
             problem = why_incomplete(attributes.source, store.series, entry.has_own_end)
         except EXPECTED_ERRORS as error:
             return cls(entry, folder, problem=describe_error(error))
-        return cls(entry, folder, summary, attributes.classes, problem)
+        return cls(entry, folder, summary, attributes.classes, problem, photos)
 
 
 @dataclass(frozen=True)
@@ -132,3 +136,14 @@ def long_table(rows: Sequence[TransectRow]) -> pd.DataFrame:
     """Tabulates a row for each class of each transect that counts: cover_long.csv."""
     table = pd.DataFrame([cells for row in rows if row.counted for cells in row.long_rows()], columns=_LONG_COLUMNS)
     return table.astype(dict.fromkeys(("cover_pct", *_LIMITS), float))
+
+
+def photo_table(rows: Sequence[TransectRow]) -> pd.DataFrame:
+    """Tabulates a row for each photo of the transects that count: photos.csv."""
+    measured = [row.measured for row in rows if row.counted]
+    tables = [
+        pd.DataFrame({"site": each.entry.site, "date": each.entry.date, "transect": each.entry.transect, **each.photos})
+        for each in measured
+        if each.photos is not None
+    ]
+    return pd.concat(tables) if tables else pd.DataFrame()

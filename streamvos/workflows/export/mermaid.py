@@ -15,6 +15,7 @@ from streamvos.core.errors import InputError
 from streamvos.core.types import Array
 from streamvos.ecology.point_counts import require_coral, systematic_sample, undamaged_odometry
 from streamvos.ecology.summary import Summary
+from streamvos.ecology.tables import photo_names
 from streamvos.formats.dates import parse_dates
 from streamvos.formats.tables import write_table
 from streamvos.report.wording import EVIDENCE_WORDS, command_line
@@ -53,6 +54,7 @@ _ATTRIBUTE_AND_FORM = {
     "rock": ("Rock", ""),
 }
 """For the classes of the built-in models."""
+_UNNAMED_CLASS = re.compile(r"class_[0-9A-Fa-f]+")
 _POINTS_PER_QUADRAT = 100
 
 
@@ -144,6 +146,8 @@ def _quadrat_rows(store: MaskStore, summary: Summary, sampling: Sampling) -> Arr
 
 def _attribute_and_form(mask_class: MaskClass | None, code: str | None) -> tuple[str, str]:
     name = mask_class.name if mask_class else OTHER_SEABED
+    if mask_class and mask_class.coral and _UNNAMED_CLASS.fullmatch(name):
+        name = "coral"
     attribute, form = _ATTRIBUTE_AND_FORM.get(name.lower(), (name, ""))
     return code or attribute, form
 
@@ -151,9 +155,9 @@ def _attribute_and_form(mask_class: MaskClass | None, code: str | None) -> tuple
 def _provenance_note(unit: _SampleUnit, rows: Array) -> str:
     cover = unit.figures.cover
     attributes = unit.store.attributes
-    photos = attributes.source.photo_files or attributes.source.frame_names
+    source = attributes.source
     frames = unit.store.frames[rows]
-    quadrats = ", ".join(photos[frame] if photos else f"frame {frame}" for frame in frames)
+    quadrats = ", ".join(photo_names(source, frames) if source.frame_names else (f"frame {n}" for n in frames))
     return (
         f"Model-labelled by streamvos {attributes.streamvos_version}. Points are shares of the pixels, scaled to a "
         f"live coral cover of {cover.best_pct:.1f}% (95% interval {cover.ci95_pct[0]:.1f} to {cover.ci95_pct[1]:.1f}%, "
