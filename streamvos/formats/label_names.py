@@ -64,7 +64,11 @@ _PHRASES = {
 }
 _VOCABULARY = _GENERA | _CORAL | _CORAL_QUALIFIERS | _NEVER_CORAL | _OTHER | _NOT_SEABED
 _CORALNET_CODE_LETTERS = 10
-_MIN_SPECIES_LETTERS = 4
+_SPECIES = re.compile(r"[a-z]+(a|us|is|um|i|oides|ites|[ae]ns|[ei]x)")
+"""By its Latin ending, so that "Acropora scar" and "Porites mortality" are not taken for species."""
+_NOT_SPECIES = _words("""morta morti muerta rota quebrada enferma colonia necrosis debris detritus bites parasites
+    remains ruina mati""")
+"""Words for a colony's state or its remains that have such an ending."""
 
 
 @cache
@@ -92,7 +96,7 @@ def _kind_with_coral_word(words: list[str]) -> LabelKind:
     if _OTHER.intersection(words):
         return LabelKind.UNCLEAR if (_GENERA | {"coral", "hc"}).intersection(words) else LabelKind.OTHER
     for before, word in zip(["", *words], words, strict=False):
-        is_species = before in _GENERA and len(word) >= _MIN_SPECIES_LETTERS and word not in _NOT_SEABED
+        is_species = before in _GENERA and _SPECIES.fullmatch(word) and word not in _NOT_SPECIES
         if not is_species and word not in _GENERA | _CORAL | _CORAL_QUALIFIERS:
             return LabelKind.UNCLEAR
     return LabelKind.CORAL

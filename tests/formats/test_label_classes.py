@@ -16,12 +16,14 @@ from streamvos.formats.masks.user_masks import UserMasks
 
 NAMES = {
     LabelKind.CORAL: """Hard coral|Porites sp.|Porites lobata|HC|massive/meandering bleached|c_fire_coral_millepora|
-        Non-Acropora|Non-Acropora branching|Porit|Pocillopor|Corals|other coral alive|non-bleached coral|CORAL_2""",
+        Non-Acropora|Non-Acropora branching|Porit|Pocillopor|Corals|other coral alive|non-bleached coral|CORAL_2|
+        Porites rus|Porites astreoides|Acropora cervicornis|Pavona varians|Orbicella franksi""",
     LabelKind.OTHER: """DeadCoral|soft coral|coral rubble|non-coral|Hard Substrate|coralline algae|Sponges|Halimeda|
         Sea fan|Other|branching sponge|Dead coral with algae|Macroalgae|Other Invertebrates|Acropora dead""",
     LabelKind.NOT_SEABED: "TWS|Off|transect line|Fish|Tape, wand, shadow|water column|not seabed",
     LabelKind.UNCLEAR: """Ana|MA|DC|D_coral|Acropora_D|Turbinaria|Black coral|coral with algae|Encrusting|LABEL_3|7|
-        珊瑚|corail mort|coral muerto|Porites not dead|Unknown|dark patch|Leptogorgia|""",
+        珊瑚|corail mort|coral muerto|Porites not dead|Unknown|dark patch|Leptogorgia|
+        Acropora scar|Porites mortality|Acropora overgrown|Pocillopora muerta|Acropora fragments|Porites debris|""",
 }
 
 

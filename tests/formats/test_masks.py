@@ -114,7 +114,10 @@ def test_a_photo_is_not_a_mask(tmp_path, dive, name, mode):
 
 def test_masks_of_a_folder_of_frames_go_by_its_numbering(tmp_path):
     write_mask(tmp_path / "00007.png", SHAPE)
-    assert list(UserMasks(tmp_path, SIZE, ["00006", "00007"])) == [1]
+    frames = [tmp_path / ".frames" / name for name in ("00006.jpg", "00007.jpg")]
+    frames[0].parent.mkdir()
+    Image.new("RGB", SIZE).save(frames[1])
+    assert list(UserMasks(tmp_path, SIZE, frames)) == [1]
 
 
 def test_ambiguous_masks_are_refused(tmp_path):

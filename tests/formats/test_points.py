@@ -70,11 +70,21 @@ def test_points_that_cannot_be_trusted_are_refused_with_the_cause(video, tmp_pat
 
 def test_exported_frames_are_found_in_either_tools_files_and_other_videos_are_left_out(video, tmp_path):
     rows = ["north_T1_000002.jpg,89,159,coral,a", "north_T1_000002.jpg,0,0,other,a", "north_T2_000001.jpg,1,1,coral,a"]
+    rows.append("001.jpg,1,1,coral,a")
     expected = [(2, 159, 89, 1), (2, 0, 0, 0)]
     assert read(write_table(tmp_path, *rows), video) == expected
     positions = np.array([(159, 89), (0, 0)])
     write_cpc(tmp_path / "any.cpc", tmp_path / "north_T1_000002.jpg", (160, 90), positions, ["coral", "other"])
     assert read(tmp_path / "any.cpc", video) == expected
+
+
+def test_a_counted_picture_beside_the_points_gives_their_scale_if_it_is_whole(video, tmp_path):
+    path = write_table(tmp_path, "00001.jpg,40,100,Sand,ana")
+    Image.new("RGB", (320, 180)).save(tmp_path / "00001.jpg")
+    assert read(path, video) == [(1, 50, 20, 0)]
+    Image.new("RGB", (180, 180)).save(tmp_path / "00001.jpg")
+    with pytest.raises(InputError, match="different shape"):
+        read(path, video)
 
 
 def test_a_copy_of_a_count_is_read_once_and_a_different_one_is_refused(video, tmp_path):

@@ -91,11 +91,10 @@ class UserMasks(Mapping[int, Array]):
         self,
         path: Path | None,
         size: Size | None,
-        frame_names: Sequence[str] = (),
+        photos: Sequence[Path] = (),
         square_size: Size | None = None,
         single_mask_frame: int = 0,
         max_files: int | None = None,
-        photos: Sequence[Path] = (),
     ) -> None:
         """Opens a mask, which is for `single_mask_frame`, or a folder of them, of which `max_files` are read."""
         self.path = path
@@ -104,7 +103,7 @@ class UserMasks(Mapping[int, Array]):
         if path and not path.is_dir() and len(sources) == 1:
             self.sources = {single_mask_frame: sources[0]}
         else:
-            self.sources = index_by_frame(sources, frame_names)
+            self.sources = index_by_frame(sources, [photo.stem for photo in photos])
 
         class_list = None
         if path and (class_list_path := _find_class_list(path)):
@@ -128,8 +127,7 @@ class UserMasks(Mapping[int, Array]):
         cls, path: Path | None, recording: Recording, single_mask_frame: int = 0, max_files: int | None = None
     ) -> Self:
         """Opens the masks of a video, or of photos, each of which may have a shape of its own."""
-        size, names, photos = recording.size, recording.frame_names, recording.photos
-        return cls(path, size, names, recording.square_size, single_mask_frame, max_files, photos)
+        return cls(path, recording.size, recording.photos, recording.square_size, single_mask_frame, max_files)
 
     def set_video_size(self, size: Size, square_size: Size | None = None) -> None:
         """Sets the video's size, once it is known. A mask may have its shape as stored, or with square pixels."""

@@ -2,24 +2,25 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from streamvos.core.classes import CORAL, MaskClass
 from streamvos.core.errors import InputError
+from streamvos.core.images import same_aspect
 from streamvos.core.points import LabelledPoint
 from streamvos.core.types import Array
-from streamvos.formats.datasets.file_search import name_key, photo_keys
+from streamvos.formats.datasets.file_search import name_key, photo_keys, without_suffix
 from streamvos.formats.label_classes import fit_to_classes, show_classes
 from streamvos.formats.points.photo_points import to_pixels, upright_shares
 from streamvos.formats.points.reader import CountedPhoto, PointCounts, one_count_each, read_point_counts
+from streamvos.video.photos import upright_size
 from streamvos.video.recording import Recording
 
 log = logging.getLogger("streamvos")
 
-_NUMBERED_FRAME = re.compile(r"(?P<prefix>.*?)[_ -]?(?P<frame>[0-9]{1,9})")
-_EXPORTED_DIGITS = 6
+_NUMBERED_FRAME = re.compile(r"(?:frame[_ -]?)?([0-9]{1,9})")
 
 
 @dataclass(frozen=True)
@@ -68,34 +69,33 @@ def match_frames(counts: PointCounts, recording: Recording) -> dict[int, Counted
     prefix = exported_prefix(first.absolute().name if recording.photos else first.stem)
     frame_by_photo = {name_key(photo.stem): frame for frame, photo in enumerate(recording.photos)}
     frame_by_photo |= {name_key(photo.name): frame for frame, photo in enumerate(recording.photos)}
+    exported_name = re.compile(re.escape(name_key(prefix)) + r"_([0-9]{6,9})")
 
-    def frames_named(photo: CountedPhoto) -> Iterator[int]:
-        keys = photo_keys(photo.points.names)
-        yield from (frame_by_photo[key] for key in keys if key in frame_by_photo)
-        for match in filter(None, map(_NUMBERED_FRAME.fullmatch, keys)):
-            frame = int(match["frame"])
-            is_exported = match.string == name_key(f"{prefix}_{frame:0{_EXPORTED_DIGITS}d}")
-            if recording.photos:
-                yield from [frame] if is_exported and frame < len(recording.photos) else []
-            elif is_exported or match["prefix"] in ("", "frame"):
-                yield frame
+    def by_name(photo: CountedPhoto) -> int | None:
+        for key in photo_keys(photo.points.names):
+            if key in frame_by_photo:
+                return frame_by_photo[key]
+            if (match := exported_name.fullmatch(key)) and (
+                not frame_by_photo or int(match[1]) < len(recording.photos)
+            ):
+                return int(match[1])
+        return None
 
-    matched = [(frame, photo) for photo in counts.photos if (frame := next(frames_named(photo), None)) is not None]
+    def by_number(photo: CountedPhoto) -> int | None:
+        match = _NUMBERED_FRAME.fullmatch(name_key(without_suffix(photo.points.names[0])))
+        return int(match[1]) if match else None
+
+    matched = [(frame, photo) for photo in counts.photos if (frame := by_name(photo)) is not None]
+    if not matched and not recording.photos:  # beside pictures that name this video, bare numbers are another survey's
+        matched = [(frame, photo) for photo in counts.photos if (frame := by_number(photo)) is not None]
     if not matched:
         example = recording.photos[0].name if recording.photos else f"{prefix}_000120.jpg, for frame 120"
         raise InputError(
             f"{counts.path}: none of its photos, such as {counts.photos[0].points.names[0]}, is of {first.name}. "
             f"Those are named like {example}."
         )
-    if len(matched) < len(counts.photos):
-        others = len(counts.photos) - len(matched)
-        log.info(
-            "Left out %d of the %d photos in %s: they are not of %s.",
-            others,
-            len(counts.photos),
-            counts.path,
-            first.name,
-        )
+    if others := len(counts.photos) - len(matched):
+        log.info("Left out %d of the photos in %s: they are not of %s.", others, counts.path, first.name)
     return one_count_each(matched)
 
 
@@ -106,6 +106,9 @@ def frame_shares(photo: CountedPhoto, frame: int, recording: Recording) -> Array
     """
     beside = photo.file.with_name(photo.points.names[0])
     if beside.is_file():
+        shapes = [upright_size(recording.photos[frame])] if recording.photos else [recording.square_size]
+        if not any(same_aspect(upright_size(beside), shape) for shape in (*shapes, recording.size)):
+            raise InputError(f"{beside}: has a different shape from the survey's picture. Count on whole pictures.")
         return upright_shares(photo.points, beside, photo.file)
     if recording.photos and name_key(recording.photos[frame].stem) in photo_keys(photo.points.names):
         return upright_shares(photo.points, recording.photos[frame], photo.file)
