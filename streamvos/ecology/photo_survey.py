@@ -3,12 +3,14 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from streamvos.config.tuning.photos import LAYOUT as _TUNING
+from streamvos.config.tuning.photos import PHOTOS
 from streamvos.core.types import Array
 from streamvos.ecology.planar_area import ModelMeasures
 from streamvos.ecology.summary import Interval, Layout
 from streamvos.store.reader import MaskStore
 from streamvos.trajectory.camera_paths import CameraPaths
+
+_TUNING = PHOTOS.layout
 
 
 def _extent(points: Array) -> float:

@@ -21,7 +21,7 @@ from streamvos.ecology.planar_area import ModelMeasures
 from streamvos.ecology.steps import step_edges
 from streamvos.formats.navigation.utm import to_degrees
 from streamvos.store import cover_interval
-from streamvos.store.schema import FrameSeries, Source, StoreAttributes
+from streamvos.store.schema import FrameSeries, Source
 from streamvos.trajectory.along_track import AlongTrack
 
 
@@ -79,17 +79,17 @@ def photo_names(source: Source, frames: Iterable[int]) -> list[str]:
     return [names[frame] for frame in frames]
 
 
-def photo_readings(series: FrameSeries, attributes: StoreAttributes) -> pd.DataFrame:
+def photo_readings(series: FrameSeries, classes: Sequence[MaskClass], names: Sequence[str]) -> pd.DataFrame:
     """Tabulates the model's reading of each photo, with its doubt."""
-    reading_pct = per_frame_cover_pct(series, attributes.classes)
+    reading_pct = per_frame_cover_pct(series, classes)
     fully_labelled = cover_interval.is_fully_labelled(series.labelled, series.doubt)
     return pd.DataFrame(
         {
-            "image": photo_names(attributes.source, series.frame),
+            "image": names,
             "reading_pct": reading_pct,
             **limit_columns(cover_interval.limits_pct(reading_pct, series.doubt, fully_labelled)),
             "seabed_pct": percent(series.seabed_px, series.class_px.sum(1)),
-            **class_columns(series.class_px, series.seabed_px, attributes.classes),
+            **class_columns(series.class_px, series.seabed_px, classes),
         }
     )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ImageOps
 
-from streamvos.config.tuning.photos import PHOTO_OVERLAP as _TUNING
+from streamvos.config.tuning.photos import PHOTOS
 from streamvos.core.feature_matching import SiftFeatures, match_homography
 from streamvos.core.images import resize, size_of, size_with_area, to_grey
 from streamvos.core.optical_flow import FLAT_GREY, DenseFlow, in_bounds, local_ncc, normalise_local_contrast, remap
@@ -14,6 +14,8 @@ from streamvos.core.sequences import evenly_spaced
 from streamvos.core.types import Array, Size
 from streamvos.segmentation.coarse_motion import register_coarsely
 from streamvos.video.photos import open_image, upright_size
+
+_TUNING = PHOTOS.overlap
 
 
 def _read_small(path: Path, size: Size) -> Array:

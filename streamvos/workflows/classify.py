@@ -19,11 +19,11 @@ from streamvos.core.errors import InputError
 from streamvos.core.images import Picture, label_histogram, size_within
 from streamvos.core.progress import Progress, no_progress
 from streamvos.core.threads import parallel_map, prefetch
-from streamvos.core.types import Doubt
-from streamvos.ecology.cover import class_columns, cover_pct, percent
+from streamvos.core.types import Array, Doubt
+from streamvos.ecology.cover import cover_by_travel_pct, cover_pct, per_frame_cover_pct
 from streamvos.ecology.photo_survey import photo_sampling_interval
 from streamvos.ecology.summary import Interval
-from streamvos.ecology.tables import limit_columns
+from streamvos.ecology.tables import photo_readings
 from streamvos.ecology.warnings import novelty_warnings
 from streamvos.formats.annotations.coco import COCO_NAME, to_coco
 from streamvos.formats.annotations.imageclef import write_submission
@@ -35,14 +35,19 @@ from streamvos.models.weight_files import weight_digests
 from streamvos.pipeline.separate_photos import are_separate
 from streamvos.report.overlay import overlay
 from streamvos.segmentation.photos import PhotoMask, PhotoSegmenter
-from streamvos.store.cover_interval import CoverEstimate, is_too_wide, limits_pct
+from streamvos.store.cover_interval import CoverEstimate, is_too_wide, seabed_weights, survey_estimate
 from streamvos.store.file_groups import FileGroup, classified_photos
 from streamvos.store.output_folder import OutputFolder
 from streamvos.store.provenance import masks_provenance
+from streamvos.store.schema import FrameSeries
 from streamvos.video.photos import PhotoPicture, list_images
 
 log = logging.getLogger("streamvos")
 _OVERLAY_PIXELS = 2_000_000
+_FIRST_COLUMNS = (
+    *("image", "cover_pct", "ci95_low_pct", "ci95_high_pct", "reading_pct"),
+    *("frame_cover_pct", "seabed_pct", "confidence", "novelty"),
+)
 
 
 @dataclass(frozen=True)
@@ -53,19 +58,22 @@ class Classification:
     """cover.csv: a row a photo."""
     failed: int
     """Photos that could not be read."""
-    cover: CoverEstimate | None
+    cover: CoverEstimate | None = None
     """Of all the photos together. None if they show no seabed, or no class is coral."""
-    sampling_pct: Interval | None
+    sampling_pct: Interval | None = None
     """With the photos as replicates, and without model error. None if they overlap."""
-    warnings: list[str]
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class _PhotoResult:
-    row: dict[str, str | float]
-    annotation: Annotation
-    doubt: Doubt
     path: Path
+    annotation: Annotation
+    class_px: Array
+    seabed_px: int
+    confidence: float
+    novelty: float
+    doubt: Doubt
 
 
 def _list_photos(images: Sequence[Path]) -> list[Path]:
@@ -97,48 +105,71 @@ def _readable(photos: Sequence[Path], errors: dict[str, str]) -> Iterator[tuple[
 
 def _write_photo(photo_mask: PhotoMask, picture: Picture, path: Path, out: Path) -> _PhotoResult:
     frame_mask = photo_mask.frame_mask
-    classes = photo_mask.classes
     mask, seabed = frame_mask.draw()
     write_mask(out / "masks" / f"{path.stem}.png", mask)
     size = size_within(picture.size, _OVERLAY_PIXELS)
     drawn = overlay(picture.rgb(size), frame_mask.labels(size))
     Image.fromarray(drawn).save(out / "overlays" / f"{path.stem}.jpg", quality=88)
 
-    class_px = label_histogram(mask, 1 + len(classes))
-    seabed_px = np.array(np.count_nonzero(seabed))
-    reading_pct = cover_pct(class_px, seabed_px, classes)
-    limits = limits_pct(reading_pct, frame_mask.doubt)
-    figures = {
-        "cover_pct": np.array(np.nan) if is_too_wide(*limits.round(2)) else reading_pct,
-        **limit_columns(limits),
-        "reading_pct": reading_pct,
-        "frame_cover_pct": cover_pct(class_px, class_px.sum(), classes),
-        "seabed_pct": percent(seabed_px, class_px.sum()),
-        "confidence": np.array(frame_mask.confidence),
-        "novelty": np.array(frame_mask.novelty),
-        **class_columns(class_px, seabed_px, classes),
-    }
-    row: dict[str, str | float] = {"image": path.name, **{name: float(value) for name, value in figures.items()}}
-    return _PhotoResult(row, Annotation(path.name, picture.size, photo_mask.regions()), frame_mask.doubt, path)
+    return _PhotoResult(
+        path=path,
+        annotation=Annotation(path.name, picture.size, photo_mask.regions()),
+        class_px=label_histogram(mask, 1 + len(photo_mask.classes)),
+        seabed_px=int(np.count_nonzero(seabed)),
+        confidence=frame_mask.confidence,
+        novelty=frame_mask.novelty,
+        doubt=frame_mask.doubt,
+    )
 
 
-def _summarise(table: pd.DataFrame, failed: int, results: Sequence[_PhotoResult]) -> Classification:
-    """Averages the photos as `run` does, each by the share of its picture that is seabed."""
-    with_seabed = [result for result in results if result.row["seabed_pct"]]
-    if not with_seabed:
-        return Classification(table, failed, cover=None, sampling_pct=None, warnings=[])
-    rows = pd.DataFrame([result.row for result in with_seabed])
-    weights = rows["seabed_pct"].to_numpy()
-    readings_pct = rows["reading_pct"].to_numpy()
-    reading_pct = float(np.average(readings_pct, weights=weights))
-    doubt = np.average([result.doubt for result in with_seabed], axis=0, weights=weights)
+def _as_series(results: Sequence[_PhotoResult]) -> FrameSeries:
+    """Lays out the photos' figures as `run` stores those of separate photos, so that they are measured alike."""
+    count = len(results)
+    measured = ("class_px", "seabed_px", "confidence", "novelty", "doubt")
+    return FrameSeries(
+        frame=np.arange(count),
+        time_s=np.full(count, np.nan),
+        motion=np.full((count, 3), np.nan),
+        keyframe=np.ones(count, bool),
+        labelled=np.zeros(count, bool),
+        damaged=np.zeros(count, bool),
+        **{name: np.array([getattr(result, name) for result in results]) for name in measured},
+    )
+
+
+def _cover_table(series: FrameSeries, classes: Sequence[MaskClass], names: Sequence[str]) -> pd.DataFrame:
+    readings = photo_readings(series, classes, names)
+    limits = readings[["ci95_low_pct", "ci95_high_pct"]]
+    table = readings.assign(
+        cover_pct=readings["reading_pct"].mask([is_too_wide(*each) for each in limits.round(2).to_numpy()]),
+        frame_cover_pct=cover_pct(series.class_px, series.class_px.sum(1), classes),
+        confidence=series.confidence,
+        novelty=series.novelty,
+    )
+    return table[[*_FIRST_COLUMNS, *table.columns.drop(list(_FIRST_COLUMNS))]]
+
+
+def _measure(results: Sequence[_PhotoResult], errors: dict[str, str], classes: Sequence[MaskClass]) -> Classification:
+    """Tabulates the photos, and averages them, each by the share of its picture that is seabed."""
+    table = pd.DataFrame([{"image": name, "error": error} for name, error in errors.items()])
+    if not results:
+        return Classification(table, len(errors))
+    series = _as_series(results)
+    table = pd.concat(
+        [_cover_table(series, classes, [result.path.name for result in results]), table], ignore_index=True
+    )
+    photo_weights = np.ones(len(results))
+    weights = seabed_weights(series, photo_weights)
+    if not weights.any():
+        return Classification(table, len(errors))
+    reading_pct = cover_by_travel_pct(series, photo_weights, classes)
     are_replicates = are_separate([result.path for result in results])
     return Classification(
         table,
-        failed,
-        cover=CoverEstimate.of(reading_pct, limits_pct(reading_pct, doubt), "model"),
-        sampling_pct=photo_sampling_interval(readings_pct, weights) if are_replicates else None,
-        warnings=list(novelty_warnings(float(np.average(rows["novelty"], weights=weights)), has_masks=False)),
+        len(errors),
+        cover=survey_estimate(reading_pct, reading_pct, series, weights),
+        sampling_pct=photo_sampling_interval(per_frame_cover_pct(series, classes), weights) if are_replicates else None,
+        warnings=list(novelty_warnings(float(np.average(series.novelty, weights=weights)), has_masks=False)),
     )
 
 
@@ -160,10 +191,9 @@ def _classify_into(out: Path, photos: Sequence[Path], segmenter: PhotoSegmenter,
             results.append(result)
             progress("Classifying", len(results) + len(errors), len(photos))
     _write_regions(out, [result.annotation for result in results], segmenter.model.card.classes)
-    error_rows = [{"image": name, "error": error} for name, error in errors.items()]
-    table = pd.DataFrame([*(result.row for result in results), *error_rows])
-    write_table(table, out / "cover.csv")
-    return _summarise(table, len(errors), results)
+    classified = _measure(results, errors, segmenter.model.card.classes)
+    write_table(classified.table, out / "cover.csv")
+    return classified
 
 
 def classify(

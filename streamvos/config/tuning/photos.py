@@ -37,5 +37,12 @@ class LayoutTuning:
     """Of the pictures, from which a 3D model says how they lie. Less lets a fragment speak for all of them."""
 
 
-PHOTO_OVERLAP = PhotoOverlapTuning()
-LAYOUT = LayoutTuning()
+@dataclass(frozen=True)
+class PhotosTuning:
+    """How a survey's pictures are found to lie."""
+
+    overlap: PhotoOverlapTuning = PhotoOverlapTuning()
+    layout: LayoutTuning = LayoutTuning()
+
+
+PHOTOS = PhotosTuning()

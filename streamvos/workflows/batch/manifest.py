@@ -10,12 +10,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from streamvos.core.errors import InputError, describe_invalid
+from streamvos.formats.datasets.file_search import name_key
 from streamvos.store.campaign_file import FieldNotes
 from streamvos.store.dive_log import marked_transects
 from streamvos.video.dive_parts import common_recording, dive_name
 from streamvos.video.gopro_chapters import chapters_left_out, group_chapters
 from streamvos.workflows.batch.manifest_columns import Row, read_rows
-from streamvos.workflows.batch.transect import Transect, name_key
+from streamvos.workflows.batch.transect import Transect
 
 log = logging.getLogger("streamvos")
 _OPTION_OF_NUMBER_COLUMN = {
@@ -82,7 +83,7 @@ def _marked_in_dive(whole: Transect, recording: Path, row: Row, place: str) -> l
     marks = marked_transects(recording)
     if not marks or row["start"] or row["end"]:
         return [whole]
-    named = [mark for mark in marks if not row["transect"] or name_key(mark.name) == name_key(row["transect"])]
+    named = [mark for mark in marks if not row["transect"] or name_key(mark.name) == name_key(whole.name)]
     if not named:
         raise InputError(
             f"{place}: that dive has no transect {row['transect']!r}. "

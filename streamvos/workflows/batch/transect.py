@@ -1,12 +1,12 @@
 """One transect of a campaign, and how transects are named."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from streamvos.formats.datasets.file_search import name_key
 from streamvos.store.campaign_file import FieldNotes
 from streamvos.store.dive_log import MarkedTransect
 
@@ -33,13 +33,8 @@ class Transect:
         return replace(self, name=name, options=self.options | {"start": mark.start_s, "end": mark.end_s})
 
 
-def name_key(name: str) -> str:
-    """Reduces a name to what tells it from others: not its case, its spacing or how its accents are encoded."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
 def with_one_spelling(transects: Iterable[Transect]) -> list[Transect]:
-    """Spells each site, and each transect of a site, as it was first spelled."""
+    """Spells each site, and each transect of a site, as it was first spelled, whatever the case."""
     sites: dict[str, str] = {}
     names: dict[tuple[str, str], str] = {}
     respelled = []

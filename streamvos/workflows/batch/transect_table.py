@@ -10,7 +10,7 @@ import pandas as pd
 from streamvos.core.classes import MaskClass
 from streamvos.core.errors import EXPECTED_ERRORS, describe_error
 from streamvos.ecology.summary import Summary
-from streamvos.ecology.tables import photo_readings
+from streamvos.ecology.tables import photo_names, photo_readings
 from streamvos.store.campaign_file import CampaignEntry
 from streamvos.store.reader import MaskStore
 from streamvos.store.results import Results
@@ -57,7 +57,9 @@ class MeasuredTransect:
             attributes = store.attributes
             # An earlier release's summary has no provenance.
             summary = Summary.model_validate(Results(folder, store).summary | {"provenance": attributes.provenance})
-            photos = photo_readings(store.series, attributes) if attributes.source.frame_names else None
+            photos = None
+            if attributes.source.frame_names:
+                photos = photo_readings(store.series, attributes.classes, photo_names(attributes.source, store.frames))
             problem = why_incomplete(attributes.source, store.series, entry.has_own_end)
         except EXPECTED_ERRORS as error:
             return cls(entry, folder, problem=describe_error(error))
