@@ -123,7 +123,7 @@ def wait_for_text(page, selector, text):
 def time_audit_page(title, page, folder):
     """Times the audit's first point and its first answers, on a copy of the results."""
     audited = shutil.copytree(folder, OUT / f"audit-{title}")
-    with command("audit", audited, "--port", 0) as process:
+    with command("audit", audited, "--teach", 0, "--port", 0) as process:
         with timing(f"audit, to its first point, {title}"):
             page.goto(page_url(process))
             wait_for_text(page, "#count", "1 of")

@@ -89,6 +89,8 @@ class Round(BaseModel):
     kind: RoundKind
     survey: str
     """The `survey_digest` of the frames that the points are on."""
+    recording: str | None = None
+    """The recording's own digest, if the store had one. It also tells photos that have changed their order."""
     meanings: list[CoralMeaning]
     """What the person was told, and any that they declared the same since. Empty if format 1 left it unsaid."""
     classes: tuple[MaskClass, ...]
@@ -97,6 +99,8 @@ class Round(BaseModel):
     """The points were spread over the 3D model's planar area, and not over the frames."""
     belt_width_m: float | None = None
     """The strip of that area to which they were limited."""
+    planned_points: int | None = None
+    """Of a teaching round: how many the survey was to have in all, since they are chosen one by one."""
     finished: bool = False
     """The person ended the round, whether or not it has points left."""
     points: list[AuditPoint] = []
@@ -112,7 +116,14 @@ class Round(BaseModel):
     def begin(cls, kind: RoundKind, store: MaskStore, classes: Sequence[MaskClass] | None = None) -> Self:
         """Makes a round with no points. Its classes are the store's, unless others are given."""
         classes = tuple(classes or store.attributes.classes)
-        return cls(kind=kind, survey=survey_digest(store), meanings=[CoralMeaning.of(store)], classes=classes)
+        round_ = cls(kind=kind, survey=survey_digest(store), meanings=[], classes=classes)
+        round_.tie_to(store)
+        return round_
+
+    def tie_to(self, store: MaskStore) -> None:
+        """Records that its answers are of this store's recording, and mean by coral what the store does."""
+        self.recording = store.attributes.inputs.get("video")
+        self.meanings.append(CoralMeaning.of(store))
 
     @property
     def labels(self) -> set[int]:
@@ -169,7 +180,8 @@ class AuditFile(BaseModel):
     def on_frames_of(self, store: MaskStore) -> list[Round]:
         """Selects the rounds whose points lie on this store's frames."""
         survey = survey_digest(store)
-        return [round_ for round_ in self.rounds if round_.survey == survey]
+        recordings = (None, store.attributes.inputs.get("video"))
+        return [round_ for round_ in self.rounds if round_.survey == survey and round_.recording in recordings]
 
     def fitting(self, store: MaskStore) -> list[Round]:
         """Selects the rounds on this store's frames that mean the same by coral."""
@@ -221,7 +233,7 @@ def upgrade_audit(folder: ResultsFolder) -> AuditFile:
     store = MaskStore.open(folder.store)
     unsaid = [round_ for round_ in file.on_frames_of(store) if not round_.meanings]
     for round_ in unsaid:
-        round_.meanings.append(CoralMeaning.of(store))
+        round_.tie_to(store)
     if unsaid:
         write_record(file, folder.audit)
     return file

@@ -39,7 +39,8 @@ SiteAndDate = tuple[Hashable, Hashable]
 
 def _residuals_pct(covers: Sequence[StratifiedCover]) -> tuple[Array, Array, Array]:
     """Computes each transect's cover under the pooled rates, its answers' residual from that, and its variance."""
-    concentrations = np.sum([cover.effective_counts for cover in covers], 0) + np.mean([c.prior for c in covers], 0)
+    judging = [cover for cover in covers if cover.tally.judges_masks] or covers
+    concentrations = np.sum([cover.effective_counts for cover in judging], 0) + np.mean([c.prior for c in judging], 0)
     rates = concentrations / concentrations.sum(2, keepdims=True)
     rows = []
     for cover in covers:
@@ -95,7 +96,7 @@ def _pooled_posteriors(
 
 def _stands_alone(tally: Tally, tallies: Sequence[Tally]) -> bool:
     """Tells whether a transect has answers enough to keep the figure of its own report."""
-    return len(tallies) == 1 or tally.seabed_answers >= _TUNING.own_figure_points
+    return len(tallies) == 1 or not tally.judges_masks or tally.seabed_answers >= _TUNING.own_figure_points
 
 
 def estimate_covers(

@@ -44,6 +44,8 @@ class Tally:
     """(n,): the frame of a point that was counted with many on one frame, and otherwise UNCLUSTERED."""
     clustered_share: float = 0.0
     """Of the survey, the share that those frames are. If they are all of it, clustering costs nothing."""
+    judges_masks: bool = True
+    """If the masks learned from the points, the estimate makes no use of the masks: all seabed is one stratum."""
 
     def only(self, chosen: Array) -> Self:
         """Returns a copy with the points that this mask selects."""
@@ -84,6 +86,10 @@ class StratifiedCover:
         """(sides, zones)"""
         self.strata = sides[self.tally.strata[:, 0]], self.tally.strata[:, 1]
         self.answers = sides[self.tally.answers]
+        if not tally.judges_masks:
+            self.shares = np.zeros_like(self.shares)
+            self.shares[0, 0] = 1
+            self.strata = np.zeros_like(self.answers), np.zeros_like(self.answers)
 
     def _sums(self, values: Array) -> Array:
         """Sums the points' values into (sides, zones, answers)."""

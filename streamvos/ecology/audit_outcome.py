@@ -8,7 +8,7 @@ import numpy as np
 
 from streamvos.core.classes import coral_ids
 from streamvos.ecology.audit import MIN_POINTS, AuditFile, Round, teaching_answers
-from streamvos.ecology.audit_estimate import StratifiedCover, Tally, estimate_classes, estimate_cover, plain_count
+from streamvos.ecology.audit_estimate import Tally, estimate_classes, estimate_cover, plain_count
 from streamvos.ecology.audit_population import Population
 from streamvos.ecology.audit_tally import left_out_warnings, tally_answers
 from streamvos.ecology.cover import point_cover_pct
@@ -38,7 +38,7 @@ def _confusion(tally: Tally) -> dict[str, dict[str, int]]:
 def _summarise(tally: Tally, basis: CoverBasis) -> AuditSummary:
     cover = estimate_cover(tally)
     classes = estimate_classes(tally, cover.best_pct)
-    model_shares = StratifiedCover(tally, coral_ids(tally.classes)).shares.sum(1)
+    model_shares = np.bincount(tally.sides(coral_ids(tally.classes)), tally.shares.sum(1))
     alone_pct, alone_limits_pct = plain_count(tally)
     return AuditSummary(
         points=len(tally.answers),
@@ -52,7 +52,7 @@ def _summarise(tally: Tally, basis: CoverBasis) -> AuditSummary:
         model_cover_pct=round(float(point_cover_pct(model_shares)), 2),
         points_alone_cover_pct=round(alone_pct, 2),
         points_alone_ci95_pct=rounded_limits(alone_limits_pct),
-        confusion=_confusion(tally),
+        confusion=_confusion(tally) if tally.judges_masks else {},
     )
 
 
@@ -101,6 +101,8 @@ def audit_outcome(store: MaskStore, audit_file: Path, basis: CoverBasis, model_f
     population = Population(store, model_folder if basis == "area" else None)
     tally = tally_answers(rounds, population)
     warnings += left_out_warnings(rounds, population)
+    if not tally.judges_masks:
+        warnings.append("The masks learned from the counted frames, so the cover is that of the points alone.")
     if tally.seabed_answers >= MIN_POINTS:
         return AuditOutcome(_summarise(tally, basis), warnings)
     if not tally.weights.all():

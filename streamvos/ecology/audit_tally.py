@@ -43,13 +43,15 @@ def _count_weights(store: MaskStore, points: Sequence[AuditPoint]) -> Array:
 
 
 def _untaught(round_: Round, points: Sequence[AuditPoint], store: MaskStore) -> list[AuditPoint]:
-    """Leaves out the points that the masks learned from and, of a point count, the other points of their frames."""
-    taught = store.attributes.taught_points
-    if round_.kind == "imported":
-        frames = {point.frame for point in taught}
-        return [point for point in points if point.frame not in frames]
+    """Leaves out single points that the masks learned from. A count that taught them stays: see `_taught_the_masks`."""
+    taught = store.attributes.answers if round_.kind == "imported" else store.attributes.taught_points
     places = {(point.frame, point.x, point.y) for point in taught}
     return [point for point in points if point.place not in places]
+
+
+def _taught_the_masks(counted_frames: Array, store: MaskStore) -> bool:
+    """Tells whether `--points` lay on counted frames. The count is then still a sample of the reef, but no test."""
+    return bool(np.isin([point.frame for point in store.attributes.points], counted_frames).any())
 
 
 def _was_learned(round_: Round, store: MaskStore) -> bool:
@@ -123,6 +125,7 @@ def tally_answers(rounds: Sequence[Round], population: Population) -> Tally:
         weights += (own_weights * population.basis_weights(round_, judging)).tolist()
         named += [round_.names(population.classes)] * len(judging)
         clusters += [point.frame if is_count else UNCLUSTERED for point in judging]
+    counted_frames = np.setdiff1d(np.array(clusters, int), UNCLUSTERED)
     return Tally(
         classes=population.classes,
         shares=population.shares,
@@ -131,5 +134,6 @@ def tally_answers(rounds: Sequence[Round], population: Population) -> Tally:
         weights=np.array(weights),
         named=np.array(named, bool),
         clusters=np.array(clusters, int),
-        clustered_share=_own_share(store, np.setdiff1d(np.array(clusters, int), UNCLUSTERED)),
+        clustered_share=_own_share(store, counted_frames),
+        judges_masks=not _taught_the_masks(counted_frames, store),
     )

@@ -8,7 +8,14 @@ import numpy as np
 from streamvos.core.types import Array
 from streamvos.ecology.cover import SurveyCover, per_frame_cover_pct
 from streamvos.ecology.steps import step_edges, step_indices
-from streamvos.store.cover_interval import CoverEstimate, is_fully_labelled, limits_pct, seabed_weights, survey_estimate
+from streamvos.store.cover_interval import (
+    CoverEstimate,
+    is_fully_labelled,
+    limits_pct,
+    reading_evidence,
+    seabed_weights,
+    survey_estimate,
+)
 from streamvos.store.schema import FrameSeries, StoreAttributes
 from streamvos.trajectory.along_track import AlongTrack
 
@@ -58,10 +65,10 @@ def assess_model_error(
     step_doubt = np.stack([_step_means(side, steps, located_weights, step_count) for side in series.doubt.T], 1)
     step_labelled_share = _step_means(fully_labelled, steps, located_weights, step_count)
     by_travel_pct = cover.by_travel.cover_pct
-    has_points = bool(attributes.taught_points)
+    evidence = reading_evidence(attributes, series)
     return ModelError(
-        headline=survey_estimate(cover.headline.cover_pct, by_travel_pct, series, headline_weights, has_points),
-        by_travel=survey_estimate(by_travel_pct, by_travel_pct, series, travel_weights, has_points),
+        headline=survey_estimate(cover.headline.cover_pct, by_travel_pct, series, headline_weights, evidence),
+        by_travel=survey_estimate(by_travel_pct, by_travel_pct, series, travel_weights, evidence),
         step_limits_pct=limits_pct(cover.headline.step_cover_pct, step_doubt, step_labelled_share),
         frame_limits_pct=limits_pct(per_frame_cover_pct(series, attributes.classes), series.doubt, fully_labelled),
     )

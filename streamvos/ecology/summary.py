@@ -29,7 +29,7 @@ class AuditSummary(_Frozen):
     """The cover as corrected by a person's labels on random points."""
 
     points: int
-    """Answers that judge the masks. Those that taught them are not among these."""
+    """Answers that the cover rests on. Those of the teaching round are not among them."""
     points_outside: int = 0
     """Those of them that lie outside the belt or the 3D model, and so have no weight."""
     cover_pct: float
@@ -51,7 +51,7 @@ class AuditSummary(_Frozen):
     points_alone_ci95_pct: Interval
     """Jeffreys' 95% interval for that count."""
     confusion: dict[str, dict[str, int]]
-    """Points by the model's answer, then by the person's."""
+    """Points by the model's answer, then by the person's. Empty if they taught the masks, and so stand alone."""
 
 
 class DamageSummary(_Frozen):

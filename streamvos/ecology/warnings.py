@@ -11,6 +11,7 @@ from streamvos.core.classes import coral_ids
 from streamvos.ecology.damage import estimate_frames_lost, find_gaps_s, frames_short_of_header, too_damaged
 from streamvos.ecology.planar_area import ModelMeasures
 from streamvos.ecology.summary import DamageSummary
+from streamvos.store.cover_interval import reading_evidence
 from streamvos.store.schema import FrameSeries, StoreAttributes
 from streamvos.trajectory.camera_paths import measured_sub_models, view_depression_deg
 from streamvos.trajectory.odometry import Odometry
@@ -49,7 +50,7 @@ def mask_warnings(attributes: StoreAttributes, series: FrameSeries, odometry: Od
     if without_seabed:
         yield f"{without_seabed} of {len(series.frame)} frames show no seabed and are left out of the cover."
     novelty = np.average(series.novelty, weights=odometry.frame_weights * series.seabed_px)
-    yield from novelty_warnings(float(novelty), has_masks=bool(series.labelled.any()))
+    yield from novelty_warnings(float(novelty), has_masks=reading_evidence(attributes, series) == "masks")
 
 
 def novelty_warnings(novelty: float, has_masks: bool) -> Iterator[str]:

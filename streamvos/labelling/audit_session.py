@@ -70,7 +70,7 @@ class AuditSession:
         self._pictures = pictures
         self._plan = plan
         self._campaign = campaign
-        self._teaching = TeachingRound(surveys[0], plan.teach or _TUNING.teaching_points, plan.device)
+        self._teaching = TeachingRound(surveys[0], plan.teach, plan.device)
         self._precision = PrecisionCurve(list(campaign.groups.values()) if campaign else [("", "")])
         self._changing = threading.RLock()
         self._measuring = threading.Lock()
@@ -81,19 +81,12 @@ class AuditSession:
         self._worker: threading.Thread | None = None
         self._closed = False
 
-        if not campaign and self._begins_with_teaching():
+        if not campaign and self._teaching.is_due:
             self._in_background("Choosing the points that teach most", self._begin_teaching)
         elif not campaign and self._teaching.is_unlearned:
             self._in_background("Redoing the masks", self._learn)
         else:
             self._begin_random()
-
-    def _begins_with_teaching(self) -> bool:
-        if self._plan.teach is not None:
-            return self._plan.teach > sum(question.point.done for question in self._teaching.questions)
-        if self._teaching.was_cut_short:
-            return True
-        return not self._teaching.was_ended and not self._surveys[0].has_judging_answers
 
     def _in_background(self, title: str, task: Callable[[], None]) -> None:
         def work() -> None:
@@ -142,13 +135,15 @@ class AuditSession:
 
     def _begin_random(self, stage: _Stage = "random") -> None:
         self._progress("Placing the random points", 0, None)
-        share, remainder = divmod(self._plan.points or _TUNING.random_points, len(self._surveys))
+        wanted = self._plan.points
+        count_before = sum(survey.random_point_count for survey in self._surveys)
+        share, remainder = divmod(wanted or _TUNING.random_points, len(self._surveys))
         for index, survey in enumerate(self._surveys):
             self._notes += left_out_warnings(survey.rounds("random", "imported"), survey.population)
-            if self._plan.points or not (survey.random_point_count or survey.has_judging_answers):
+            if wanted or not (survey.random_point_count or survey.has_judging_answers):
                 survey.draw(max(share + (index < remainder), _TUNING.min_transect_points) - survey.random_point_count)
         self._list_random_questions()
-        if (self._plan.points or 0) > sum(question.point.done for question in self._questions):
+        if wanted and wanted != count_before and wanted > sum(question.point.done for question in self._questions):
             self._set_finished(False)
         self._stage = stage
 

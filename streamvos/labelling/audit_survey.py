@@ -11,7 +11,7 @@ from filelock import Timeout
 from streamvos.core.classes import CORAL
 from streamvos.core.errors import InputError
 from streamvos.core.json_records import write_record
-from streamvos.ecology.audit import AuditPoint, CoralMeaning, Round, RoundKind, upgrade_audit
+from streamvos.ecology.audit import AuditPoint, Round, RoundKind, upgrade_audit
 from streamvos.ecology.audit_population import Population
 from streamvos.ecology.audit_tally import judging_points, may_judge
 from streamvos.ecology.point_counts import odometry_over_seabed, require_coral
@@ -99,7 +99,7 @@ class AuditedSurvey:
         """Records that what coral means now is what it meant in every earlier round on these frames."""
         for round_ in self.file.on_frames_of(self.store):
             if not round_.means_the_same(self.store):
-                round_.meanings.append(CoralMeaning.of(self.store))
+                round_.tie_to(self.store)
                 self.save()
         self._fitting = self.file.fitting(self.store)
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from streamvos.config.tuning.ecology import ECOLOGY
 from streamvos.core.images import encode_jpeg
 from streamvos.core.points import FramePoint, LabelledPoint
 from streamvos.core.progress import Progress
@@ -20,12 +21,14 @@ _EXAMPLE_PIXELS = 800 * 450
 class TeachingRound:
     """Asks about one point after another, each chosen in the light of the answers so far."""
 
-    def __init__(self, survey: AuditedSurvey, wanted: int, device: str) -> None:
-        """`wanted` counts the survey's earlier teaching points too."""
+    def __init__(self, survey: AuditedSurvey, wanted: int | None, device: str) -> None:
+        """`wanted` counts the survey's earlier teaching points too. None means as many as were planned before."""
         self._survey = survey
         self._device = device
         self._teacher: Teacher | None = None
-        self.wanted = wanted
+        self._asked_for = wanted
+        self._planned = self._rounds[-1].planned_points if self._rounds else None
+        self.wanted = wanted or self._planned or ECOLOGY.audit.teaching_points
         self.change = ""
         """What the answers changed, in words, once the masks have learned from them."""
         self.examples: list[bytes] = []
@@ -46,14 +49,15 @@ class TeachingRound:
         return [Question(self._survey, round_, i) for round_ in self._rounds for i in range(len(round_.points))]
 
     @property
-    def was_ended(self) -> bool:
-        """Tells whether the person has been through a teaching round."""
-        return bool(self._rounds) and self._rounds[-1].finished
+    def _was_cut_short(self) -> bool:
+        return bool(self._rounds) and not self._rounds[-1].finished
 
     @property
-    def was_cut_short(self) -> bool:
-        """Tells whether the command stopped in the middle of one."""
-        return bool(self._rounds) and not self._rounds[-1].finished
+    def is_due(self) -> bool:
+        """Tells whether the audit opens with teaching: if it is new, stopped there, or is given a new number."""
+        if self._asked_for is not None and self._asked_for != self._planned:
+            return self._asked_for > sum(question.point.done for question in self.questions)
+        return self._was_cut_short or not (self._rounds or self._survey.has_judging_answers)
 
     @property
     def is_unlearned(self) -> bool:
@@ -65,8 +69,9 @@ class TeachingRound:
         from streamvos.pipeline.teaching import Teacher
 
         self._teacher = Teacher(self._survey.store, self._device, progress)
-        if not self.was_cut_short:
+        if not self._was_cut_short:
             self._survey.add(Round.begin("teaching", self._survey.store))
+        self._rounds[-1].planned_points = self.wanted
         self.offer_next()
         self._survey.save()
         return self._teacher.frames

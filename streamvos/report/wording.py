@@ -62,12 +62,15 @@ def quotable_sentence(summary: Summary) -> str:
         return ""
     low, high = summary.cover_ci95_pct
     release = f" {summary.provenance.masks.release}" if summary.provenance else ""
-    check = "not checked against random points"
-    if summary.audit:
-        check = f"corrected with {summary.audit.points - summary.audit.points_outside} points that a person labelled"
+    method = f"as segmented by streamvos{release} and not checked against random points"
+    if audit := summary.audit:
+        points = f"{audit.points - audit.points_outside} points that a person labelled"
+        method = (
+            f"as segmented by streamvos{release} and corrected with {points}" if audit.confusion else f"from {points}"
+        )
     return (
         f"Live coral covered {summary.cover_pct:.1f}% of {_seabed_words(summary)} (95% interval {low:.1f} to "
-        f"{high:.1f}%), as segmented by streamvos{release} and {check}."
+        f"{high:.1f}%), {method}."
     )
 
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from streamvos.config.tuning.ecology import ECOLOGY
 from streamvos.core.types import Array
 from streamvos.store.provenance import CoverEvidence
-from streamvos.store.schema import FrameSeries
+from streamvos.store.schema import FrameSeries, StoreAttributes
 
 _TUNING = ECOLOGY.headline
 
@@ -74,13 +74,21 @@ def seabed_weights(series: FrameSeries, frame_weights: Array) -> Array:
     return np.asarray(frame_weights * series.seabed_px / series.class_px.sum(1))
 
 
+def reading_evidence(attributes: StoreAttributes, series: FrameSeries) -> CoverEvidence:
+    """Says what the model's reading rests on. A mask can teach it from a frame that the trim leaves out."""
+    if attributes.model.mask_count or series.labelled.any():
+        return "masks"
+    return "points" if attributes.taught_points else "model"
+
+
 def survey_estimate(
-    reading_pct: float, by_travel_pct: float, series: FrameSeries, weights: Array, has_points: bool = False
+    reading_pct: float, by_travel_pct: float, series: FrameSeries, weights: Array, evidence: CoverEvidence | None = None
 ) -> CoverEstimate | None:
     """Gives a survey's reading the mean of its frames' doubts, under the weights that the frames have in it.
 
     A model errs in the same way throughout, so its error does not shrink with the number of frames. The interval also
-    holds the reading by travel, since nothing says which is wrong where the two differ.
+    holds the reading by travel, since nothing says which is wrong where the two differ. Without `evidence`,
+    the labelled frames tell it.
     """
     if not weights.any():
         return None
@@ -88,5 +96,4 @@ def survey_estimate(
     labelled_share = np.average(is_fully_labelled(series.labelled, series.doubt), weights=weights)
     low, high = limits_pct(reading_pct, doubt, labelled_share)
     limits = np.fmin(low, by_travel_pct), np.fmax(high, by_travel_pct)
-    without_masks: CoverEvidence = "points" if has_points else "model"
-    return CoverEstimate.of(reading_pct, limits, "masks" if series.labelled.any() else without_masks)
+    return CoverEstimate.of(reading_pct, limits, evidence or ("masks" if series.labelled.any() else "model"))

@@ -12,7 +12,7 @@ from streamvos.core.classes import CORAL, MaskClass
 from streamvos.core.errors import InputError
 from streamvos.core.json_records import write_record
 from streamvos.core.points import LabelledPoint
-from streamvos.ecology.audit import AuditFile, survey_digest, upgrade_audit
+from streamvos.ecology.audit import AuditFile, AuditPoint, Round, survey_digest, upgrade_audit
 from streamvos.ecology.audit_outcome import audit_outcome
 from streamvos.ecology.audit_population import Population
 from streamvos.store.reader import MaskStore
@@ -117,6 +117,22 @@ def test_no_answer_judges_a_model_that_learned_from_it(run):
     assert outcome(run([1, 0], points=taught)).summary.points <= 40
     trained = outcome(run([1, 0], model={"audit_rounds": [AuditFile.read(folder / "audit.json").rounds[0].id]}))
     assert (trained.summary, "trained on 60" in trained.warnings[0]) == (None, True)
+
+
+def test_a_count_that_taught_the_masks_stands_alone(run):
+    store = run([1, 0])
+    count = Round.begin("imported", store)
+    count.points = [AuditPoint(frame=x % 6, x=x, y=9, label=int(x < 50)) for x in range(100)]
+    write_record(AuditFile(rounds=[count]), store.path.with_name("audit.json"))
+    judging = outcome(store).summary
+    alone = outcome(run([1, 0], points=count.labelled_points)).summary
+    assert np.ptp(judging.ci95_pct) < 10 < 18 < np.ptp(alone.ci95_pct)
+    assert (alone.cover_pct, alone.confusion) == (alone.points_alone_cover_pct, {})
+
+
+def test_answers_do_not_pass_to_photos_that_have_changed_their_order(run):
+    answer_audit(run([1, 0], inputs={"video": "a, b"}).path.parent, 60, left_half)
+    assert outcome(run([1, 0], inputs={"video": "b, a"})).summary is None
 
 
 def test_format_1_is_tied_to_the_meaning_that_it_had_before_a_new_run(run):

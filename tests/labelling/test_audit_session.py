@@ -41,7 +41,7 @@ def test_a_finished_audit_reopens_as_finished_until_more_is_asked_for(trip):
         assert session.precision()[0] == (30, first_margin)
         assert session.precision()[-1][0] == 50
         session.finish()
-    with open_audit(FLAT, AuditPlan()) as session:
+    with open_audit(FLAT, AuditPlan(points=60)) as session:
         assert [session.state()[key] for key in ("stage", "finished", "total")] == ["random", True, 60]
         session.answer_more()
         assert not session.state()["finished"]
@@ -86,16 +86,16 @@ def test_a_batch_is_audited_in_turn_and_its_sites_are_corrected(cli, trip, monke
     Path("trip.csv").write_text("Site,Transect,Video,End\nNorth,1,videos/a.mp4,0.3\nNorth,2,videos/b.mp4,0.4\n")
     assert cli("batch", "trip.csv", "--out", "batch", "--no-3d", "--config", "quick.toml").exit_code == 0
 
-    def answer_sixty(server):
+    def answer_forty(server):
         client = server.app.test_client()
-        for point in client.get("/state").json["points"][:60]:
+        for point in client.get("/state").json["points"][:40]:
             assert client.post(f"/points/{point['id']}", json={"label": 1, "replacing": None}).status_code == 200
-        assert client.get("/precision").json[-1][0] == 60
+        assert client.get("/precision").json[-1][0] == 40
 
-    monkeypatch.setattr("streamvos.cli.commands.audit.serve_until_interrupted", answer_sixty)
+    monkeypatch.setattr("streamvos.cli.commands.audit.serve_until_interrupted", answer_forty)
     assert "North: " in cli("audit", "batch", "--port", 0).stdout
     audits = [json.loads(content) for name, content in snapshot(Path("batch")).items() if name.endswith("audit.json")]
     labels = [[point["label"] for point in audit["rounds"][0]["points"]] for audit in audits]
-    assert labels == [[1] * 30 + [None] * 120] * 2
+    assert labels == [[1] * 20 + [None] * 130] * 2
     assert list(pd.read_csv("batch/transects.csv")["cover_evidence"]) == ["audit", "audit"]
-    assert pd.read_csv("batch/sites.csv")["model_ci95_low_pct"][0] > 80
+    assert pd.read_csv("batch/sites.csv")["model_ci95_low_pct"][0] > 70
