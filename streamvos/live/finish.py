@@ -19,7 +19,6 @@ from streamvos.live.dive_folder import (
 )
 from streamvos.live.dive_masks import gather_masks
 from streamvos.live.mask_reuse import LiveMasks
-from streamvos.live.recording_parts import recorded_until_s
 from streamvos.pipeline.contradicted_masks import ContradictedMaskError, show_disagreement
 from streamvos.pipeline.dive_inputs import with_telemetry
 from streamvos.pipeline.inputs import RunInputs
@@ -32,7 +31,8 @@ from streamvos.store.file_groups import DIVE_MASKS
 from streamvos.store.reader import MaskStore
 from streamvos.store.results import Results
 from streamvos.store.results_folder import ResultsFolder
-from streamvos.video.recording import Recording, readable_parts
+from streamvos.video.dive_parts import parts_in
+from streamvos.video.recording import Recording, readable_parts, recorded_until_s
 from streamvos.workflows.batch.campaign import Expedition
 from streamvos.workflows.batch.expedition import compare
 from streamvos.workflows.batch.workers import outcome_of
@@ -53,7 +53,7 @@ def _end_stray_start(dive: DiveLog, recording: Path) -> None:
     """Ends a transect that was started only as the recording was cut off, so that it counts as the slip it is."""
     if dive.in_transect:
         ended = dive.model_copy(deep=True)
-        ended.end_transect(recorded_until_s(recording) or 0)
+        ended.end_transect(recorded_until_s(parts_in(recording)) or 0)
         if ended.transects[-1].is_slip:
             dive.transects = ended.transects
             dive.write(recording)
@@ -104,6 +104,7 @@ class _DiveRuns:
         gathered = self._folder.recording.absolute() / GATHERED_MASKS
         options = self._options.model_copy(update={"mask": gathered if self._folder.holds(DIVE_MASKS) else None})
         inputs = RunInputs.prepare([self._folder.recording], transect.trimmed(options) if transect else options)
+        inputs.recording.share_seek_points(self._recording)
         if transect:
             try:
                 inputs.recording.first_kept_index()
@@ -168,7 +169,7 @@ def finish_masks(folder: ResultsFolder, progress: Progress, **survey: Any) -> Di
     runs = _DiveRuns(folder, progress, survey)
     set_live_masks_aside(folder)
     _end_stray_start(runs.dive, folder.recording)
-    _announce_transects(runs.dive, recorded_until_s(folder.recording) or 0)
+    _announce_transects(runs.dive, recorded_until_s(parts_in(folder.recording)) or 0)
     runs.gather_masks()
     results: DiveResults
     if separate_transects(folder):

@@ -1,7 +1,7 @@
 """The routes of the pilot's page."""
 
+import math
 import shutil
-import threading
 import time
 from dataclasses import asdict
 from typing import Any
@@ -23,8 +23,9 @@ _VIEW_PIXELS = 960 * 540
 _JPEG_QUALITY = 80
 _LONG_POLL_S = 0.5
 _MAX_NAME_LENGTH = 80
-_FAREWELL_WAIT_S = 3.0
+_FAREWELL_WAIT_S = 2.0
 """A page in a hidden tab asks for the state about once a second."""
+_PAGE_GONE_S = 10.0
 
 
 class _TransectRequest(BaseModel):
@@ -118,8 +119,7 @@ class PilotPage:
     def __init__(self, app: Flask, session: LiveSession, analysis: LiveAnalysis | None) -> None:
         self._session = session
         self._analysis = analysis
-        self._last_asked_s = -_FAREWELL_WAIT_S
-        self._told_outcome = threading.Event()
+        self._last_asked_s = -math.inf
         add_page_files(app, "live")
         if analysis:
             _add_video_routes(app, session, analysis)
@@ -133,9 +133,9 @@ class PilotPage:
         app.post("/end-dive")(self._end_dive)
 
     def wait_until_told(self) -> None:
-        """Gives an open page a moment to learn how the dive came out, before the server goes."""
-        if time.monotonic() < self._last_asked_s + _FAREWELL_WAIT_S:
-            self._told_outcome.wait(_FAREWELL_WAIT_S)
+        """Gives any open pages a moment to learn how the dive came out, before the server goes."""
+        if time.monotonic() < self._last_asked_s + _PAGE_GONE_S:
+            time.sleep(_FAREWELL_WAIT_S)
 
     def _page(self) -> str:
         path = self._session.folder.path.absolute()
@@ -152,8 +152,6 @@ class PilotPage:
         ending = session.ending
         self._last_asked_s = time.monotonic()
         if ending:
-            if ending.stage in ("done", "failed"):
-                self._told_outcome.set()
             return {"ending": asdict(ending)}
         return {
             **session.feed.state(),

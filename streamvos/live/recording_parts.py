@@ -14,6 +14,7 @@ from streamvos.config.tuning.video import VIDEO
 from streamvos.core.atomic_files import write_text
 from streamvos.live.packets import MPEG_TS_CODECS, TIME_BASE_S, Codec, Packet
 from streamvos.video.dive_parts import CLOCK_START_S, START_TIME_FILE, parts_in
+from streamvos.video.recording import recorded_until_s
 
 _SYNC_INTERVAL_S = 0.5
 _VIDEO_PID = 0x100
@@ -22,20 +23,9 @@ _LOSS_MARK = struct.pack("!BHBBB", 0x47, _TRANSPORT_ERROR_INDICATOR | _VIDEO_PID
 """An MPEG-TS packet with no payload, which says that the frame before it lost data. H.265 decoders do not notice."""
 
 
-def recorded_until_s(recording: Path) -> float | None:
-    """Reads where the recorded video ends, on the dive's clock. None if there is none."""
-    ends_s = []
-    for path in parts_in(recording):
-        with suppress(av.FFmpegError), av.open(str(path)) as container:
-            start_s = (container.start_time or 0) / av.time_base
-            duration_s = (container.duration or 0) / av.time_base
-            ends_s.append(duration_s if container.format.name == "nut" else start_s + duration_s)  # NUT's is from 0
-    return max(0.0, max(ends_s) - CLOCK_START_S) if ends_s else None
-
-
 def first_free_time_s(recording: Path) -> float:
     """Returns the earliest time on the dive's clock that a new part may start at."""
-    end_s = recorded_until_s(recording)
+    end_s = recorded_until_s(parts_in(recording))
     return 0.0 if end_s is None else end_s + VIDEO.dive_clock.resume_gap_s
 
 

@@ -6,12 +6,14 @@ from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
+import av
+
 from streamvos.config.trim import Trim
 from streamvos.core.errors import InputError
 from streamvos.core.images import Picture
 from streamvos.core.threads import prefetch
 from streamvos.core.types import Array, Size
-from streamvos.video.dive_parts import common_recording, dive_name, parts_in, started_at
+from streamvos.video.dive_parts import CLOCK_START_S, common_recording, dive_name, parts_in, started_at
 from streamvos.video.file_reader import VideoFileReader
 from streamvos.video.frames import DecodedPicture, Frame
 from streamvos.video.gopro_chapters import in_chapter_order, true_start
@@ -34,6 +36,17 @@ def _photos_in(paths: Sequence[Path], trim: Trim) -> list[Path]:
     if trim.cuts:
         raise InputError(f"{paths[0]}: a folder of pictures has no times to trim by. Move the others out of it.")
     return photos
+
+
+def recorded_until_s(parts: Sequence[Path]) -> float | None:
+    """Reads where a dive's video ends on its clock, without decoding it. None if there is none."""
+    ends_s = []
+    for path in parts:
+        with suppress(av.FFmpegError), av.open(str(path)) as container:
+            start_s = (container.start_time or 0) / av.time_base
+            duration_s = (container.duration or 0) / av.time_base
+            ends_s.append(duration_s if container.format.name == "nut" else start_s + duration_s)  # NUT's is from 0
+    return max(0.0, max(ends_s) - CLOCK_START_S) if ends_s else None
 
 
 def readable_parts(recording: Path) -> list[Path]:
@@ -131,7 +144,14 @@ class Recording:
         """Returns the untrimmed length, from the headers if they tell, and otherwise from the last frame."""
         if self.expected_frames and self.frame_rate:
             return self.expected_frames / self.frame_rate
+        if self.one_clock and (end_s := recorded_until_s(self.paths)):
+            return end_s
         return self.last_frame().time_s
+
+    def share_seek_points(self, other: Recording) -> None:
+        """Reads through another recording of the same files, so that neither decodes again to find a place."""
+        if (self.paths, self.one_clock) == (other.paths, other.one_clock):
+            self._reader = other._reader
 
     def keep_frame_numbers(self, frames: Array, times_s: Array) -> None:
         """Makes seeking keep to the numbers that an earlier run gave the frames at these times."""

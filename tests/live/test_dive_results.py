@@ -16,7 +16,7 @@ from streamvos.core.progress import no_progress
 from streamvos.formats.masks.mask_image import write_mask
 from streamvos.live.demuxing import demux
 from streamvos.live.finish import finish_dive
-from streamvos.live.recording_parts import PartWriter, recorded_until_s
+from streamvos.live.recording_parts import PartWriter
 from streamvos.live.session import LiveSession
 from streamvos.pipeline.inputs import RunInputs
 from streamvos.store.dive_log import DiveLog, correction_path, marked_transects
@@ -78,7 +78,7 @@ def test_a_dive_is_read_on_its_own_clock_however_it_is_named(cut_off):
 @pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.avi", "mpeg4")])
 def test_the_end_of_a_part_is_on_the_dives_clock(frames, tmp_path, name, codec):
     write_part(tmp_path, encode(tmp_path / name, [frames[0][:64, :64]] * 10, 5, codec, options={"bf": "0"}), RESTART_S)
-    assert recorded_until_s(tmp_path) == pytest.approx(62, abs=0.25)
+    assert Recording([tmp_path]).duration_s() == pytest.approx(62, abs=0.25)
 
 
 def test_marks_are_taken_back_one_at_a_time_and_names_stay_apart():
