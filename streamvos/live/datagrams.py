@@ -30,12 +30,12 @@ class Datagram:
 
     def to_pcap(self) -> bytes:
         """Encodes it as a pcap record, with the IP and UDP headers that the system took off."""
-        hosts, ports = zip(self.sender, self.receiver, strict=True)
-        udp = _UDP_HEADER.pack(*ports, _UDP_HEADER.size + len(self.data)) + self.data
+        sender_host, sender_port = self.sender
+        receiver_host, receiver_port = self.receiver
+        udp = _UDP_HEADER.pack(sender_port, receiver_port, _UDP_HEADER.size + len(self.data)) + self.data
         size = _IP_HEADER.size + len(udp)
-        ip = _IP_HEADER.pack(
-            _IP_VERSION_AND_LENGTH, size, _TIME_TO_LIVE, socket.IPPROTO_UDP, *map(socket.inet_aton, hosts)
-        )
+        hosts = socket.inet_aton(sender_host), socket.inet_aton(receiver_host)
+        ip = _IP_HEADER.pack(_IP_VERSION_AND_LENGTH, size, _TIME_TO_LIVE, socket.IPPROTO_UDP, *hosts)
         unix_time_us = round(1e6 * (time.time() - time.perf_counter() + self.arrived_s))
         return _RECORD_HEADER.pack(*divmod(unix_time_us, 10**6), size, size) + ip + udp
 
