@@ -26,6 +26,7 @@ class BackgroundPropagation:
         """Why it failed, for the page to show. Empty if it has not."""
         self._inputs = inputs
         self._store: MaskStore | None = None
+        self._store_is_final = False
         self._cancelled = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -45,9 +46,9 @@ class BackgroundPropagation:
 
     def store(self) -> MaskStore | None:
         """Opens the masks as far as they have been written. None before there is a store."""
-        may_have_grown = self._store is None or not self._store.attributes.complete
-        if may_have_grown and self.folder.has_store:
-            self._store = MaskStore.open(self.folder.store)
+        if not self._store_is_final:
+            self._store_is_final = not self.running  # read first, so that the last masks are not missed
+            self._store = MaskStore.open(self.folder.store) if self.folder.has_store else None
         return self._store
 
     def _on_progress(self, stage: str, done: int, total: int | None) -> None:

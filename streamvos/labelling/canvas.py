@@ -1,27 +1,38 @@
-"""One frame's labels while they are edited. Every change is saved before it is shown."""
+"""One frame in the editor. Its label lives on disk alone: each edit reads it, checks its version and saves it."""
 
-import zlib
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
-import cv2
 import numpy as np
 
 from streamvos.core.clicks import Click, pixel_of
+from streamvos.core.errors import InputError
 from streamvos.core.images import Picture, size_of
-from streamvos.core.types import Array, Size
+from streamvos.core.types import Array
+from streamvos.labelling.click_window import Box, ClickSegmenter, ClickWindow
+from streamvos.labelling.history import History, LabelFile, labels_digest
 
-_MAX_UNDOS = 200
+_PROPOSALS_KEPT = 3
 
 
-class ClickSegmenter(Protocol):
-    """A model that segments an object from point prompts, such as SAM."""
+class StaleEditError(InputError):
+    """An edit was made on something other than what is there now."""
 
-    def outline(self, picture: Picture, clicks: Sequence[Click], size: Size) -> Array:
-        """Gives the bool mask, at `size`, of the object that the clicks point out."""
-        ...
+
+@dataclass(frozen=True)
+class FrameState:
+    """What the editor shows of a frame."""
+
+    labels: Array
+    """uint8: the user's label or, if there is none, a proposal."""
+    history: History
+    version: str
+    """An edit must name it."""
+
+    @property
+    def saved(self) -> bool:
+        """Whether the labels are the user's."""
+        return self.history.labels is not None
 
 
 @dataclass(frozen=True)
@@ -31,106 +42,98 @@ class _ClickedObject:
     clicks: Sequence[Click]
     class_id: int
     """0 if the object was erased."""
+    window: ClickWindow
     mask: Array
     labels_before: Array
-
-
-@dataclass(frozen=True)
-class _UndoStep:
-    compressed_labels: bytes
-    saved: bool
+    labels_after: Array
 
 
 class Canvas:
-    """Applies clicks and brush strokes to one frame's uint8 labels, with an undo history.
+    """Gives a frame's state, and holds what need not outlast the command: proposals on show, and the last clicks."""
 
-    The labels start as the user's own if `saved`, and otherwise as a model's proposal. `save` is called with each new
-    version, or with None once undo is back at the proposal, which is no one's label.
-    """
-
-    def __init__(self, picture: Picture, labels: Array, saved: bool, save: Callable[[Array | None], None]) -> None:
+    def __init__(self, picture: Picture, file: LabelFile, propose: Callable[[], Array]) -> None:
         self.picture = picture
-        self.labels = labels
-        self.saved = saved
-        self._save = save
-        self._history: deque[_UndoStep] = deque(maxlen=_MAX_UNDOS)
+        self._file = file
+        self._propose = propose
+        self._proposals: dict[str, Array] = {}
+        """By digest, oldest first. A page may still show an earlier one when a stroke begins."""
+        self._window = ClickWindow(picture)
         self._last_object: _ClickedObject | None = None
 
-    @property
-    def can_undo(self) -> bool:
-        """Whether there is an edit to undo."""
-        return bool(self._history)
+    def _remember_proposal(self) -> tuple[str, Array]:
+        proposal = self._propose()
+        digest = labels_digest(proposal)
+        others = [item for item in self._proposals.items() if item[0] != digest]
+        self._proposals = dict([*others, (digest, proposal)][-_PROPOSALS_KEPT:])
+        return digest, proposal
 
-    @property
-    def clicks(self) -> Sequence[Click]:
-        """The clicks on the object that can still be reshaped."""
-        return self._last_object.clicks if self._last_object else ()
+    def state(self) -> FrameState:
+        """Reads the frame's label, or else makes a proposal."""
+        history = History(self._file)
+        if history.labels is not None:
+            return FrameState(history.labels, history, history.version)
+        digest, proposal = self._remember_proposal()
+        return FrameState(proposal, history, f"{history.version}/{digest}")
 
-    def _commit(self, labels: Array, clicked_object: _ClickedObject | None = None) -> None:
-        self._save(labels)
-        self._history.append(_UndoStep(zlib.compress(self.labels.tobytes(), level=1), self.saved))
-        self.labels = labels
-        self.saved = True
-        self._last_object = clicked_object
+    def state_at(self, version: str) -> FrameState:
+        """Gives the state that an edit was made on. Raises StaleEditError if the label has changed since."""
+        history = History(self._file)
+        label_version, _, proposal_digest = version.partition("/")
+        if label_version != history.version:
+            raise StaleEditError("This frame's label had changed, in another tab or program.")
+        if history.labels is not None:
+            return FrameState(history.labels, history, version)
+        if proposal_digest not in self._proposals:
+            self._remember_proposal()
+        proposal = self._proposals.get(proposal_digest)
+        if proposal is None:
+            raise StaleEditError("The proposal for this frame had changed.")
+        return FrameState(proposal, history, version)
 
-    def undo(self) -> None:
-        """Takes back the latest edit, if there is one."""
-        if not self._history:
-            return
-        step = self._history[-1]
-        labels = np.frombuffer(zlib.decompress(step.compressed_labels), np.uint8).reshape(self.labels.shape)
-        self._save(labels if step.saved else None)
-        self._history.pop()  # only now, so that a failed save loses no step
-        self.labels = labels
-        self.saved = step.saved
-        self._last_object = None
+    def window_for(self, view: Box) -> ClickWindow:
+        """Chooses the part of the picture in which clicks on this view are segmented."""
+        self._window = self._window.for_view(view)
+        return self._window
 
-    def accept(self) -> None:
-        """Saves the proposal, unchanged, as the user's label."""
-        self._commit(self.labels)
-
-    def clear(self) -> None:
-        """Sets every pixel to background."""
-        self._commit(np.zeros_like(self.labels))
-
-    def stroke(self, points: Sequence[tuple[float, float]], width: float, class_id: int) -> None:
-        """Paints a brush stroke. Class 0 erases.
-
-        Points are fractions of the picture's sides, and the brush's width is a fraction of the picture's width.
-        """
-        size = size_of(self.labels)
-        path = [points[0], *points]  # doubled, so that a single point leaves a dot
-        path_px = np.rint(np.multiply(path, size) - 0.5).astype(np.int32)
-        width_px = max(1, round(width * size[0]))
-        labels = self.labels.copy()
-        cv2.polylines(labels, [path_px], isClosed=False, color=(class_id,), thickness=width_px)
-        self._commit(labels)
-
-    def _object_reshaped_by(self, click: Click, extend: bool) -> _ClickedObject | None:
-        """Gives the last object if this click is meant to reshape it, and None if it is meant for a new one."""
+    def _object_in(self, state: FrameState) -> _ClickedObject | None:
+        """Gives the last object, unless anything else has been done to the label since."""
         last = self._last_object
-        if last is None or last.class_id == 0:
+        return last if last and state.saved and np.array_equal(last.labels_after, state.labels) else None
+
+    def clicks(self, state: FrameState) -> Sequence[Click]:
+        """Lists the clicks on the object that can still be reshaped."""
+        last = self._object_in(state)
+        return last.clicks if last else ()
+
+    def _object_reshaped_by(self, state: FrameState, click: Click, extend: bool) -> _ClickedObject | None:
+        """Gives the last object if this click is meant to reshape it, and None if it is meant for a new one."""
+        last = self._object_in(state)
+        x, y, positive = click
+        if last is None or last.class_id == 0 or not last.window.holds(x, y):
             return None
-        _x, _y, positive = click
-        reshapes = extend if positive else last.mask[pixel_of(click, size_of(self.labels))]
+        reshapes = extend if positive else last.mask[pixel_of(click, size_of(state.labels))]
         return last if reshapes else None
 
-    def click(self, segmenter: ClickSegmenter, click: Click, class_id: int, extend: bool) -> None:
-        """Adds, reshapes or erases the object under a click.
+    def click(
+        self, state: FrameState, segmenter: ClickSegmenter, click: Click, view: Box, class_id: int, extend: bool
+    ) -> Array:
+        """Gives the labels with the object under a click added, reshaped or erased.
 
         A positive click adds an object, or with `extend` grows the last. A negative click on the last object cuts it
         back. Anywhere else, it erases the object that is there.
         """
         x, y, positive = click
-        reshaped = self._object_reshaped_by(click, extend)
-        if reshaped:
+        if reshaped := self._object_reshaped_by(state, click, extend):
             clicks = [*reshaped.clicks, click]
             class_id = reshaped.class_id
+            window = reshaped.window
             labels_before = reshaped.labels_before
         else:
             clicks = [(x, y, True)]  # to be erased, an object has to be found first
             class_id = class_id if positive else 0
-            labels_before = self.labels
-        mask = segmenter.outline(self.picture, clicks, size_of(self.labels))
+            window = self.window_for(view)
+            labels_before = state.labels
+        mask = window.outline(segmenter, clicks, size_of(state.labels))
         labels = np.where(mask, np.uint8(class_id), labels_before)
-        self._commit(labels, _ClickedObject(clicks, class_id, mask, labels_before))
+        self._last_object = _ClickedObject(clicks, class_id, window, mask, labels_before, labels)
+        return labels

@@ -1,156 +1,159 @@
-"""The mask editor's routes, which the labelling page and the pilot's page share."""
+"""The mask editor's routes, which the labelling page and the pilot's page share.
+
+Every edit names its video, its frame, and the versions of the label and the classes that it was made on.
+"""
 
 import base64
 import threading
+import zlib
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal
 
+import numpy as np
 from flask import Flask, Response, request
 from pydantic import BaseModel, Field
 
-from streamvos.core.classes import MaskClass, css_colour
+from streamvos.core.classes import UNLABELLED, foreground_ids
 from streamvos.core.errors import InputError
-from streamvos.core.images import encode_jpeg, resize_labels, size_within
-from streamvos.core.types import Size
-from streamvos.formats.class_list import ClassList
-from streamvos.formats.label_names import LabelKind, label_kind
-from streamvos.labelling.canvas import Canvas
-from streamvos.report.overlay import layer_png
+from streamvos.core.images import encode_jpeg, size_of
+from streamvos.core.types import Array
+from streamvos.labelling.canvas import Canvas, FrameState, StaleEditError
+from streamvos.labelling.click_window import WHOLE_PICTURE
+from streamvos.labelling.drawing import fill_lasso, paint_stroke
+from streamvos.labelling.editor_session import EditorSession
 from streamvos.web.pages import add_page_files, jpeg_response, json_body
 
-if TYPE_CHECKING:
-    from streamvos.models.sam import SamSegmenter
-
-_DISPLAY_PIXELS = 1920 * 1080
-_JPEG_QUALITY = 92
+_JPEG_QUALITY = 95
+_MAX_BRUSH_PX = 4001
+_CLICK_ACTIONS = ("add", "extend", "subtract")
+_Fraction = Annotated[float, Field(ge=0, le=1)]
 _Coordinate = Annotated[float, Field(ge=-1, le=2)]
 """A fraction of the picture's side. A stroke may run outside the picture."""
 
 
-class EditorSession(Protocol):
-    """What the editor needs from the page that it is part of."""
-
-    @property
-    def classes(self) -> tuple[MaskClass, ...]:
-        """The classes that can be drawn."""
-        ...
-
-    @property
-    def size(self) -> Size:
-        """The size that frames are shown at, before any scaling down."""
-        ...
-
-    @property
-    def sam(self) -> SamSegmenter:
-        """The model that turns clicks into masks."""
-        ...
-
-    def canvas(self, frame: int, fresh: bool = False) -> Canvas:
-        """Opens a frame for editing. With `fresh`, an unedited proposal may be made again."""
-        ...
-
-    def set_classes(self, classes: tuple[MaskClass, ...]) -> None:
-        """Replaces the class list, or refuses with an InputError."""
-        ...
+class _ViewRequest(BaseModel):
+    video: str
+    view: tuple[_Fraction, _Fraction, _Fraction, _Fraction] = WHOLE_PICTURE
+    """The part of the picture that is on the screen."""
 
 
-class _EditRequest(BaseModel):
-    action: Literal["add", "extend", "remove", "brush", "erase", "undo", "clear", "accept"]
-    class_id: int = Field(default=1, ge=1)
+class _EditRequest(_ViewRequest):
+    version: str
+    classes_version: str
+    action: Literal["add", "extend", "subtract", "brush", "lasso", "no-coral", "keep", "remove-label", "undo", "redo"]
+    value: int = Field(default=1, ge=0, le=UNLABELLED)
+    """What is painted: a class id, 0 to erase, or UNLABELLED for "not sure"."""
     points: list[tuple[_Coordinate, _Coordinate]] = Field(default=[(0.0, 0.0)], min_length=1)
-    """A click's one point, or a stroke's path."""
-    width: float = Field(default=0.02, gt=0, le=1)
-    """The brush's, as a fraction of the picture's."""
+    """A click's one point, or a path."""
+    width_px: int = Field(default=1, ge=1, le=_MAX_BRUSH_PX)
 
 
-class _ClassesRequest(BaseModel):
-    classes: list[dict[str, Any]]
+def _check_value(value: int, session: EditorSession) -> None:
+    if value > len(session.classes) and not (value == UNLABELLED and session.allows_not_sure):
+        raise InputError(f"There is no class {value}.")
+
+
+def _edited_labels(edit: _EditRequest, state: FrameState, canvas: Canvas, session: EditorSession) -> Array | None:
+    match edit.action:
+        case "brush":
+            return paint_stroke(state.labels, edit.points, edit.width_px, edit.value)
+        case "lasso":
+            return fill_lasso(state.labels, edit.points, edit.value)
+        case "no-coral":
+            may_be_coral = np.isin(state.labels, [*foreground_ids(session.classes), UNLABELLED])
+            return np.where(may_be_coral, np.uint8(0), state.labels)
+        case "keep":
+            return state.labels
+        case "remove-label":
+            return None
+    x, y = (min(max(coordinate, 0), 1) for coordinate in edit.points[0])
+    click = (x, y, edit.action != "subtract")
+    return canvas.click(state, session.sam, click, edit.view, edit.value, extend=edit.action == "extend")
 
 
 def _apply_edit(edit: _EditRequest, canvas: Canvas, session: EditorSession) -> None:
-    if edit.class_id > len(session.classes):
-        raise InputError(f"There is no class {edit.class_id}.")
-    match edit.action:
-        case "add" | "extend" | "remove":
-            x, y = (min(max(coordinate, 0), 1) for coordinate in edit.points[0])
-            positive = edit.action != "remove"
-            canvas.click(session.sam, (x, y, positive), edit.class_id, extend=edit.action == "extend")
-        case "brush":
-            canvas.stroke(edit.points, edit.width, edit.class_id)
-        case "erase":
-            canvas.stroke(edit.points, edit.width, class_id=0)
-        case "undo":
-            canvas.undo()
-        case "clear":
-            canvas.clear()
-        case "accept":
-            canvas.accept()
+    with session.editing():
+        session.require_classes(edit.classes_version)
+        _check_value(edit.value, session)
+        state = canvas.state_at(edit.version)
+        match edit.action:
+            case "undo":
+                state.history.undo()
+            case "redo":
+                state.history.redo()
+            case _:
+                state.history.commit(_edited_labels(edit, state, canvas, session))
 
 
-def _display_size(session: EditorSession) -> Size:
-    return size_within(session.size, _DISPLAY_PIXELS)
+def labels_json(labels: Array) -> dict[str, Any]:
+    """Packs labels for a page, which draws them itself at any zoom."""
+    deflated = zlib.compress(np.ascontiguousarray(labels), level=1)
+    return {"size": size_of(labels), "deflated": base64.b64encode(deflated).decode()}
 
 
-def _classes_json(session: EditorSession) -> list[dict[str, Any]]:
-    return [asdict(c) | {"colour": css_colour(c.id)} for c in session.classes]
+def classes_json(session: EditorSession) -> dict[str, Any]:
+    """Describes the classes, with their colours and their version."""
+    version = session.classes_version  # read first, so that it is never newer than the list
+    return {"version": version, "list": [asdict(c) | {"colour": session.colour(c.id)} for c in session.classes]}
 
 
-def _canvas_json(frame: int, canvas: Canvas, session: EditorSession) -> dict[str, Any]:
-    layer = layer_png(resize_labels(canvas.labels, _display_size(session)))
+def _frame_json(canvas: Canvas, session: EditorSession) -> dict[str, Any]:
+    state = canvas.state()
     return {
-        "frame": frame,
-        "layer": "data:image/png;base64," + base64.b64encode(layer).decode(),
-        "saved": canvas.saved,
-        "can_undo": canvas.can_undo,
-        "clicks": canvas.clicks,
-        "classes": _classes_json(session),
+        "version": state.version,
+        "labels": labels_json(state.labels),
+        "saved": state.saved,
+        "can_undo": state.history.can_undo,
+        "can_redo": state.history.can_redo,
+        "clicks": canvas.clicks(state),
+        "classes": classes_json(session),
     }
 
 
 def add_editor(app: Flask, session: EditorSession) -> None:
-    """Adds the editor's routes under /editor, with its template and script."""
+    """Adds the editor's routes under /editor, with its template and scripts."""
     add_page_files(app, "labelling")
-    edit_lock = threading.Lock()
     embedding_lock = threading.Lock()
-    last_frame_to_prepare = -1
+    last_to_prepare: _ViewRequest | None = None
+
+    def canvas_of(video: str, frame: int) -> Canvas:
+        session.require_video(video)
+        return session.canvas(frame)
+
+    @app.errorhandler(StaleEditError)
+    def refuse(error: StaleEditError) -> tuple[dict[str, str], int]:
+        return {"error": str(error)}, 409
+
+    @app.get("/editor")
+    def describe() -> dict[str, Any]:
+        shape = {"size": session.size, "pixel_aspect": session.pixel_aspect}
+        return {"video": session.video, **shape, "classes": classes_json(session)}
 
     @app.get("/editor/<int:frame>")
     def open_frame(frame: int) -> dict[str, Any]:
-        canvas = session.canvas(frame, fresh="fresh" in request.args)
-        return _canvas_json(frame, canvas, session)
+        return _frame_json(canvas_of(request.args["video"], frame), session)
 
     @app.get("/editor/<int:frame>.jpg")
     def picture(frame: int) -> Response:
-        rgb = session.canvas(frame).picture.rgb(_display_size(session))
-        return jpeg_response(encode_jpeg(rgb, _JPEG_QUALITY))
+        return jpeg_response(encode_jpeg(canvas_of(request.args["video"], frame).picture.rgb(), _JPEG_QUALITY))
 
     @app.post("/editor/<int:frame>/prepare")
     def prepare_for_clicks(frame: int) -> dict[str, bool]:
-        """Computes SAM's image embedding, unless another frame has been asked for while this one waited."""
-        nonlocal last_frame_to_prepare
-        last_frame_to_prepare = frame
+        """Computes SAM's image embedding, unless another view has been asked for while this one waited."""
+        nonlocal last_to_prepare
+        wanted = last_to_prepare = json_body(_ViewRequest)
         with embedding_lock:
-            if last_frame_to_prepare != frame:
+            if last_to_prepare is not wanted:
                 return {"ready": False}
-            session.sam.prepare(session.canvas(frame).picture)
+            session.sam.prepare(canvas_of(wanted.video, frame).window_for(wanted.view).picture)
         return {"ready": True}
 
     @app.post("/editor/<int:frame>")
     def edit_frame(frame: int) -> dict[str, Any]:
         edit = json_body(_EditRequest)
-        with edit_lock:
-            canvas = session.canvas(frame)
-            _apply_edit(edit, canvas, session)
-            return _canvas_json(frame, canvas, session)
-
-    @app.post("/editor/classes")
-    def set_classes() -> dict[str, Any]:
-        entries = json_body(_ClassesRequest).classes
-        if any("coral" not in entry and label_kind(str(entry.get("name"))) is LabelKind.UNCLEAR for entry in entries):
-            raise InputError("That name does not say whether the class is live coral. Choose which, beside it.")
-        classes = ClassList.from_entries(entries, "The class list").classes
-        with edit_lock:
-            if len(classes) < len(session.classes):
-                raise InputError("A class cannot be removed, since masks may use it. Rename it instead.")
-            session.set_classes(classes)
-        return {"classes": _classes_json(session)}
+        canvas = canvas_of(edit.video, frame)
+        if edit.action in _CLICK_ACTIONS:  # it takes seconds, for which other edits should not be kept out
+            session.sam.prepare(canvas.window_for(edit.view).picture)
+        _apply_edit(edit, canvas, session)
+        session.note_edit(frame)
+        return _frame_json(canvas, session)

@@ -1,9 +1,8 @@
-"""`streamvos label`: a video, its labels, and the masks that they were last propagated to."""
+"""`streamvos label`: a video, its labels, and what the model proposes for the other frames."""
 
-import shutil
-import tempfile
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,54 +10,95 @@ from typing import Any
 import numpy as np
 
 from streamvos.config.run_options import RunOptions
+from streamvos.config.trim import Trim
 from streamvos.core.classes import NOT_SEABED, MaskClass, remap_classes
 from streamvos.core.devices import choose_device
-from streamvos.core.images import Picture
-from streamvos.core.types import Array
-from streamvos.ecology.cover import cover_pct
-from streamvos.formats.class_list import ClassList, write_class_list
-from streamvos.formats.masks.mask_image import write_mask
-from streamvos.labelling.background_propagation import BackgroundPropagation
+from streamvos.core.digests import text_digest
+from streamvos.core.errors import InputError
+from streamvos.core.images import resize_labels
+from streamvos.core.types import Array, Size
+from streamvos.formats.class_list import ClassList
 from streamvos.labelling.canvas import Canvas
+from streamvos.labelling.editor_session import EditorSession
 from streamvos.labelling.labels_folder import LabelsFolder
+from streamvos.labelling.proposals import CoverCurve, Proposals
 from streamvos.models.sam import SamSegmenter
-from streamvos.pipeline.inputs import RunInputs
-from streamvos.segmentation.photos import PhotoSegmenter
-from streamvos.store.results_folder import ResultsFolder
+from streamvos.pipeline.inputs import read_ignore_mask
+from streamvos.segmentation.photos import PhotoMask, PhotoSegmenter
+from streamvos.store.input_files import recording_digest
 from streamvos.video.recording import Recording
 
 _MAX_CURVE_POINTS = 1500
-_CACHED_CANVASES = 12
-"""Besides the one in use."""
+_CACHED_CANVASES = 6
 _CACHED_PICTURES = 4
+_CACHED_PHOTO_MASKS = 64
 
 
-class LabelSession:
-    """The state behind the labelling page: proposes labels, saves their edits, and propagates them on request."""
+def _first_frame_from(recording: Recording, time_s: float) -> int | None:
+    """Finds the first frame at or after a time. None if the recording ends before it."""
+    with suppress(InputError):
+        return Recording(recording.paths, Trim(start=time_s)).first_kept_index()
+    return None
 
-    def __init__(self, videos: list[Path], out: Path | None, classes: str | None, **options: Any) -> None:
-        self._options = RunOptions.of(**options)
-        self.recording = Recording(videos)
-        self.size = self.recording.square_size
-        self.picture = lru_cache(_CACHED_PICTURES)(self.recording.picture)
+
+def _left_out(recording: Recording) -> list[tuple[int, int | None]]:
+    """Lists the stretches that the trim leaves out, as their first frame and the one after their last, if any."""
+    trim = recording.trim
+    stretches: list[tuple[int | None, int | None]] = [(0, recording.first_kept_index())] if trim.cuts else []
+    stretches += [(_first_frame_from(recording, a), _first_frame_from(recording, b)) for a, b in sorted(trim.skip)]
+    if trim.end:
+        stretches.append((_first_frame_from(recording, trim.end), None))
+    return [(first, end) for first, end in stretches if first is not None and first != end]
+
+
+def _json_cover(cover_pct: float) -> float | None:
+    return None if np.isnan(cover_pct) else round(float(cover_pct), 2)
+
+
+def _curve_json(curve: CoverCurve, frame: int) -> dict[str, Any]:
+    """Thins the curve for drawing, and gives one frame's own cover."""
+    step = 1 + len(curve.frames) // _MAX_CURVE_POINTS
+    points = zip(curve.frames[::step].tolist(), map(_json_cover, curve.covers_pct[::step]), strict=True)
+    own = curve.covers_pct[curve.frames == frame]
+    return {
+        "points": list(points),
+        "step": step,
+        "stale_from": curve.stale_from,
+        "has_frame": bool(len(own)),
+        "cover_pct": _json_cover(own[0]) if len(own) else None,
+    }
+
+
+class LabelSession(EditorSession):
+    """The state behind the labelling page."""
+
+    allows_not_sure = True
+
+    def __init__(self, videos: list[Path], out: Path | None, classes: str | None, **given: Any) -> None:
+        options = RunOptions.of(**given)
+        self.recording = Recording(videos, options.trim)
+        self.pixel_aspect = self.recording.square_size[0] / self.recording.size[0]
+        self._left_out = _left_out(self.recording)
+        self._ignored = read_ignore_mask(options.ignore, self.recording.size, self.recording.square_size)
         self._frame_count = self.recording.expected_frames or 1
         threading.Thread(target=self._count_frames, daemon=True).start()
 
-        self._segmenter = PhotoSegmenter(self._options.model, self._options.settings().segment, self._options.device)
+        self._segmenter = PhotoSegmenter(options.model, options.settings().segment, options.device)
         try:
             default_classes = ClassList.load(classes).classes if classes else self._segmenter.model.card.classes
             self.folder = LabelsFolder(self.recording, out, default_classes, require_classes=bool(classes))
-            self.sam = SamSegmenter(choose_device(self._options.device))
-            self._scratch = Path(tempfile.mkdtemp(prefix="streamvos-"))
+            self._sam = SamSegmenter(choose_device(options.device))
+            self.proposals = Proposals(self.recording, options, self.folder)
         except BaseException:
             self._segmenter.close()
             raise
+        super().__init__(text_digest(recording_digest(self.recording.paths) + str(self.folder.path.resolve())))
 
-        self._propagations: list[BackgroundPropagation] = []
-        """The latest two at most, oldest first."""
-        self._canvases: dict[int, Canvas] = {}
-        """By frame, least recently used first."""
+        self.picture = lru_cache(_CACHED_PICTURES)(self.recording.picture)
+        self._canvases = lru_cache(_CACHED_CANVASES)(self._new_canvas)
         self._canvas_lock = threading.Lock()
+        self._photo_masks = lru_cache(_CACHED_PHOTO_MASKS)(self._segment_as_photo)
+        self._segmenter_lock = threading.Lock()
 
     def _count_frames(self) -> None:
         """Replaces the header's estimate with the true count."""
@@ -69,103 +109,90 @@ class LabelSession:
         """The classes that can be drawn."""
         return self.folder.classes
 
-    def set_classes(self, classes: tuple[MaskClass, ...]) -> None:
-        """Replaces the class list, and saves it."""
-        self.folder.set_classes(classes)
+    @property
+    def size(self) -> Size:
+        """The size of the labels."""
+        return self.recording.size
 
-    def propagated_labels(self, frame: int) -> Array | None:
-        """Reads a frame's labels, NOT_SEABED among them, from the latest propagation that has reached it."""
-        for propagation in self._propagations[::-1]:
-            store = propagation.store()
-            if store is not None and frame in store:
-                return store.labels(frame)
-        return None
+    @property
+    def sam(self) -> SamSegmenter:
+        """The model that turns clicks into masks."""
+        return self._sam
 
-    def _propose_labels(self, frame: int, picture: Picture) -> Array:
-        """Takes the propagated labels or, failing those, segments the frame as a photo."""
-        labels = self.propagated_labels(frame)
-        if labels is not None:
-            return np.where(labels == NOT_SEABED, np.uint8(0), labels)
-        mask, _, _ = next(self._segmenter.segment([(picture, None)]))
-        return remap_classes(mask.frame_mask.labels(self.recording.size), mask.classes, self.classes)
+    def colour(self, class_id: int) -> str:
+        """Gives the colour that the user chose for a class, or else its usual one."""
+        return self.folder.contents().record.colours.get(class_id) or super().colour(class_id)
 
-    def _new_canvas(self, frame: int, picture: Picture) -> Canvas:
-        saved_labels = self.folder.labels(frame)
-        labels = self._propose_labels(frame, picture) if saved_labels is None else saved_labels
-        return Canvas(picture, labels, saved=saved_labels is not None, save=partial(self.folder.save, frame))
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Keeps out the edits of other commands too."""
+        with self.folder.editing():
+            yield
 
-    def canvas(self, frame: int, fresh: bool = False) -> Canvas:
-        """Opens a frame for editing. Recent frames keep their undo history.
+    def note_edit(self, frame: int) -> None:
+        """Starts to carry the correction to the frames around it."""
+        self.proposals.nearby.follow(frame)
 
-        With `fresh`, an unedited proposal is made again, from any propagation that has come since.
-        """
+    def canvas(self, frame: int) -> Canvas:
+        """Opens a frame for editing."""
         with self._canvas_lock:
-            canvas = self._canvases.pop(frame, None)
-            if canvas is None:
-                canvas = self._new_canvas(frame, self.picture(frame))
-            elif fresh and not canvas.saved and self._propagations:
-                canvas = self._new_canvas(frame, canvas.picture)
-            for stale_frame in list(self._canvases)[:-_CACHED_CANVASES]:
-                del self._canvases[stale_frame]
-            self._canvases[frame] = canvas
-            return canvas
+            return self._canvases(frame)
 
-    def _copy_labels(self, destination: Path) -> None:
-        destination.mkdir()
-        write_class_list(destination, self.classes)
-        for frame in self.folder.frames:
-            labels = self.folder.labels(frame)
-            if labels is not None:
-                write_mask(destination / self.folder.name_of(frame), labels)
+    def _new_canvas(self, frame: int) -> Canvas:
+        return Canvas(self.picture(frame), self.folder.label_file(frame), partial(self._propose, frame))
 
-    def start_propagation(self) -> None:
-        """Starts to propagate the labels through the video, from a copy of them, since editing goes on meanwhile."""
-        self.stop_propagation()
-        folder = ResultsFolder(Path(tempfile.mkdtemp(dir=self._scratch)))
-        labels_copy = folder.path / "given"
-        self._copy_labels(labels_copy)
-        inputs = RunInputs.prepare(self.recording.paths, self._options.updated(mask=labels_copy, mask_is="complete"))
-        propagation = BackgroundPropagation(inputs, folder)
-        outdated = self._propagations[:-1]
-        self._propagations = [*self._propagations[-1:], propagation]
-        for old in outdated:
-            shutil.rmtree(old.folder.path, ignore_errors=True)
-        propagation.start()
+    def _segment_as_photo(self, frame: int) -> PhotoMask:
+        mask, _, _ = next(self._segmenter.segment([(self.picture(frame), None)]))
+        return mask
 
-    def stop_propagation(self) -> None:
-        """Stops any propagation, and waits for it."""
-        for propagation in self._propagations:
-            propagation.stop()
+    def _as_proposal(self, frame: int, labels: Array, size: Size) -> Array:
+        """Carries any correction over a model's labels. What is not seabed, or is ignored, becomes background."""
+        labels = self.proposals.corrected(frame, resize_labels(labels, size))
+        unmarked = labels == NOT_SEABED
+        if self._ignored is not None:
+            unmarked |= resize_labels(self._ignored, size)
+        return np.where(unmarked, np.uint8(0), labels)
 
-    def _cover_curve(self, propagation: BackgroundPropagation) -> list[tuple[int, float | None]]:
-        """Lists frames and their cover in percent, thinned for drawing. The cover is None where it is undefined."""
-        store = propagation.store()
-        if store is None or not len(store.frames):
-            return []
-        series = store.series
-        covers_pct = cover_pct(series.class_px, series.seabed_px, store.attributes.classes)
-        step = 1 + self._frame_count // _MAX_CURVE_POINTS
-        points = zip(series.frame[::step], covers_pct[::step].round(2), strict=True)
-        return [(int(frame), None if np.isnan(cover) else cover) for frame, cover in points]
+    def _propose(self, frame: int) -> Array:
+        """Starts from the propagated labels or, failing those, segments the frame as a photo."""
+        labels = self.proposals.propagated(frame)
+        if labels is None:
+            with self._segmenter_lock:
+                mask = self._photo_masks(frame)
+            labels = remap_classes(mask.frame_mask.labels(self.size), mask.classes, self.classes)
+        return self._as_proposal(frame, labels, self.size)
 
-    def state(self) -> dict[str, Any]:
-        """Describes the session and its latest propagation, as JSON for the page."""
-        latest = self._propagations[-1] if self._propagations else None
+    def preview_labels(self, frame: int, size: Size) -> Array:
+        """Gives a frame's label, or else as much of its proposal as needs no model."""
+        labels = self.folder.labels(frame)
+        if labels is not None:
+            return resize_labels(labels, size)
+        labels = self.proposals.propagated(frame)
+        return self._as_proposal(frame, np.zeros(size[::-1], np.uint8) if labels is None else labels, size)
+
+    def state(self, frame: int) -> dict[str, Any]:
+        """Describes the session as JSON, for a page that is on this frame."""
+        latest = self.proposals.latest
         running = latest is not None and latest.running  # read first, so that an ended propagation's curve is complete
+        contents = self.folder.contents()
         return {
+            "video": self.video,
             "name": self.recording.paths[0].name,
             "folder": str(self.folder.path),
             "frames": self._frame_count,
-            "labelled": sorted(self.folder.frames),
+            "left_out": [(first, self._frame_count if end is None else end) for first, end in self._left_out],
+            "labelled": list(contents.stamps),
+            "suggested": self.proposals.suggestions(),
             "running": running,
             "done": latest.frames_done if latest else 0,
             "error": latest.error if latest else "",
-            "curve": self._cover_curve(latest) if latest else [],
+            "frame": frame,
+            "revision": f"{contents.revision}-{self.proposals.version(frame)}",
+            "curve": _curve_json(self.proposals.curve(), frame),
         }
 
     def close(self) -> None:
         """Ends the background threads and removes the scratch folder. A second Ctrl-C skips the wait."""
         with suppress(KeyboardInterrupt):
-            self.stop_propagation()
+            self.proposals.close()
             self._segmenter.close()
-        shutil.rmtree(self._scratch, ignore_errors=True)

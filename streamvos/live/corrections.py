@@ -1,5 +1,6 @@
 """A frame of the live view, frozen to be corrected."""
 
+import secrets
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from streamvos.core.types import Array, Size
 from streamvos.formats.class_list import write_class_list
 from streamvos.formats.masks.mask_image import read_mask_image
 from streamvos.labelling.canvas import Canvas
+from streamvos.labelling.editor_session import EditorSession
+from streamvos.labelling.history import History, LabelFile
 from streamvos.labelling.labels_folder import save_labels
 from streamvos.live.analysis import LiveAnalysis, LiveView
 from streamvos.live.feed import LiveFrame
@@ -29,19 +32,28 @@ _VIEWS_ON_SCREEN = 16
 class _FrozenFrame:
     frame: LiveFrame
     canvas: Canvas
+    file: LabelFile
+    version: str
+    """Of its correction, when it was frozen."""
 
 
-class Corrections:
+class Corrections(EditorSession):
     """The editor's session during a dive: one frozen frame at a time, which becomes a support frame if it is edited."""
 
     def __init__(self, analysis: LiveAnalysis, folder: ResultsFolder, require_diving: Callable[[], None]) -> None:
         """`require_diving` refuses an edit once the dive has ended."""
-        self.classes = analysis.masks.classes if analysis.masks else analysis.propagator.classes
+        super().__init__(video=secrets.token_hex())
+        self._classes = analysis.masks.classes if analysis.masks else analysis.propagator.classes
         self._analysis = analysis
         self._folder = folder
         self._require_diving = require_diving
         self._on_screen: deque[LiveView] = deque(maxlen=_VIEWS_ON_SCREEN)
         self._frozen: _FrozenFrame | None = None
+
+    @property
+    def classes(self) -> tuple[MaskClass, ...]:
+        """The classes that can be drawn, which do not change during a dive."""
+        return self._classes
 
     @property
     def size(self) -> Size:
@@ -55,10 +67,6 @@ class Corrections:
         from streamvos.models.sam import SamSegmenter
 
         return SamSegmenter(self._analysis.propagator.device)
-
-    def set_classes(self, classes: tuple[MaskClass, ...]) -> None:
-        """Refuses to change the classes."""
-        raise InputError("Classes cannot change during a dive. Give them with --model or --mask.")
 
     def note_on_screen(self, view: LiveView) -> None:
         """Holds a view that is sent to a page, so that it can be frozen when newer frames have come."""
@@ -78,14 +86,15 @@ class Corrections:
             write_class_list(path.parent, self.classes)
             save_labels(path, labels)
 
-        is_saved = path.exists()
-        if is_saved:
-            labels = read_mask_image(path).values
-        else:
-            labels = remap_classes(view.mask.labels(), self._analysis.propagator.classes, self.classes)
-        self._frozen = _FrozenFrame(view.frame, Canvas(view.frame.picture, labels, is_saved, save))
+        def read() -> Array | None:
+            return read_mask_image(path).values if path.exists() else None
 
-    def canvas(self, frame: int, fresh: bool = False) -> Canvas:
+        proposal = remap_classes(view.mask.labels(), self._analysis.propagator.classes, self.classes)
+        file = LabelFile(read, save, self._folder.scratch("history") / path.stem)
+        canvas = Canvas(view.frame.picture, file, lambda: proposal)
+        self._frozen = _FrozenFrame(view.frame, canvas, file, History(file).version)
+
+    def canvas(self, frame: int) -> Canvas:
         """Gives the frozen frame's canvas, and refuses any other frame."""
         if self._frozen is None or self._frozen.frame.index != frame:
             raise InputError("This frame is no longer the frozen one. Freeze the view again.")
@@ -93,7 +102,11 @@ class Corrections:
 
     def apply(self) -> None:
         """Releases the frozen frame. If it was edited, the masks from now on learn from it."""
-        frozen = self._frozen
-        self._frozen = None
-        if frozen and frozen.canvas.saved and frozen.canvas.can_undo:
-            self._analysis.add_support(frozen.frame, frozen.canvas.labels)
+        with self.editing():
+            frozen = self._frozen
+            self._frozen = None
+            if frozen is None:
+                return
+            history = History(frozen.file)
+        if history.labels is not None and history.version != frozen.version:
+            self._analysis.add_support(frozen.frame, history.labels)

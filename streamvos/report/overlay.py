@@ -1,22 +1,16 @@
 """Draws masks on pictures."""
 
-import io
-
 import cv2
 import numpy as np
-from PIL import Image
 
 from streamvos.core.classes import NOT_SEABED, class_colour
 from streamvos.core.images import resize_labels, size_of
-from streamvos.core.limits import MAX_CLASSES
 from streamvos.core.types import Array
 
 _TINT_OPACITY = 0.36
 _NOT_SEABED_RGB = (10, 20, 45)
 _TINTS = np.array([*(class_colour(label) for label in range(NOT_SEABED)), _NOT_SEABED_RGB], np.uint8)
 """(256, 3): the colour of each label."""
-_OUTLINE_OFFSET = 128
-"""A layer's palette has the translucent tints below this index, and the opaque outlines from it on."""
 
 
 def _outlines(labels: Array) -> Array:
@@ -34,19 +28,3 @@ def overlay(rgb: Array, labels: Array) -> Array:
     blended = cv2.addWeighted(rgb, 1 - _TINT_OPACITY, tints, _TINT_OPACITY, 0)
     tinted = cv2.copyTo(blended, labels, rgb.copy())
     return cv2.copyTo(tints, _outlines(labels).view(np.uint8), tinted)
-
-
-def layer_png(labels: Array) -> bytes:
-    """Encodes the tints and outlines of `overlay` alone, as a palette PNG to lay over a picture in a page."""
-    not_seabed_index = MAX_CLASSES + 1
-    indices = np.minimum(labels, not_seabed_index) + _outlines(labels) * np.uint8(_OUTLINE_OFFSET)
-    tints = np.full((_OUTLINE_OFFSET, 3), _NOT_SEABED_RGB, np.uint8)
-    tints[:not_seabed_index] = _TINTS[:not_seabed_index]
-    tint_alphas = np.full(_OUTLINE_OFFSET, round(255 * _TINT_OPACITY), np.uint8)
-    tint_alphas[0] = 0
-
-    image = Image.fromarray(indices)
-    image.putpalette(np.vstack([tints, tints]).tobytes())
-    buffer = io.BytesIO()
-    image.save(buffer, "PNG", compress_level=1, transparency=tint_alphas.tobytes())
-    return buffer.getvalue()

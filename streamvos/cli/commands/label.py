@@ -10,6 +10,7 @@ from typer import Option
 from streamvos.cli.options import (
     Classes,
     Host,
+    LeftOut,
     Port,
     Recogniser,
     Token,
@@ -19,7 +20,7 @@ from streamvos.cli.options import (
 from streamvos.cli.terminal import notes, plain_errors, serve_until_interrupted
 
 
-@taking(Recogniser)
+@taking(LeftOut, Recogniser)
 def label(
     videos: Videos,
     out: Annotated[
@@ -40,4 +41,5 @@ def label(
         server = PageServer(host, port, token)
         add_label_page(server.app, session)
         serve_until_interrupted(server)
-    typer.echo(f"{len(session.folder.frames)} labelled frames are in {session.folder.path}")
+        count = len(session.folder.contents().stamps)
+    typer.echo(f"Labelled frames in {session.folder.path}: {count}")

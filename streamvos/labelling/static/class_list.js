@@ -1,70 +1,116 @@
-// The editor's list of classes: which one is drawn with and, where the page allows it, their names.
-import { $, $$, element, post, showProblem } from "/static/common.js";
+// The editor's list of classes: which one is drawn with and, where the page allows it, changes to them.
+import { $, element } from "/static/common.js";
+import { NOT_SURE } from "./painting.js";
 
 const CLASSES_WITH_SHORTCUTS = 10; // the keys 1 to 9, and 0
 
+/** Opens a dialog, and resolves to the value of the button that closed it. Escape gives "". */
+function ask(dialog) {
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
+}
+
+/** Rows are changed in place and never rebuilt, so that an answer from the server takes no focus and no click. */
 export class ClassList {
   selectedId = 1;
-  #classes = [];
 
-  constructor() {
+  #client;
+  #onAnswer;
+  #list = $("#classes");
+  #isEditable = "editable" in this.#list.dataset;
+
+  constructor(client, onAnswer) {
+    this.#client = client;
+    this.#onAnswer = onAnswer;
     $("#new-class")?.addEventListener("submit", (event) => this.#addClass(event));
   }
 
-  get selectedColour() {
-    return this.#classes[this.selectedId - 1]?.colour;
-  }
-
-  /** Shows the server's classes. The rows are rebuilt only if they differ, which would interrupt typing. */
-  update(classes) {
-    if (JSON.stringify(classes) !== JSON.stringify(this.#classes)) this.#render(classes);
+  /** Shows the client's classes. Fields that are being changed, or whose change is on its way, stay as they are. */
+  update() {
+    const classes = this.#client.classes.list;
+    const rows = this.#list.children;
+    while (rows.length > classes.length) this.#list.lastChild.remove();
+    while (rows.length < classes.length) this.#list.append(this.#newRow(rows.length + 1));
+    if (this.selectedId > classes.length) this.selectedId = 1;
+    for (const maskClass of classes) this.#updateRow(rows[maskClass.id - 1], maskClass);
   }
 
   #select(classId) {
     this.selectedId = classId;
-    for (const [index, button] of $$("#classes button").entries()) button.ariaPressed = index + 1 === classId;
+    this.update();
   }
 
-  /** Sends a new list to the server, and shows the one that then holds. Resolves to whether it was accepted. */
-  async #save(classes) {
-    showProblem("");
-    const fields = classes.map(({ name, coral, bleached }) => ({ name, coral, bleached }));
-    const answer = await post("/editor/classes", { classes: fields });
-    this.#render(answer?.classes ?? this.#classes);
-    return answer !== null;
+  #updateRow(row, { id, name, colour, coral }) {
+    const button = row.querySelector(".use");
+    button.ariaLabel = `Use ${name}`;
+    button.ariaPressed = id === this.selectedId;
+    button.style.borderLeftColor = colour;
+    if (this.#client.unsaved) return;
+    row.querySelector("[type=checkbox]").checked = coral;
+    for (const [field, value] of [[row.querySelector(".name"), name], [row.querySelector("[type=color]"), colour]]) {
+      if (field && field !== document.activeElement) field.value = value;
+    }
+  }
+
+  #newRow(id) {
+    const button = element("button", { className: "use", onclick: () => this.#select(id) });
+    if (id <= CLASSES_WITH_SHORTCUTS) button.dataset.key = id % 10;
+    const disabled = !this.#isEditable;
+    const name = element("input", { className: "name", ariaLabel: "Name", disabled });
+    const coral = element("input", { type: "checkbox", disabled });
+    const row = element("li", {}, button, name, element("label", {}, coral, "coral"));
+    if (disabled) return row;
+
+    const colour = element("input", { type: "color", ariaLabel: "Colour", title: "Colour" });
+    const remove = element("button", { className: "remove", ariaLabel: "Remove the class", title: "Remove" }, "×");
+    this.#onChange(name, () => ({ action: "rename", id, name: name.value }));
+    this.#onChange(colour, () => ({ action: "recolour", id, colour: colour.value }));
+    coral.onchange = () => this.#change({ action: "set-coral", id, coral: coral.checked });
+    remove.onclick = () => this.#removeClass(id);
+    row.append(colour, remove);
+    return row;
+  }
+
+  #change(change, classes = this.#client.classes) {
+    return this.#client.changeClasses(classes, change).finally(this.#onAnswer);
+  }
+
+  /** Saves a field's change against the classes that it showed, since it is not updated while it has the focus. */
+  #onChange(field, describeChange) {
+    let classes;
+    field.onfocus = () => (classes = this.#client.classes);
+    field.onblur = () => this.update();
+    field.onchange = () => this.#change(describeChange(), classes);
   }
 
   async #addClass(event) {
     event.preventDefault();
-    const form = event.target;
-    const coral = { yes: true, no: false }[form.elements.coral.value];
-    if (!(await this.#save([...this.#classes, { name: form.elements.name.value, coral }]))) return;
-    this.#select(this.#classes.length);
-    form.reset();
-    document.activeElement.blur();
+    const field = event.target.elements.name;
+    const name = field.value.trim();
+    if (!name) return;
+    $("#new-class-name").textContent = name;
+    const answer = await ask($("#is-coral"));
+    if (!answer) return;
+    field.value = "";
+    field.blur();
+    if (await this.#change({ action: "add", name, coral: answer === "yes" })) {
+      this.#select(this.#client.classes.list.length);
+    } else {
+      field.value ||= name;
+    }
   }
 
-  #changeClass(classId, changes) {
-    this.#save(this.#classes.map((other) => (other.id === classId ? { ...other, ...changes } : other)));
-  }
-
-  #render(classes) {
-    this.#classes = classes;
-    $("#classes").replaceChildren(...classes.map((maskClass) => this.#row(maskClass)));
-    this.#select(this.selectedId);
-  }
-
-  #row({ id, name, colour, coral }) {
-    const button = element("button", { ariaLabel: `Use ${name}`, onclick: () => this.#select(id) });
-    button.style.borderLeftColor = colour;
-    if (id <= CLASSES_WITH_SHORTCUTS) button.dataset.key = id % 10;
-
-    const disabled = !("editable" in $("#classes").dataset);
-    const nameField = element("input", { value: name, disabled, ariaLabel: "Name" });
-    // With null, the server reads from the new name whether the class is bleached.
-    nameField.onchange = () => this.#changeClass(id, { name: nameField.value, bleached: null });
-    const coralBox = element("input", { type: "checkbox", checked: coral, disabled });
-    coralBox.onchange = () => this.#changeClass(id, { coral: coralBox.checked });
-    return element("li", {}, button, nameField, element("label", {}, coralBox, "live coral"));
+  async #removeClass(id) {
+    await this.#client.whenAnswered();
+    const classes = this.#client.classes;
+    const others = classes.list.filter((other) => other.id !== id);
+    $("#removed-class-name").textContent = classes.list[id - 1].name;
+    const choices = [new Option("unmarked", 0), new Option("not sure", NOT_SURE)];
+    $("#heir").replaceChildren(...choices, ...others.map((other) => new Option(other.name, other.id)));
+    if (!(await ask($("#remove-class")))) return;
+    const selectedId = this.selectedId;
+    if (!(await this.#change({ action: "remove", id, into: Number($("#heir").value) }, classes))) return;
+    this.#select(selectedId < id ? selectedId : Math.max(1, selectedId - 1));
   }
 }

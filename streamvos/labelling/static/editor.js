@@ -1,226 +1,309 @@
 // The mask editor. The server holds the labels and saves each edit; this sends gestures and shows what comes back.
-import {
-  $, $$, clamp, get, isPressed, loadImage, onKey, post, setAspect, showProblem, sleep, toggle,
-} from "/static/common.js";
+import { $, $$, isPressed, onKey, post, setAspect, toggle } from "/static/common.js";
 import { ClassList } from "./class_list.js";
+import { EditorClient, Sheet } from "./editor_client.js";
+import { NOT_SURE, NOT_SURE_COLOUR, drawInk, drawLabels, drawPicture } from "./painting.js";
+import { Pointers } from "./pointers.js";
+import { Viewport } from "./viewport.js";
 
 const TOOL_HINTS = {
-  click:
-    "Click a colony to add it; Shift-click adds to the last one. " +
-    "Right-click cuts the last one back, or removes what is there.",
+  click: "Click a colony to add it; Shift-click adds to it. Right-click cuts it back, or removes what is there.",
   brush: "Drag to paint the class. Right-drag erases.",
+  lasso: "Draw around a colony to fill it with the class. Right-drag empties it.",
   erase: "Drag to erase.",
+  unsure: "Drag over what you cannot tell. It teaches nothing, and the model decides there.",
+  pan: "Drag to move the picture. With any tool, hold Space or use the middle button.",
 };
-const PREPARE_DELAY_MS = 250; // frames that are only stepped through are not prepared for clicks
+const BRUSHES = ["brush", "erase", "unsure"];
+const PATH_ACTIONS = ["brush", "lasso"];
+const REST_MS = 200; // frames that are only stepped through get no more than a preview
+const PREPARE_DELAY_MS = 400; // views that are only passed through are not prepared for clicks
 const RIGHT_BUTTON = 2;
-const CLICK_RADIUS_PX = 5;
+const NOTHING_SHOWN = { frame: null, picture: null, previewLabels: null, isPreview: true };
 
 export class Editor {
-  /** The index of the open frame, or null. */
-  frame = null;
-  /** Called after each edit has been answered. */
+  /** Called after each change has been answered. */
   onEdit = () => {};
 
-  #classList = new ClassList();
+  #client = new EditorClient(() => this.#update());
+  #classList = new ClassList(this.#client, () => this.onEdit());
+  #viewport = new Viewport($("#stage"), () => this.#onViewChange());
+  #pointers = new Pointers($("#ink"), this.#viewport, {
+    begin: (event) => this.#beginGesture(event),
+    end: (gesture) => this.#endGesture(gesture),
+    move: () => this.#redraw(),
+  });
+  #hasPreviews;
   #tool;
-  #state = null; // the server's latest description of the open frame
-  #readyForClicks = false;
-  #stroke = null; // the brush stroke that is being drawn
-  #pointer = null;
-  #pendingEdits = Promise.resolve(); // a chain, so that edits reach the server in order
-  #generation = 0; // counts each open and close, so that late answers about an earlier frame are dropped
+  #sheet = null;
+  #shown = NOTHING_SHOWN;
+  #isPreviewing = false;
+  #afterGesture = [];
+  #preparation = { timer: 0, isReady: false };
+  #restTimer = 0;
+  #drawn = {}; // by canvas, what it was last drawn from
+  #isDrawQueued = false;
 
-  constructor() {
+  /** With `hasPreviews`, the server gives small pictures to show while frames are stepped through. */
+  constructor({ hasPreviews = false } = {}) {
+    this.#hasPreviews = hasPreviews;
     for (const button of $$("[data-tool]")) button.onclick = () => this.#selectTool(button.dataset.tool);
-    for (const action of ["undo", "clear", "accept"]) $(`#${action}`).onclick = () => this.#sendEdit({ action });
-    $("#hide").onclick = () => this.#toggleMask();
-    $("#picture").onload = ({ target }) => setAspect(target.naturalWidth, target.naturalHeight);
-
-    const ink = $("#ink");
-    ink.oncontextmenu = (event) => event.preventDefault();
-    ink.onpointerdown = (event) => this.#onPointerDown(event);
-    ink.onpointermove = (event) => this.#onPointerMove(event);
-    ink.onpointerup = () => this.#endStroke();
-    ink.onpointercancel = () => this.#endStroke();
-    ink.onpointerleave = () => this.#onPointerLeave();
+    for (const button of $$("[data-action]")) button.onclick = () => this.#act(button.dataset.action);
+    for (const button of [$("#hide"), $("#outline")]) button.onclick = () => this.#toggleView(button);
+    $("#zoom-in").onclick = () => this.#viewport.zoomIn();
+    $("#zoom-out").onclick = () => this.#viewport.zoomOut();
+    $("#fit").onclick = () => this.#viewport.fit();
+    $("#width").oninput = () => this.#redraw();
     onKey((event) => this.#resizeBrush(event));
+    addEventListener("beforeunload", (event) => this.#client.unsaved && event.preventDefault());
     this.#selectTool("click");
   }
 
-  /** Opens a frame for editing. With `fresh`, an unedited proposal is made again. */
-  async open(frame, { fresh = false } = {}) {
-    this.#generation += 1;
-    const generation = this.#generation;
-    await this.#pendingEdits;
-    const state = await get(`/editor/${frame}${fresh ? "?fresh" : ""}`);
-    if (!state || generation !== this.#generation) return;
-    await loadImage($("#picture"), `/editor/${frame}.jpg`);
-    if (generation !== this.#generation) return;
-    this.frame = frame;
-    this.#readyForClicks = false;
-    this.#showState(state);
+  /** The index of the open frame, or null. */
+  get frame() {
+    return this.#sheet?.frame ?? null;
+  }
+
+  /** Names the video that the editor is about, once it has connected. */
+  get video() {
+    return this.#client.session?.video;
+  }
+
+  /** Learns which video the server has. Edits are refused if it has another by then. Resolves to whether it did. */
+  connect() {
+    return this.#client.connect();
+  }
+
+  /** Opens a frame. Edits go to it from now on, even before its picture and labels have come. */
+  async open(frame) {
+    if (!this.#client.session && !(await this.connect())) return;
+    const sheet = new Sheet(frame);
+    this.#sheet = sheet;
+    clearTimeout(this.#restTimer);
+    if (this.#hasPreviews) {
+      this.#showPreviews();
+      this.#restTimer = setTimeout(() => this.#request(sheet), REST_MS);
+    } else {
+      this.#request(sheet);
+    }
     this.#prepareForClicks();
+    this.#update();
   }
 
-  /** Stops editing, and hides the mask. */
+  /** Stops editing, and forgets the video. Call it once the edits are saved. */
   close() {
-    this.#generation += 1;
-    this.frame = null;
-    this.#state = null;
-    $("#layer").hidden = true;
-    this.#updateControls();
+    this.#sheet = null;
+    this.#shown = NOTHING_SHOWN;
+    this.#client.session = null;
+    this.#viewport.fit();
+    this.#update();
   }
 
-  /** Shows a picture that cannot be edited, as while scrubbing. */
-  async preview(url) {
-    this.close();
-    await loadImage($("#picture"), url);
+  /** Shows what has changed on the server, unless an edit is under way. Resolves to whether it did. */
+  async refresh() {
+    const sheet = this.#sheet;
+    const isIdle = () => sheet === this.#sheet && !sheet.edits.length && !this.#pointers.gesture;
+    return Boolean(sheet?.isRequested) && this.#client.load(sheet, isIdle);
+  }
+
+  /** Calls `action` now or, if a stroke is being drawn, when that has ended. */
+  afterGesture(action) {
+    if (this.#pointers.gesture) this.#afterGesture.push(action);
+    else action();
   }
 
   /** Resolves when all edits so far are saved. */
   whenSaved() {
-    return this.#pendingEdits;
+    return this.#client.whenAnswered();
   }
 
-  /** Has the server compute SAM's image embedding, so that the first click is quick. */
-  async #prepareForClicks() {
-    const generation = this.#generation;
-    await sleep(PREPARE_DELAY_MS);
-    if (generation !== this.#generation || this.#tool !== "click" || this.frame === null) return;
-    const answer = await post(`/editor/${this.frame}/prepare`);
-    if (generation === this.#generation) this.#readyForClicks = answer?.ready;
-    this.#updateControls();
+  /** Shows previews until that of the open frame has come. Only one is fetched at a time, however fast frames change. */
+  async #showPreviews() {
+    if (this.#isPreviewing) return;
+    this.#isPreviewing = true;
+    for (let sheet = null; this.#sheet !== sheet; ) {
+      sheet = this.#sheet;
+      const preview = await this.#client.preview(sheet.frame);
+      const hasFullPicture = this.#shown.frame === this.frame && !this.#shown.isPreview;
+      if (!preview || hasFullPicture) continue;
+      this.#show({ frame: sheet.frame, picture: preview.picture, previewLabels: preview.labels, isPreview: true });
+    }
+    this.#isPreviewing = false;
+  }
+
+  /** Asks once for a sheet's labels and its full picture. */
+  async #request(sheet) {
+    if (sheet.isRequested) return;
+    sheet.isRequested = true;
+    this.#client.load(sheet, () => sheet === this.#sheet || sheet.edits.length > 0);
+    const picture = await this.#client.picture(sheet.frame);
+    if (!picture || sheet !== this.#sheet) return;
+    const previewLabels = this.#shown.frame === sheet.frame ? this.#shown.previewLabels : null;
+    this.#show({ frame: sheet.frame, picture, previewLabels, isPreview: false });
+  }
+
+  #show(shown) {
+    this.#shown.picture?.close();
+    this.#shown = shown;
+    const { size, pixel_aspect: pixelAspect } = this.#client.session;
+    const aspect = (pixelAspect * shown.picture.width) / shown.picture.height;
+    setAspect(aspect, 1);
+    this.#viewport.setPicture(aspect, size[0]);
+    this.#update();
+  }
+
+  #onViewChange() {
+    this.#prepareForClicks();
+    this.#redraw();
+  }
+
+  /** Has the server compute SAM's embedding of the view once that rests, so that the first click is quick. */
+  #prepareForClicks() {
+    clearTimeout(this.#preparation.timer);
+    const preparation = { timer: 0, isReady: false };
+    this.#preparation = preparation;
+    if (this.#tool !== "click" || !this.#sheet) return;
+    const path = `/editor/${this.frame}/prepare`;
+    preparation.timer = setTimeout(async () => {
+      await this.#client.whenAnswered(); // the labels are wanted first
+      if (preparation !== this.#preparation) return;
+      preparation.isReady = (await post(path, { video: this.video, view: this.#viewport.visible }))?.ready;
+      this.#redraw();
+    }, PREPARE_DELAY_MS);
   }
 
   #selectTool(tool) {
     this.#tool = tool;
     for (const button of $$("[data-tool]")) button.ariaPressed = button.dataset.tool === tool;
     $("#tool-hint").textContent = TOOL_HINTS[tool];
-    if (!this.#readyForClicks) this.#prepareForClicks();
-    this.#updateControls();
+    $("#ink").classList.toggle("panning", tool === "pan");
+    this.#prepareForClicks();
+    this.#update();
   }
 
-  #toggleMask() {
-    toggle($("#hide"));
-    $("#layer").style.visibility = isPressed($("#hide")) ? "hidden" : "";
+  #toggleView(button) {
+    toggle(button);
+    this.#redraw();
   }
 
   #resizeBrush({ key }) {
-    if (key === "[") $("#width").value *= 0.75;
-    if (key === "]") $("#width").value *= 1.35;
-    this.#drawInk();
+    if (key === "[") $("#width").stepDown();
+    if (key === "]") $("#width").stepUp();
+    this.#redraw();
   }
 
-  #showState(state) {
-    this.#state = state;
-    $("#layer").src = state.layer;
-    $("#layer").hidden = false;
-    this.#classList.update(state.classes);
-    this.#updateControls();
+  /** The brush keeps its size on the screen, so zooming in makes it finer. It is odd, to have a middle pixel. */
+  get #brushWidthPx() {
+    const onScreenPx = 2 ** $("#width").valueAsNumber;
+    return 1 + 2 * Math.floor(onScreenPx / this.#viewport.scale / 2);
+  }
+
+  /** Describes an edit of the frame that is open now, with the tool and class that are chosen now. Null to pan. */
+  #beginGesture(event) {
+    if (this.#tool === "pan" || !this.#sheet) return null;
+    const classes = this.#client.classes;
+    const isNegative = event.button === RIGHT_BUTTON || event.altKey;
+    const gesture = { sheet: this.#sheet, classes, points: [], ...this.#paint(isNegative) };
+    if (this.#tool === "click") {
+      const positiveAction = event.shiftKey ? "extend" : "add";
+      return { ...gesture, action: isNegative ? "subtract" : positiveAction, view: this.#viewport.visible };
+    }
+    return { ...gesture, action: this.#tool === "lasso" ? "lasso" : "brush", width_px: this.#brushWidthPx };
+  }
+
+  #paint(isNegative) {
+    if (isNegative || this.#tool === "erase") return { value: 0, colour: "#000000" };
+    if (this.#tool === "unsure") return { value: NOT_SURE, colour: NOT_SURE_COLOUR };
+    const { id, colour } = this.#client.classes.list[this.#classList.selectedId - 1];
+    return { value: id, colour };
+  }
+
+  #endGesture(gesture) {
+    if (gesture) {
+      const { sheet, ...edit } = gesture;
+      const isOnPicture = edit.points[0].every((fraction) => fraction >= 0 && fraction <= 1);
+      if (isOnPicture || PATH_ACTIONS.includes(edit.action)) this.#send(sheet, edit);
+    }
+    for (const action of this.#afterGesture.splice(0)) action();
+    this.#redraw();
+  }
+
+  #act(action) {
+    this.afterGesture(() => this.#sheet && this.#send(this.#sheet, { action, classes: this.#client.classes }));
+  }
+
+  async #send(sheet, edit) {
+    this.#request(sheet);
+    await this.#client.edit(sheet, edit);
+    this.onEdit();
   }
 
   #statusText() {
-    if (!this.#state) return "…";
-    const origin = this.#state.saved ? "your label, saved." : "the model's proposal, not saved.";
-    const status = `Frame ${this.#state.frame}: ${origin}`;
+    if (!this.#sheet) return "…";
+    const { frame, state } = this.#sheet;
+    if (this.#client.unsaved) return `Frame ${frame}: saving…`;
+    if (!state) return `Frame ${frame}: loading…`;
+    const status = `Frame ${frame}: ${state.saved ? "your label, saved." : "the model's proposal, not saved."}`;
     if (this.#tool !== "click") return status;
-    return `${status} ${this.#readyForClicks ? "Ready for clicks." : "Preparing for clicks…"}`;
+    return `${status} ${this.#preparation.isReady ? "Ready for clicks." : "Preparing for clicks…"}`;
   }
 
-  #updateControls() {
-    $("#editor-status").textContent = this.#statusText();
-    $("#undo").disabled = !this.#state?.can_undo;
-    $("#accept").disabled = !this.#state || this.#state.saved;
-    this.#drawInk();
+  #update() {
+    const state = this.#sheet?.state;
+    const isKnown = state && !this.#sheet.edits.length; // until then nothing is disabled, so that no key press is lost
+    $("#undo").disabled = isKnown && !state.can_undo;
+    $("#redo").disabled = isKnown && !state.can_redo;
+    $("#remove-label").disabled = isKnown && !state.saved;
+    $("#keep").disabled = !state || (isKnown && state.saved);
+    setText($("#editor-status"), this.#statusText());
+    $("#stage").ariaBusy = this.#shown.frame !== this.frame || this.#shown.isPreview;
+    $("#stage").classList.toggle("behind", this.#shown.frame !== this.frame);
+    this.#classList.update();
+    this.#redraw();
   }
 
-  /** Queues an edit of the frame that is open now, with the class that is selected now. */
-  #sendEdit(edit) {
-    const frame = this.frame;
-    if (frame === null) return;
-    const body = { ...edit, class_id: this.#classList.selectedId };
-    this.#pendingEdits = this.#pendingEdits.then(async () => {
-      const state = await post(`/editor/${frame}`, body);
-      if (state) showProblem("");
-      if (state && frame === this.frame) this.#showState(state);
-      else this.#drawInk();
-      this.onEdit();
+  #redraw() {
+    if (this.#isDrawQueued) return;
+    this.#isDrawQueued = true;
+    requestAnimationFrame(() => {
+      this.#isDrawQueued = false;
+      this.#draw();
     });
   }
 
-  /** Gives a pointer's x and y as fractions of the picture's sides. A stroke may run some way outside it. */
-  #pointOf({ clientX, clientY }) {
-    const box = $("#ink").getBoundingClientRect();
-    const x = (clientX - box.left) / box.width;
-    const y = (clientY - box.top) / box.height;
-    return [clamp(x, -0.5, 1.5), clamp(y, -0.5, 1.5)];
+  /** Tells whether a canvas would be drawn from other things than the last time. */
+  #hasChanged(name, ...sources) {
+    const before = this.#drawn[name];
+    this.#drawn[name] = sources;
+    return sources.some((source, index) => source !== before?.[index]);
   }
 
-  #onPointerDown(event) {
-    const negative = event.button === RIGHT_BUTTON || event.altKey;
-    const points = [this.#pointOf(event)];
-    document.activeElement.blur();
-    if (this.#tool === "click") {
-      const positiveAction = event.shiftKey ? "extend" : "add";
-      this.#sendEdit({ action: negative ? "remove" : positiveAction, points });
-      return;
+  #draw() {
+    const viewport = this.#viewport;
+    const { frame, picture, previewLabels } = this.#shown;
+    const sheet = frame === this.frame ? this.#sheet : null;
+    const labels = isPressed($("#hide")) ? null : (sheet?.state?.labels ?? previewLabels);
+    const classes = this.#client.classes.list;
+    const outlineOnly = isPressed($("#outline"));
+    const view = JSON.stringify({ ...viewport.rect, stage: viewport.stageSize });
+    $("#stage").dataset.view = view;
+    if (this.#hasChanged("picture", view, picture)) drawPicture($("#picture"), viewport, picture);
+    if (this.#hasChanged("layer", view, labels, classes, outlineOnly)) {
+      drawLabels($("#layer"), viewport, labels, classes, { outlineOnly });
     }
-    event.target.setPointerCapture(event.pointerId);
-    this.#stroke = { action: negative ? "erase" : this.#tool, points, width: Number($("#width").value) };
-    this.#drawInk();
-  }
-
-  #onPointerMove(event) {
-    this.#pointer = this.#pointOf(event);
-    this.#stroke?.points.push(this.#pointer);
-    this.#drawInk();
-  }
-
-  #onPointerLeave() {
-    this.#pointer = null;
-    this.#drawInk();
-  }
-
-  #endStroke() {
-    if (this.#stroke) this.#sendEdit(this.#stroke);
-    this.#stroke = null;
-  }
-
-  /** Draws what is not part of the mask: the unfinished stroke, the brush's outline and the last object's clicks. */
-  #drawInk() {
-    const ink = $("#ink");
-    ink.width = ink.clientWidth; // setting the size also clears it
-    ink.height = ink.clientHeight;
-    const context = ink.getContext("2d");
-    if (this.#stroke) {
-      const colour = this.#stroke.action === "erase" ? "#000000" : this.#classList.selectedColour;
-      drawStroke(context, this.#stroke, `${colour}88`);
-    }
-    if (this.#pointer && this.#tool !== "click") {
-      drawCircle(context, this.#pointer, ($("#width").value * ink.width) / 2, "white");
-    }
-    for (const [x, y, positive] of this.#state?.clicks ?? []) {
-      drawCircle(context, [x, y], CLICK_RADIUS_PX, positive ? "white" : "black");
-    }
+    const { hover, gesture } = this.#pointers;
+    drawInk($("#ink"), viewport, this.#client.session?.size ?? [1, 1], {
+      paths: [...(this.#sheet?.edits ?? []), gesture].filter((edit) => PATH_ACTIONS.includes(edit?.action)),
+      clicks: sheet?.state?.clicks ?? [],
+      brush: hover && BRUSHES.includes(this.#tool) ? { point: hover, widthPx: this.#brushWidthPx } : null,
+    });
+    setText($("#zoom"), `${Math.round(100 * viewport.scale)}%`);
+    setText($("#width-px"), `${this.#brushWidthPx} px`);
+    setText($("#editor-status"), this.#statusText());
   }
 }
 
-function drawStroke(context, stroke, colour) {
-  const { width, height } = context.canvas;
-  context.strokeStyle = colour;
-  context.lineWidth = stroke.width * width;
-  context.lineCap = "round";
-  context.lineJoin = "round";
-  const path = [stroke.points[0], ...stroke.points]; // doubled, so that a single point leaves a dot
-  for (const [x, y] of path) context.lineTo(x * width, y * height);
-  context.stroke();
-}
-
-function drawCircle(context, [x, y], radiusPx, colour) {
-  const { width, height } = context.canvas;
-  context.strokeStyle = colour;
-  context.lineWidth = 2;
-  context.beginPath();
-  context.arc(x * width, y * height, radiusPx, 0, 2 * Math.PI);
-  context.stroke();
+/** Sets an element's text only if it differs, since a screen reader announces each change. */
+function setText(target, text) {
+  if (target.textContent !== text) target.textContent = text;
 }

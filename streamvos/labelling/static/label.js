@@ -1,92 +1,147 @@
-// The labelling page: which frame is in the editor, and propagation.
-import { $, clamp, get, onKey, post, showProblem, sleep } from "/static/common.js";
+// The labelling page: which frame is in the editor, the timeline, and propagation.
+import { $, clamp, element, get, onKey, post, showProblem, sleep } from "/static/common.js";
 import { axisFraction, drawCoverCurve } from "/static/cover_curve.js";
 import { Editor } from "./editor.js";
 
-const OPEN_DELAY_MS = 200; // how long the slider must rest before the editor opens
-const POLL_MS = { propagating: 500, idle: 1500 };
+const POLL_MS = { propagating: 500, idle: 1000 };
 const FRAMES_WITH_SHIFT = 25;
+const OTHER_VIDEO = "The command has moved on to another video, so nothing more is saved here. Reload the page.";
 
-const editor = new Editor();
+const editor = new Editor({ hasPreviews: true });
 let state = null; // the server's latest description of the session
-let frame = 0;
-let previewing = false;
-let openTimer = 0;
+let shownRevision = null; // of the state that the editor's labels are known to match
+let wakePoller = () => {};
 
-function drawTimeline() {
-  const lastFrame = state.frames - 1;
-  drawCoverCurve($("#curve"), { points: state.curve, from: 0, to: lastFrame, marks: state.labelled, cursor: frame });
+const leftOutAround = (frame) => state.left_out.find(([first, end]) => frame >= first && frame < end);
+
+/** Goes from a frame in one direction to the first that the trim keeps. That may lie outside the video. */
+function nextKept(frame, direction) {
+  const stretch = leftOutAround(frame);
+  return stretch ? nextKept(direction > 0 ? stretch[1] : stretch[0] - 1, direction) : frame;
+}
+
+function keptRange() {
+  return [nextKept(0, 1), nextKept(state.frames - 1, -1)];
+}
+
+function coverText() {
+  const { has_frame: hasFrame, cover_pct: cover } = state.curve;
+  if (leftOutAround(editor.frame)) return "This frame is left out";
+  if (state.frame !== editor.frame) return "Cover here: …";
+  if (!hasFrame) return "Cover here: not propagated yet";
+  return cover === null ? "No cover here: damaged, or no seabed" : `Cover here: ${cover.toFixed(1)}%`;
 }
 
 function progressText() {
-  if (state.running) return `${state.done} of ${state.frames}`;
-  const count = state.labelled.length;
-  return `${count} labelled ${count === 1 ? "frame" : "frames"}`;
+  if (state.running) return `Propagating: ${state.done} frames`;
+  return state.curve.stale_from === null ? "" : "The dashed curve is out of date. Propagate again.";
 }
 
-function showState(newState) {
-  if (!newState) return;
-  const propagationEnded = state?.running && !newState.running;
-  state = newState;
+function showTimeline() {
+  const [from, to] = keptRange();
+  const { points, step, stale_from: staleFrom } = state.curve;
+  Object.assign($("#scrub"), { min: from, max: to, value: editor.frame });
+  $("#cover").textContent = coverText();
+  drawCoverCurve($("#curve"), {
+    points,
+    from,
+    to,
+    maxGap: step + 1,
+    staleFrom: staleFrom ?? Infinity,
+    marks: state.labelled,
+    suggestions: state.suggested,
+    leftOut: state.left_out,
+    cursor: editor.frame,
+    hasTicks: true,
+  });
+  for (const button of $("#labelled").children) button.ariaPressed = Number(button.value) === editor.frame;
+}
+
+/** Lists frames as buttons. They are replaced only if they differ, which would lose a click. */
+function showFrameList(list, frames) {
+  if (list.dataset.frames === frames.join()) return;
+  list.dataset.frames = frames.join();
+  list.replaceChildren(...frames.map((frame) => element("button", { value: frame, onclick: () => goTo(frame) }, frame)));
+}
+
+function showState() {
   $("#name").textContent = state.name;
   $("#folder").textContent = state.folder;
   $("#frame").max = state.frames - 1;
-  $("#scrub").max = state.frames - 1;
   $("#propagate").textContent = state.running ? "Stop" : "Propagate";
   $("#progress").textContent = progressText();
-  if (propagationEnded && state.error) showProblem(state.error);
-  if (propagationEnded && editor.frame !== null) editor.open(frame, { fresh: true });
-  drawTimeline();
+  $("#labelled-count").textContent = state.labelled.length;
+  $("#suggestions").hidden = !state.suggested.length;
+  showFrameList($("#labelled"), state.labelled);
+  showFrameList($("#suggested"), state.suggested);
+  showTimeline();
 }
 
 async function refreshState() {
-  showState(await get("/state"));
+  const newState = await get(`/state?frame=${editor.frame ?? 0}`);
+  if (!newState) return;
+  if (newState.video !== editor.video) {
+    if ($("#problem").hidden) showProblem(OTHER_VIDEO);
+    return;
+  }
+  if (newState.error && newState.error !== state?.error) showProblem(newState.error);
+  state = newState;
+  if (editor.frame === null) goTo(sessionStorage.getItem(editor.video) ?? keptRange()[0]);
+  showState();
+  const { revision } = state;
+  if (revision !== shownRevision) editor.refresh().then((isShown) => isShown && (shownRevision = revision));
 }
 
-/** Moves to a frame. Only the newest is previewed, however fast the slider moves. The editor opens once it rests. */
-async function goTo(wantedFrame) {
-  frame = clamp(Math.round(wantedFrame) || 0, 0, state.frames - 1);
+function goTo(wantedFrame) {
+  const frame = clamp(Math.round(wantedFrame) || 0, 0, state.frames - 1);
   $("#frame").value = frame;
-  $("#scrub").value = frame;
-  drawTimeline();
-  clearTimeout(openTimer);
-  if (previewing) return;
-  previewing = true;
-  let previewedFrame = null;
-  while (previewedFrame !== frame) {
-    previewedFrame = frame;
-    await editor.preview(`/frames/${frame}.jpg?${Date.now()}`);
-  }
-  previewing = false;
-  openTimer = setTimeout(() => editor.open(frame, { fresh: true }), OPEN_DELAY_MS);
+  if (frame === editor.frame) return;
+  editor.open(frame);
+  sessionStorage.setItem(editor.video, frame);
+  showTimeline();
+  wakePoller();
+}
+
+/** Moves to the frame that `choose` picks, if any. A stroke that is being drawn ends first, on its own frame. */
+function move(choose) {
+  if (state) editor.afterGesture(() => goTo(choose(editor.frame) ?? editor.frame));
 }
 
 function stepWithArrowKeys({ key, shiftKey }) {
   const direction = { ArrowLeft: -1, ArrowRight: 1 }[key];
   if (!direction) return false;
-  goTo(frame + direction * (shiftKey ? FRAMES_WITH_SHIFT : 1));
+  const step = direction * (shiftKey ? FRAMES_WITH_SHIFT : 1);
+  move((frame) => clamp(nextKept(frame + step, direction), ...keptRange()));
   return true;
 }
 
 async function togglePropagation() {
+  const path = state?.running ? "/stop" : "/propagate";
   await editor.whenSaved();
-  showState(await post(state.running ? "/stop" : "/propagate"));
+  await post(path, { video: editor.video });
+  wakePoller();
 }
 
-$("#scrub").oninput = ({ target }) => goTo(target.value);
-$("#frame").onchange = ({ target }) => {
-  goTo(target.value);
-  target.blur();
-};
-$("#curve").onclick = ({ target, offsetX }) => goTo(axisFraction(target, offsetX) * (state.frames - 1));
-$("#previous").onclick = () => goTo(state.labelled.findLast((labelled) => labelled < frame) ?? frame);
-$("#next").onclick = () => goTo(state.labelled.find((labelled) => labelled > frame) ?? frame);
-$("#propagate").onclick = togglePropagation;
-onKey(stepWithArrowKeys);
-editor.onEdit = refreshState;
+function frameOnCurve({ target, offsetX }) {
+  const [from, to] = keptRange();
+  return clamp(from + axisFraction(target, offsetX) * (to - from), from, to);
+}
 
-editor.open(0);
+$("#scrub").oninput = ({ target }) => move(() => target.value);
+$("#frame").onchange = ({ target }) => move(() => target.value);
+$("#frame").onkeyup = ({ key, target }) => key === "Enter" && target.blur();
+$("#curve").onclick = (event) => move(() => frameOnCurve(event));
+$("#previous").onclick = () => move((frame) => state.labelled.findLast((labelled) => labelled < frame));
+$("#next").onclick = () => move((frame) => state.labelled.find((labelled) => labelled > frame));
+$("#next-suggested").onclick = () => move((frame) => state.suggested.find((next) => next > frame) ?? state.suggested[0]);
+$("#propagate").onclick = togglePropagation;
+$("#problem").onclick = () => showProblem("");
+onKey(stepWithArrowKeys);
+editor.onEdit = () => wakePoller();
+
+while (!(await editor.connect())) await sleep(POLL_MS.idle);
 while (true) {
+  const woken = new Promise((resolve) => (wakePoller = resolve));
   await refreshState();
-  await sleep(state?.running ? POLL_MS.propagating : POLL_MS.idle);
+  await Promise.race([woken, sleep(state?.running ? POLL_MS.propagating : POLL_MS.idle)]);
 }

@@ -13,20 +13,28 @@ export function showProblem(text) {
   $("#problem").hidden = !text;
 }
 
-async function fetchJson(path, options) {
+/** Sends a request, and gives whether it was `ok` and its JSON `body`. That is null if the server does not answer. */
+export async function request(path, options) {
   try {
     const response = await fetch(path, options);
     const body = await response.json();
-    if (!response.ok) {
-      showProblem(body.error);
-      return null;
-    }
     if ($("#problem").textContent === UNREACHABLE) showProblem("");
-    return body;
+    return { ok: response.ok, body };
   } catch {
     showProblem(UNREACHABLE);
-    return null;
+    return { ok: false, body: null };
   }
+}
+
+/** Gives the options of a request that posts JSON. */
+export function jsonPost(body) {
+  return { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+}
+
+async function fetchJson(path, options) {
+  const { ok, body } = await request(path, options);
+  if (body && !ok) showProblem(body.error);
+  return ok ? body : null;
 }
 
 /** Gets JSON from the server. Shows any failure, and then gives null. */
@@ -36,8 +44,7 @@ export function get(path) {
 
 /** Posts JSON to the server, and gives its answer. Shows any failure, and then gives null. */
 export function post(path, body = {}) {
-  const headers = { "Content-Type": "application/json" };
-  return fetchJson(path, { method: "POST", headers, body: JSON.stringify(body) });
+  return fetchJson(path, jsonPost(body));
 }
 
 /** Creates an element with the given properties and children. */
@@ -73,19 +80,26 @@ export function toggle(button) {
   button.ariaPressed = !isPressed(button);
 }
 
+/** Tells whether keys are meant as text. In a `data-form`, that holds for its buttons too, which Tab passes through. */
+function isTyping({ target }) {
+  const fields = "input:not([type=range], [type=checkbox]), select, textarea, [data-form] *";
+  return target.matches(fields) || $("dialog[open]") !== null;
+}
+
 /** Adds a handler of key presses, which returns true if it used the key. Typing and browser shortcuts pass it by. */
 export function onKey(handler) {
   addEventListener("keydown", (event) => {
-    const isTyping = event.target.matches("input:not([type=range], [type=checkbox])");
-    const isBrowserShortcut = event.altKey || ((event.ctrlKey || event.metaKey) && event.key !== "z");
-    if (isTyping || isBrowserShortcut) return;
+    const isUndoOrRedo = ["z", "y"].includes(event.key.toLowerCase());
+    const isBrowserShortcut = event.altKey || ((event.ctrlKey || event.metaKey) && !isUndoOrRedo);
+    if (isTyping(event) || isBrowserShortcut) return;
     if (handler(event)) event.preventDefault();
   });
 }
 
-/** Clicks the visible button whose data-key is the pressed key. */
+/** Clicks the visible button whose data-key is the pressed key. Shift-Z stands for Y, as both mean redo. */
 function clickShortcutButton(event) {
-  const key = event.key.toLowerCase();
+  const pressed = event.key.toLowerCase();
+  const key = pressed === "z" && event.shiftKey ? "y" : pressed;
   const visibleButtons = $$("button[data-key]").filter((button) => button.offsetParent);
   const button = visibleButtons.find((candidate) => candidate.dataset.key.toLowerCase() === key);
   if (!button) return false;
@@ -93,6 +107,13 @@ function clickShortcutButton(event) {
   return true;
 }
 
+/** Takes the focus off a form's button or box that was clicked with a pointer, so that shortcuts work again. */
+function releaseFocus({ target, detail }) {
+  const control = target.closest("[data-form] :is(button, label, [type=checkbox])");
+  if (control && detail > 0) setTimeout(() => control.contains(document.activeElement) && document.activeElement.blur());
+}
+
+addEventListener("click", releaseFocus);
 onKey(clickShortcutButton);
 history.replaceState(null, "", "/"); // the token is in a cookie now, and need not be on the screen
 
