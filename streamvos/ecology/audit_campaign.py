@@ -2,7 +2,8 @@
 
 This is a Fay-Herriot small-area model. The answers of all transects give the masks' usual error rates, and so a first
 cover for each. What a transect's own answers say beyond that is its residual: a sum of normal effects of the campaign,
-its site, its date, its site on that date and itself, plus sampling noise. The answers decide how large each kind is.
+its site, its date, its site on that date and itself, plus sampling noise. The answers decide how large each kind is,
+but a site on one date may always differ much, since one murky dive must not pass for a change of the reef.
 """
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
@@ -35,10 +36,16 @@ from streamvos.store.results_folder import ResultsFolder
 
 _TUNING = ECOLOGY.audit_campaign
 SiteAndDate = tuple[Hashable, Hashable]
+_VISIT = 2
+"""Among the kinds of effect, that of one site on one date."""
 
 
-def _residuals_pct(covers: Sequence[StratifiedCover]) -> tuple[Array, Array, Array]:
-    """Computes each transect's cover under the pooled rates, its answers' residual from that, and its variance."""
+def _residuals_pct(covers: Sequence[StratifiedCover], same_visit: Array) -> tuple[Array, Array, Array]:
+    """Computes each transect's cover under the pooled rates, its answers' residual from that, and its variance.
+
+    A few answers say little of their own scatter, so it is what the pooled rates lead one to expect, scaled by how the
+    answers of the same site and date compare with that.
+    """
     judging = [cover for cover in covers if cover.tally.judges_masks] or covers
     concentrations = np.sum([cover.effective_counts for cover in judging], 0) + np.mean([c.prior for c in judging], 0)
     rates = concentrations / concentrations.sum(2, keepdims=True)
@@ -47,13 +54,14 @@ def _residuals_pct(covers: Sequence[StratifiedCover]) -> tuple[Array, Array, Arr
         influences_pct = cover.influences_pct(rates)
         weights = cover.tally.weights / cover.tally.weights.sum()
         found_pct = influences_pct[*cover.strata, cover.answers]
-        # A few answers say little of their own variance, so it leans on what the pooled rates lead one to expect.
-        expected = weights @ weights * np.sum(cover.shares * np.sum(rates * influences_pct**2, 2))
-        trust = len(weights) / (len(weights) + _TUNING.own_variance_points)
-        variance = trust * weights**2 @ found_pct**2 + (1 - trust) * expected
-        rows.append((cover.cover_pct(rates), weights @ found_pct, variance * cover.design_effect))
-    usual_pct, residuals_pct, variances = np.array(rows).T
-    return usual_pct, residuals_pct, variances
+        expected = np.sum(rates * influences_pct**2, 2)
+        effective_count = 1 / (weights @ weights) / cover.design_effect
+        scatters = weights @ found_pct**2, np.sum(cover.shares * expected)
+        rows.append((cover.cover_pct(rates), weights @ found_pct, effective_count, *scatters))
+    usual_pct, residuals_pct, counts, found, expected = np.array(rows).T
+    prior_points = _TUNING.own_variance_points
+    scales = (same_visit @ (counts * found / expected) + prior_points) / (same_visit @ counts + prior_points)
+    return usual_pct, residuals_pct, scales * expected / counts
 
 
 def _shared_effects(groups: Sequence[SiteAndDate]) -> Array:
@@ -62,12 +70,12 @@ def _shared_effects(groups: Sequence[SiteAndDate]) -> Array:
     return np.array([same_site, same_date, same_site & same_date, np.eye(len(groups))], float)
 
 
-def _draw_effects_pct(residuals_pct: Array, variances: Array, groups: Sequence[SiteAndDate], draws: int) -> Array:
+def _draw_effects_pct(residuals_pct: Array, variances: Array, shared: Array, draws: int) -> Array:
     """Draws (draws, transects) true residuals from their posterior, averaging over the sizes of the effects."""
     rng = np.random.default_rng(0)
-    shared = _shared_effects(groups)
     quantiles = qmc.Sobol(len(shared), rng=rng).random(_TUNING.size_samples)
     sizes_pct = halfcauchy.ppf(quantiles, scale=_TUNING.effect_scale_pct).clip(max=_TUNING.common_effect_pct)
+    sizes_pct[:, _VISIT] = np.hypot(sizes_pct[:, _VISIT], _TUNING.min_visit_effect_pct)
 
     def covariance(effect_sizes_pct: Array) -> Array:
         return np.asarray(_TUNING.common_effect_pct**2 + np.tensordot(effect_sizes_pct**2, shared, 1))
@@ -89,8 +97,9 @@ def _pooled_posteriors(
     tallies: Sequence[Tally], class_ids: Sequence[Collection[int]], groups: Sequence[SiteAndDate], draws: int
 ) -> list[Posterior]:
     covers = [StratifiedCover(tally, ids) for tally, ids in zip(tallies, class_ids, strict=True)]
-    usual_pct, residuals_pct, variances = _residuals_pct(covers)
-    draws_pct = usual_pct + _draw_effects_pct(residuals_pct, variances, groups, draws)
+    shared = _shared_effects(groups)
+    usual_pct, residuals_pct, variances = _residuals_pct(covers, shared[_VISIT])
+    draws_pct = usual_pct + _draw_effects_pct(residuals_pct, variances, shared, draws)
     return [Posterior(float(column.mean().clip(0, 100)), column.clip(0, 100)) for column in draws_pct.T]
 
 

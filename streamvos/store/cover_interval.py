@@ -74,11 +74,18 @@ def seabed_weights(series: FrameSeries, frame_weights: Array) -> Array:
     return np.asarray(frame_weights * series.seabed_px / series.class_px.sum(1))
 
 
-def reading_evidence(attributes: StoreAttributes, series: FrameSeries) -> CoverEvidence:
-    """Says what the model's reading rests on. A mask can teach it from a frame that the trim leaves out."""
-    if attributes.model.mask_count or series.labelled.any():
+def unaudited_evidence(has_masks: bool, has_points: bool) -> CoverEvidence:
+    """Names what a cover rests on without an audit."""
+    if has_masks:
         return "masks"
-    return "points" if attributes.taught_points else "model"
+    return "points" if has_points else "model"
+
+
+def reading_evidence(attributes: StoreAttributes, series: FrameSeries) -> CoverEvidence:
+    """Names what a survey's reading rests on. A mask can teach it from a frame that the trim leaves out."""
+    return unaudited_evidence(
+        bool(attributes.model.mask_count or series.labelled.any()), bool(attributes.taught_points)
+    )
 
 
 def survey_estimate(
@@ -96,4 +103,5 @@ def survey_estimate(
     labelled_share = np.average(is_fully_labelled(series.labelled, series.doubt), weights=weights)
     low, high = limits_pct(reading_pct, doubt, labelled_share)
     limits = np.fmin(low, by_travel_pct), np.fmax(high, by_travel_pct)
-    return CoverEstimate.of(reading_pct, limits, evidence or ("masks" if series.labelled.any() else "model"))
+    evidence = evidence or unaudited_evidence(bool(series.labelled.any()), has_points=False)
+    return CoverEstimate.of(reading_pct, limits, evidence)

@@ -86,4 +86,4 @@ def test_a_campaign_does_not_take_a_murky_date_for_a_loss_of_coral():
         changes += [weighted_sum([sites[site, 2024], sites[site, 2025]], [-1, 1]) for site in "ab"]
     assert held_share(means, 40) >= 0.88
     assert held_share(changes, 0) >= 0.88
-    assert np.mean([np.ptp(mean.ci95_pct) for mean in means]) < 17  # 75 plain points give 22
+    assert np.mean([np.ptp(mean.ci95_pct) for mean in means]) < 18  # 75 plain points give 22

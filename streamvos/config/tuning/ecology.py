@@ -146,8 +146,10 @@ class AuditCampaignTuning:
 
     own_figure_points: int = 100
     """With this many answers, a transect keeps its own figure. Fewer borrows less, and widens the intervals."""
-    own_variance_points: int = 60
-    """With this many, half of its variance comes from its own answers. Fewer follows them sooner, and their noise."""
+    own_variance_points: int = 30
+    """With this many at a site and date, they set half of their variance. Fewer follows them, and their noise, more."""
+    min_visit_effect_pct: float = 12.0
+    """The least size of the effect of a site on one date. Less narrows the intervals, and lets a murky dive mislead."""
     effect_scale_pct: float = 3.0
     """The median of the half-Cauchy prior on each effect's size. More lets sites and dates differ on less evidence."""
     common_effect_pct: float = 30.0
