@@ -40,8 +40,8 @@ def _changed_shares(before: MaskStore, after: MaskStore, frame: int) -> tuple[fl
     stride = _TUNING.change_stride_px
     labels = np.array([store.labels(frame)[::stride, ::stride] for store in (before, after)])
     was_coral, is_coral = np.isin(labels, coral_ids(after.attributes.classes))
-    seabed_px = max(1, np.count_nonzero((labels != NOT_SEABED).any(0)))
-    return np.count_nonzero(is_coral & ~was_coral) / seabed_px, np.count_nonzero(was_coral & ~is_coral) / seabed_px
+    seabed_px = max(1, int((labels != NOT_SEABED).any(0).sum()))
+    return (is_coral & ~was_coral).sum() / seabed_px, (was_coral & ~is_coral).sum() / seabed_px
 
 
 @dataclass(frozen=True)

@@ -100,8 +100,8 @@ class PointKernel:
         context_distances = 1 - first.context @ second.context.T
         kernel = _TUNING.slope_variance * first.coral[:, None] * second.coral
         for term in _TUNING.terms:
-            colours = (self._scaled_colour(points.colour, term) for points in (first, second))
-            exponents = torch.cdist(*colours).square()
+            first_colours, second_colours = (self._scaled_colour(points.colour, term) for points in (first, second))
+            exponents = torch.cdist(first_colours, second_colours).square()
             exponents += term.token_rate * token_distances + term.context_rate * context_distances
             kernel += term.variance * exponents.neg_().exp_()
         return kernel
