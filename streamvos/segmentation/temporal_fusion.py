@@ -11,6 +11,7 @@ from streamvos.config.tuning.segmentation import SEGMENTATION
 from streamvos.core.classes import UNLABELLED
 from streamvos.core.images import resize_labels
 from streamvos.core.types import Array, Doubt, Size
+from streamvos.segmentation.class_scores import ClassPrediction
 from streamvos.segmentation.flow_chains import maps_backward
 from streamvos.segmentation.flow_frame import FlowFrame
 from streamvos.segmentation.label_evidence import doubt_left
@@ -38,6 +39,8 @@ class Keyframe:
     """The user's, at the masks' size."""
     maps_to_previous: list[Array | None] = field(default_factory=list)
     """To the keyframe before, from each view between the two. Emptied once those views have their masks."""
+    predicted: ClassPrediction | None = None
+    """The recogniser's own classes, with their probabilities, if it scored this view."""
 
 
 class TemporalFusion:
@@ -76,7 +79,7 @@ class TemporalFusion:
         if encoding is None:
             keyframe = self._propagate(view, to_previous)
         else:
-            keyframe = self._recognise(view, encoding.result(), to_previous)
+            keyframe = self.recognise(view, encoding.result(), to_previous)
         if labels is not None:
             keyframe = self._with_labels(keyframe, labels, size)
         doubt = doubt_left(keyframe.model_doubt, view, keyframe.scores, labels)
@@ -91,7 +94,7 @@ class TemporalFusion:
         scores = replace(warped.scores, weight=warped.scores.weight * warped.photometric_consistency)
         return Keyframe(view, scores, previous.novelty, previous.model_doubt, previous.model_doubt, recognised=False)
 
-    def _recognise(self, view: FlowFrame, encoded: EncodedFrame, to_previous: Array | None) -> Keyframe:
+    def recognise(self, view: FlowFrame, encoded: EncodedFrame, to_previous: Array | None = None) -> Keyframe:
         """Makes a keyframe from its own prediction, the matching reference frames and the keyframe before."""
         prediction = self._recogniser.predict(encoded, view.grid)
         scores = ScoreMaps.from_prediction(prediction.scores, prediction.classes.packed_ids)
@@ -102,7 +105,9 @@ class TemporalFusion:
         if previous and to_previous is not None and (view.damaged or not previous.view.damaged):
             warped = warp(previous.scores, previous.view, view, to_previous)
             scores = _accumulate(scores, warped.scores, SEGMENTATION.fusion.memory * warped.flow_confidence)
-        return Keyframe(view, scores, prediction.novelty, prediction.doubt, prediction.doubt)
+        return Keyframe(
+            view, scores, prediction.novelty, prediction.doubt, prediction.doubt, predicted=prediction.classes
+        )
 
     def _with_labels(self, keyframe: Keyframe, labels: Array, size: Size) -> Keyframe:
         scores = keyframe.scores.with_labels(labels, self._label_map)

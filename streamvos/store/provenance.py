@@ -9,9 +9,11 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 
 from streamvos.config.recon_settings import ReconSettings
 from streamvos.config.settings import SegmentSettings
+from streamvos.config.tuning.campaign import CAMPAIGN
 from streamvos.config.tuning.ecology import ECOLOGY
 from streamvos.config.tuning.formats import FORMATS
 from streamvos.config.tuning.models import MODELS
+from streamvos.config.tuning.photos import PHOTOS
 from streamvos.config.tuning.reconstruction import RECONSTRUCTION
 from streamvos.config.tuning.segmentation import SEGMENTATION
 from streamvos.config.tuning.trajectory import TRAJECTORY
@@ -55,7 +57,9 @@ def _as_stored(**records: Any) -> dict[str, JsonValue]:
 
 def masks_provenance(weights: Mapping[str, str], settings: SegmentSettings) -> StageProvenance:
     """Describes the masks that this release makes with these weights and settings."""
-    tuning = _as_stored(video=VIDEO, formats=FORMATS, models=MODELS, matching=MATCHING, segmentation=SEGMENTATION)
+    tuning = _as_stored(
+        video=VIDEO, formats=FORMATS, models=MODELS, matching=MATCHING, segmentation=SEGMENTATION, photos=PHOTOS
+    )
     return StageProvenance(
         release=RELEASE, weights=dict(weights), settings=settings.model_dump(mode="json"), tuning=tuning
     )
@@ -71,5 +75,12 @@ def model_provenance(settings: ReconSettings) -> StageProvenance:
 
 def figures_provenance() -> StageProvenance:
     """Describes the figures that this release measures."""
-    tuning = _as_stored(formats=FORMATS, log_interpolation=LOG_INTERPOLATION, trajectory=TRAJECTORY, ecology=ECOLOGY)
+    tuning = _as_stored(
+        formats=FORMATS,
+        log_interpolation=LOG_INTERPOLATION,
+        trajectory=TRAJECTORY,
+        ecology=ECOLOGY,
+        photos=PHOTOS,
+        campaign=CAMPAIGN,
+    )
     return StageProvenance(release=RELEASE, tuning=tuning)
