@@ -23,7 +23,8 @@ from streamvos.segmentation.encoder_pool import EncoderPool
 from streamvos.segmentation.flow_frame import FlowFrame, motion_grid
 from streamvos.segmentation.frame_mask import FrameMask
 from streamvos.segmentation.recogniser import EncodedFrame, Recogniser
-from streamvos.segmentation.score_maps import ScoreMaps, coral_confidence
+from streamvos.segmentation.score_maps import coral_confidence
+from streamvos.segmentation.temporal_fusion import TemporalFusion
 
 _TUNING = SEGMENTATION.photos
 
@@ -46,15 +47,15 @@ class PhotoMask:
 
 
 def predict_photo(recogniser: Recogniser, encoded: EncodedFrame, size: Size) -> PhotoMask:
-    """Makes the mask of an encoded photo of `size`."""
+    """Makes the mask of an encoded photo of `size`, as a run does that of a keyframe with none before it."""
     grid = motion_grid(size, _TUNING.grid_pixels)
-    prediction = recogniser.predict(encoded, grid)
-    classes = prediction.classes
-    scores = ScoreMaps.from_prediction(prediction.scores, classes.packed_ids)
-    class_probability = np.where(scores.coral > 0, classes.foreground_probability, classes.background_probability)
     # A photo has no flow and no fixed regions, so its view needs no pixels.
     blank_view = FlowFrame.untracked(0, np.zeros((*grid[::-1], 3), np.uint8))
-    mask = FrameMask.from_scores(blank_view, scores, size, prediction.novelty, prediction.doubt)
+    keyframe = TemporalFusion(recogniser).recognise(blank_view, encoded)
+    scores, classes = keyframe.scores, keyframe.predicted
+    assert classes
+    class_probability = np.where(scores.coral > 0, classes.foreground_probability, classes.background_probability)
+    mask = FrameMask.from_scores(blank_view, scores, size, keyframe.novelty, keyframe.doubt)
     return PhotoMask(mask, recogniser.model.card.classes, coral_confidence(scores.coral) * class_probability)
 
 
