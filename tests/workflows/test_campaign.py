@@ -18,7 +18,7 @@ from streamvos.formats.masks.mask_image import write_mask
 from streamvos.pipeline.survey_run import report
 from streamvos.store.campaign_file import FieldNotes
 from streamvos.store.schema import Source
-from streamvos.workflows.batch.campaign import refresh_campaign
+from streamvos.workflows.batch.campaign import campaign_lines, refresh_campaign
 from streamvos.workflows.batch.completeness import filmed_share
 from streamvos.workflows.batch.expedition import compare
 from streamvos.workflows.batch.transect import Transect, assign_folders
@@ -179,3 +179,10 @@ def test_the_worker_ends_by_itself_and_so_leaks_nothing(tmp_path):
     assert "gone.mp4" in next(outcomes)[1].error
     (worker,) = set(multiprocessing.active_children()) - earlier
     assert (list(outcomes), worker.exitcode) == ([], 0)
+
+
+def test_a_first_batch_in_which_all_fails_still_says_why(tmp_path):
+    transects = assign_folders([Transect("North", "T1", "2024", [tmp_path / "a.mp4"])])
+    expedition = compare(transects, {0: Outcome(error="Pass `--mask-is` for <b>it</b>.")}, tmp_path)
+    assert "Transects: 1 failed." in " ".join(campaign_lines(expedition))
+    assert "Pass <code>--mask-is</code> for &lt;b&gt;it" in expedition.report.read_text("utf-8")

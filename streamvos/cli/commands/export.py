@@ -11,6 +11,7 @@ from streamvos.cli.options import MovedVideo, Overwrite
 from streamvos.cli.terminal import plain_errors, progress_bar
 
 _POINTS = "For coralnet, cpce and mermaid"
+_TO_COUNT = "For coralnet and cpce"
 _MERMAID = "For mermaid, where a manifest does not say"
 
 
@@ -40,20 +41,20 @@ def export(
         Option(min=1, help="How many, at even distances. Default 30, or every photo.", rich_help_panel=_POINTS),
     ] = None,
     spacing: Annotated[
-        float | None, Option(metavar="METRES", min=0.01, help="In place of --frames.", rich_help_panel=_POINTS)
+        float | None, Option(metavar="METRES", min=0.01, help="In place of --frames.", rich_help_panel=_TO_COUNT)
     ] = None,
     points: Annotated[
         int | None,
         Option(min=1, max=1000, help="On each frame. Default 50, or 100 for mermaid.", rich_help_panel=_POINTS),
     ] = None,
     with_labels: Annotated[
-        bool, Option("--with-labels", help="Fill in the model's answers.", rich_help_panel=_POINTS)
+        bool, Option("--with-labels", help="Fill in the model's answers.", rich_help_panel=_TO_COUNT)
     ] = False,
     code: Annotated[
         list[str] | None,
         Option(metavar="CLASS=CODE", help="Your own label for a class. Repeat for more.", rich_help_panel=_POINTS),
     ] = None,
-    seed: Annotated[int, Option(min=0, help="For where the points fall.", rich_help_panel=_POINTS)] = 0,
+    seed: Annotated[int, Option(min=0, help="For where the points fall.", rich_help_panel=_TO_COUNT)] = 0,
     site: Annotated[str | None, Option(metavar="NAME", help="As in your project.", rich_help_panel=_MERMAID)] = None,
     date: Annotated[str | None, Option(metavar="DAY", help="Like 2024-08-15.", rich_help_panel=_MERMAID)] = None,
     management: Annotated[str | None, Option(metavar="NAME", help="The regime.", rich_help_panel=_MERMAID)] = None,

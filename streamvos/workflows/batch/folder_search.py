@@ -9,6 +9,7 @@ from typing import Any
 
 from streamvos.core.errors import InputError
 from streamvos.formats.masks.user_masks import MASK_FILE_SUFFIX, MASK_FOLDER_SUFFIX
+from streamvos.formats.points.exported import FRAMES_TABLE
 from streamvos.store.dive_log import marked_transects
 from streamvos.video.decoding import VIDEO_SUFFIXES, VideoHeader
 from streamvos.video.dive_parts import dive_name, find_recording, started_at
@@ -20,7 +21,7 @@ log = logging.getLogger("streamvos")
 _SIDECAR_LOG_SUFFIXES = (".nav.csv", ".gpx", ".tlog")
 _DATE_FOLDER = re.compile(r"(19|20)\d\d(-\d\d){0,2}")
 _NOT_PHOTOS = ("masks", "labels", "annotations", "overlays")
-_RESULTS_FILES = ("masks.zarr", "regions.json")
+_RESULTS_FILES = ("masks.zarr", "regions.json", FRAMES_TABLE)
 _UNNAMED_PHOTOS = "photos"
 
 
@@ -32,7 +33,7 @@ class _Found:
 
 
 def _holds_photos(folder: Path) -> bool:
-    """Tells whether a folder has pictures that are not masks, as far as their names say."""
+    """Tells whether a folder has pictures that are neither masks nor written by streamvos, as far as names say."""
     names = (folder.name.lower(), folder.parent.name.lower())
     if any(name in _NOT_PHOTOS or name.endswith(MASK_FOLDER_SUFFIX) for name in names):
         return False

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from streamvos.core.classes import NOT_SEABED, MaskClass
+from streamvos.core.classes import MaskClass
 from streamvos.core.errors import InputError
 from streamvos.core.types import Array
 from streamvos.ecology.point_counts import require_coral, systematic_sample, undamaged_odometry
@@ -27,7 +27,7 @@ from streamvos.store.results import Results
 from streamvos.store.results_folder import ResultsFolder
 from streamvos.workflows.batch.campaign import Campaign
 from streamvos.workflows.batch.transect_figures import TransectFigures
-from streamvos.workflows.export.label_codes import OTHER_SEABED, class_names, given_codes
+from streamvos.workflows.export.label_codes import OTHER_SEABED, given_codes
 from streamvos.workflows.export.point_frames import Sampling
 from streamvos.workflows.export.quadrat_counts import published_shares, rake, whole_points
 
@@ -144,8 +144,16 @@ def _quadrat_rows(store: MaskStore, summary: Summary, sampling: Sampling) -> Arr
     return np.unique(systematic_sample(weights, count))
 
 
-def _attribute_and_form(mask_class: MaskClass | None, code: str | None) -> tuple[str, str]:
+def _codes_by_name(units: Sequence[_SampleUnit], pairs: Sequence[str]) -> dict[str, str]:
+    """Reads the `--code` options against the classes of all the transects, which may differ."""
+    class_names = (c.name for unit in units for c in unit.store.attributes.classes)
+    names = dict(enumerate(dict.fromkeys([*class_names, OTHER_SEABED])))
+    return {names[index]: code for index, code in given_codes(pairs, names).items()}
+
+
+def _attribute_and_form(mask_class: MaskClass | None, codes: Mapping[str, str]) -> tuple[str, str]:
     name = mask_class.name if mask_class else OTHER_SEABED
+    code = codes.get(name)
     if mask_class and mask_class.coral and _UNNAMED_CLASS.fullmatch(name):
         name = "coral"
     attribute, form = _ATTRIBUTE_AND_FORM.get(name.lower(), (name, ""))
@@ -165,15 +173,14 @@ def _provenance_note(unit: _SampleUnit, rows: Array) -> str:
     )
 
 
-def _observations(unit: _SampleUnit, rows: Array, points: int, codes: Sequence[str]) -> pd.DataFrame:
+def _observations(unit: _SampleUnit, rows: Array, points: int, codes: Mapping[str, str]) -> pd.DataFrame:
     """Tabulates each quadrat's points by attribute and growth form."""
     series = unit.store.series
     classes = unit.store.attributes.classes
     amounts = series.class_px[rows].astype(float)
     amounts[:, 0] = series.seabed_px[rows] - amounts[:, 1:].sum(1)
     shares = rake(amounts, published_shares(unit.figures.cover.best_pct, unit.figures.classes.pct, classes))
-    code_of = given_codes(codes, {key: name for key, name in class_names(classes).items() if key != NOT_SEABED})
-    names = [_attribute_and_form(None, code_of.get(0)), *(_attribute_and_form(c, code_of.get(c.id)) for c in classes)]
+    names = [_attribute_and_form(mask_class, codes) for mask_class in (None, *classes)]
     keys = ["Quadrat *", "Benthic attribute *", "Growth form"]
     cells = [
         (quadrat, *name, count)
@@ -184,7 +191,7 @@ def _observations(unit: _SampleUnit, rows: Array, points: int, codes: Sequence[s
     return pd.DataFrame(cells, columns=[*keys, "Number of points *"]).groupby(keys, as_index=False).sum()
 
 
-def _unit_table(unit: _SampleUnit, number: int, sampling: Sampling) -> pd.DataFrame:
+def _unit_table(unit: _SampleUnit, number: int, sampling: Sampling, codes: Mapping[str, str]) -> pd.DataFrame:
     rows = _quadrat_rows(unit.store, unit.summary, sampling)
     points = sampling.points or _POINTS_PER_QUADRAT
     date_parts = [int(part) for part in unit.date.split("-") if part]
@@ -201,7 +208,7 @@ def _unit_table(unit: _SampleUnit, number: int, sampling: Sampling) -> pd.DataFr
         "Sample unit notes": _provenance_note(unit, rows),
         "Observer emails *": unit.notes.observers,
     }
-    return _observations(unit, rows, points, sampling.codes).assign(**cells).reindex(columns=_HEADINGS)
+    return _observations(unit, rows, points, codes).assign(**cells).reindex(columns=_HEADINGS)
 
 
 def _name_what_is_lacking(table: pd.DataFrame) -> None:
@@ -217,6 +224,8 @@ def export_mermaid(folder: Path, out: Path, options: MermaidOptions, sampling: S
     """Writes one CSV file of a survey or a batch, whose points give its published covers. Returns its path."""
     if out.suffix.lower() != ".csv":
         raise InputError(f"{out}: is not a table's name. End it in .csv.")
+    if sampling.spacing_m:
+        raise InputError("--spacing is for coralnet and cpce. Give the most quadrats of a video with --frames.")
     is_batch = is_batch_folder(folder)
     found = list(_batch_units(folder)) if is_batch else [_survey_unit(folder)]
     if not found:
@@ -224,7 +233,8 @@ def export_mermaid(folder: Path, out: Path, options: MermaidOptions, sampling: S
     units = [_with_options(unit, options, own_date_first=is_batch) for unit in found]
     sites = {unit.site for unit in units}
     numbers = {site: _transect_numbers([unit.label for unit in units if unit.site == site]) for site in sites}
-    table = pd.concat([_unit_table(unit, numbers[unit.site][unit.label], sampling) for unit in units])
+    codes = _codes_by_name(units, sampling.codes)
+    table = pd.concat([_unit_table(unit, numbers[unit.site][unit.label], sampling, codes) for unit in units])
     with OutputFolder(out.parent).replacing(single_file("mermaid", out), overwrite) as staging:
         write_table(table, staging / out.name, for_excel=False)
     _name_what_is_lacking(table)
