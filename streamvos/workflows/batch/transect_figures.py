@@ -6,19 +6,13 @@ from typing import Self
 
 from streamvos.ecology.audit_campaign import AuditedCover
 from streamvos.ecology.summary import CoverBasis, Interval, Summary
-from streamvos.store.cover_interval import CoverEstimate, is_too_wide
+from streamvos.store.cover_interval import CoverEstimate, is_too_wide, unaudited_evidence
 from streamvos.store.provenance import CoverEvidence
 
 
 def reading_basis(summary: Summary) -> CoverBasis:
     """Gives the basis of the model's main reading, which no audit changes."""
     return summary.reading_basis or summary.cover_basis
-
-
-def _unaudited_evidence(summary: Summary) -> CoverEvidence:
-    if summary.labelled_frames:
-        return "masks"
-    return "points" if summary.taught_points else "model"
 
 
 @dataclass(frozen=True)
@@ -52,7 +46,7 @@ class TransectFigures:
     def of(cls, summary: Summary, basis: CoverBasis) -> Self | None:
         """Picks the figures by area if the campaign and the transect allow, and else by the frames' weights."""
         by_area = basis == reading_basis(summary) == "area"
-        evidence = _unaudited_evidence(summary)
+        evidence = unaudited_evidence(summary.labelled_frames > 0, summary.taught_points > 0)
         limits_pct = summary.cover_by_travel_model_ci95_pct
         if by_area:
             reading_pct, sampling_pct = summary.cover_by_area_pct, summary.cover_sampling_ci95_pct
