@@ -18,7 +18,7 @@ from streamvos.video.file_reader import VideoFileReader
 from streamvos.video.frames import DecodedPicture, Frame
 from streamvos.video.gopro_chapters import in_chapter_order, true_start
 from streamvos.video.photo_reader import PhotoReader
-from streamvos.video.photos import list_images
+from streamvos.video.photos import IMAGE_SUFFIXES, list_images
 from streamvos.video.trimming import FrameSelector, estimate_kept_frames, select_from, select_indices, select_kept
 
 _PREFETCH_FRAMES = 8
@@ -29,8 +29,12 @@ _NO_TRIM = Trim()
 def _photos_in(paths: Sequence[Path], trim: Trim) -> list[Path]:
     """Lists the photos if `paths` is one folder. Empty for video files."""
     if not paths[0].is_dir():
+        if all(path.suffix.lower() in IMAGE_SUFFIXES - {".gif"} for path in paths):
+            raise InputError(f"{paths[0]}: is a photo, not a video. Pass the folder that the photos are in.")
         return []
-    photos = list_images(paths[0]) if len(paths) == 1 else []
+    if len(paths) > 1:
+        raise InputError(f"{paths[0]}: a survey is one folder of photos. For several, use `streamvos batch`.")
+    photos = list_images(paths[0])
     if not photos:
         raise InputError(f"{paths[0]}: is a folder with no pictures in it. For videos, use `streamvos batch`.")
     if trim.cuts:
