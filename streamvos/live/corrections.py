@@ -18,6 +18,7 @@ from streamvos.labelling.history import History, LabelFile
 from streamvos.labelling.labels_folder import save_labels
 from streamvos.live.analysis import LiveAnalysis, LiveView
 from streamvos.live.feed import LiveFrame
+from streamvos.live.memory import memory_folder
 from streamvos.store.dive_log import correction_path
 from streamvos.store.results_folder import ResultsFolder
 
@@ -90,7 +91,7 @@ class Corrections(EditorSession):
             return read_mask_image(path).values if path.exists() else None
 
         proposal = remap_classes(view.mask.labels(), self._analysis.propagator.classes, self.classes)
-        file = LabelFile(read, save, self._folder.scratch("history") / path.stem)
+        file = LabelFile(read, save, memory_folder(self._folder) / "history" / path.stem)
         canvas = Canvas(view.frame.picture, file, lambda: proposal)
         self._frozen = _FrozenFrame(view.frame, canvas, file, History(file).version)
 
