@@ -20,7 +20,7 @@ _CHANGE_OF_OPTION = {
 def _own_changes(inputs: RunInputs, store: MaskStore, own_options: Collection[str]) -> set[str]:
     """Names the changes that the transect's row, labels or video can account for."""
     changes = {change for option, change in _CHANGE_OF_OPTION.items() if option in own_options}
-    if inputs.masks:
+    if inputs.masks.files:
         changes |= {"masks", "--mask-is"}
     if inputs.options.points:
         changes.add("points")
