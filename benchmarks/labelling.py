@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from browser import chromium_page
 from common import CLIP_SIZE, WORK, clip_video, show, truth
+from editor_tab import EditorTab
 from helpers import command, overlap, page_url
 from playwright.sync_api import expect
 
@@ -36,14 +37,13 @@ def corrective_click(mask, true_mask):
     return x, y, button
 
 
-def click_delay_ms(page, x, y, button):
-    """Clicks on a pixel of the frame, and returns the time until the page shows a new mask."""
-    box = page.locator("#ink").bounding_box()
-    width, height = CLIP_SIZE
+def click_delay_ms(tab, x, y, button):
+    """Clicks on a pixel of the frame, and returns the time until the page has the new mask."""
+    (point,) = tab.on_screen((x, y))
+    status = tab.status.element_handle()
     start = time.perf_counter()
-    layer_before = page.get_attribute("#layer", "src")
-    page.mouse.click(box["x"] + x / width * box["width"], box["y"] + y / height * box["height"], button=button)
-    page.wait_for_function("before => document.querySelector('#layer').src !== before", arg=layer_before, polling=5)
+    tab.page.mouse.click(*point, button=button)
+    tab.page.wait_for_function("status => /saved/.test(status.textContent)", arg=status, polling=5)
     return 1000 * (time.perf_counter() - start)
 
 
@@ -53,16 +53,18 @@ def main():
     delays_ms = []
     start = time.perf_counter()
     with command("label", clip_video(CLIP), "--out", LABELS, "--port", 0) as process, chromium_page() as page:
-        page.goto(page_url(process))
-        for milestone, status in (("the proposal", "proposal"), ("being ready for clicks", "Ready")):
-            expect(page.locator("#editor-status")).to_contain_text(status, timeout=60_000)
-            show(f"Seconds from the command to {milestone}", time.perf_counter() - start)
-        with page.expect_response("**/editor/0"):
-            page.keyboard.press("k")  # keeps the proposal, which saves it
+        expect.set_options(timeout=60_000)
+        tab = EditorTab(page, page_url(process), CLIP_SIZE)
+        show("Seconds from the command to the proposal", time.perf_counter() - start)
+        tab.press("c")
+        expect(tab.status).to_contain_text("Ready")
+        show("Seconds from the command to being ready for clicks", time.perf_counter() - start)
+        tab.press("k")  # keeps the proposal, which saves it
+        tab.settle()
         show("IoU of the proposal", overlap(saved_mask(), true_mask))
         for _ in range(9):
             x, y, button = corrective_click(saved_mask(), true_mask)
-            delays_ms.append(click_delay_ms(page, x, y, button))
+            delays_ms.append(click_delay_ms(tab, x, y, button))
         page.screenshot(path=WORK / "labelling.png")
     show("IoU after nine clicks", overlap(saved_mask(), true_mask))
     show("From a click to its mask in the page, median, ms", np.median(delays_ms))

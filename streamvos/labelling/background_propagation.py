@@ -27,6 +27,7 @@ class BackgroundPropagation:
         self._inputs = inputs
         self._store: MaskStore | None = None
         self._store_is_final = False
+        self._store_lock = threading.Lock()
         self._cancelled = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -46,10 +47,12 @@ class BackgroundPropagation:
 
     def store(self) -> MaskStore | None:
         """Opens the masks as far as they have been written. None before there is a store."""
-        if not self._store_is_final:
-            self._store_is_final = not self.running  # read first, so that the last masks are not missed
-            self._store = MaskStore.open(self.folder.store) if self.folder.has_store else None
-        return self._store
+        with self._store_lock:
+            if not self._store_is_final:
+                has_ended = not self.running  # read first, so that the last masks are not missed
+                self._store = MaskStore.open(self.folder.store) if self.folder.has_store else None
+                self._store_is_final = has_ended
+            return self._store
 
     def _on_progress(self, stage: str, done: int, total: int | None) -> None:
         self.frames_done = done

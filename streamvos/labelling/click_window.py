@@ -65,10 +65,11 @@ class ClickWindow:
         width_px, height_px = self._frame.size
         left, right = _span_around(view[0], view[2], width_px)
         top, bottom = _span_around(view[1], view[3], height_px)
+        box = (left, top, right, bottom)
         is_close_enough = self.box[2] - self.box[0] <= CLICK_WINDOW.max_excess * (right - left)
-        if is_close_enough and self.holds(*view[:2]) and self.holds(*view[2:]):
+        if box == self.box or (is_close_enough and self.holds(*view[:2]) and self.holds(*view[2:])):
             return self
-        return type(self)(self._frame, (left, top, right, bottom))
+        return type(self)(self._frame, box)
 
     def outline(self, segmenter: ClickSegmenter, clicks: Sequence[Click], size: Size) -> Array:
         """Segments the clicked object within the box. The clicks and the bool mask of `size` are of the whole frame."""

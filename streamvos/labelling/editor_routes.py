@@ -24,7 +24,6 @@ from streamvos.labelling.editor_session import EditorSession
 from streamvos.web.pages import add_page_files, jpeg_response, json_body
 
 _JPEG_QUALITY = 95
-_MAX_BRUSH_PX = 4001
 _CLICK_ACTIONS = ("add", "extend", "subtract")
 _Fraction = Annotated[float, Field(ge=0, le=1)]
 _Coordinate = Annotated[float, Field(ge=-1, le=2)]
@@ -45,7 +44,7 @@ class _EditRequest(_ViewRequest):
     """What is painted: a class id, 0 to erase, or UNLABELLED for "not sure"."""
     points: list[tuple[_Coordinate, _Coordinate]] = Field(default=[(0.0, 0.0)], min_length=1)
     """A click's one point, or a path."""
-    width_px: int = Field(default=1, ge=1, le=_MAX_BRUSH_PX)
+    width_px: int = Field(default=1, ge=1)
 
 
 def _check_value(value: int, session: EditorSession) -> None:
@@ -56,7 +55,7 @@ def _check_value(value: int, session: EditorSession) -> None:
 def _edited_labels(edit: _EditRequest, state: FrameState, canvas: Canvas, session: EditorSession) -> Array | None:
     match edit.action:
         case "brush":
-            return paint_stroke(state.labels, edit.points, edit.width_px, edit.value)
+            return paint_stroke(state.labels, edit.points, min(edit.width_px, max(session.size)), edit.value)
         case "lasso":
             return fill_lasso(state.labels, edit.points, edit.value)
         case "no-coral":

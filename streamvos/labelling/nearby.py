@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 
 import cv2
@@ -64,13 +64,13 @@ class NearbyFrames:
         self._worker = ThreadPoolExecutor(1)
         self._closed = threading.Event()
 
-    def follow(self, source: int) -> None:
-        """Starts to follow the seabed of a corrected frame, unless that has been done."""
+    def follow(self, source: int) -> Future[None] | None:
+        """Starts to follow the seabed of a corrected frame. None if that has been done."""
         if source in self._shifts:
-            return
+            return None
         shifts = {source: np.zeros((*self.grid[::-1], 2), np.float16)}
         self._shifts = dict([*self._shifts.items(), (source, shifts)][-_CORRECTIONS_KEPT:])
-        self._worker.submit(self._follow, source, shifts)
+        return self._worker.submit(self._follow, source, shifts)
 
     def reach(self) -> dict[int, list[int]]:
         """Lists the frames that each corrected one can be carried to so far, itself among them."""

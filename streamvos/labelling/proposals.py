@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import threading
+import weakref
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -56,6 +57,28 @@ class _Pass:
     def renumbered(self, labels: Array, now: FolderContents) -> Array:
         return renumber(labels, now.record.removals[len(self.given.record.removals) :])
 
+    def suggestions(self, labelled: Sequence[int]) -> list[int]:
+        store = self.propagation.store()
+        assert store
+        return frames_to_label(without_damaged_frames(store.odometry, store.series), np.isin(store.frames, labelled))
+
+
+_Stores = Sequence[tuple[_Pass, MaskStore]]
+"""Newest first, each as far as it had come at one moment."""
+
+
+def _pass_of(frame: int, stores: _Stores) -> _Pass | None:
+    return next((each for each, store in stores if frame in store), None)
+
+
+def _without_overtaken(ended: Sequence[_Pass]) -> list[_Pass]:
+    """Leaves out each propagation that has come no further than a newer one."""
+    kept: list[_Pass] = []
+    for each in ended:
+        if each.frames_stored > (kept[-1].frames_stored if kept else 0):
+            kept.append(each)
+    return kept
+
 
 @dataclass
 class CoverCurve:
@@ -90,12 +113,12 @@ class Proposals:
         self._folder = folder
         self._scratch = Path(tempfile.mkdtemp(prefix="streamvos-"))
         self._passes: list[_Pass] = []
-        """Newest first. Each but the first has come further than all newer ones."""
-        self._lock = threading.RLock()
+        """Newest first."""
         self._start_lock = threading.Lock()
         self._small_labels = lru_cache(_CACHED_FRAMES)(self._read_small_labels)
         self._small_correction = lru_cache(_CACHED_FRAMES // 10)(self._read_small_correction)
         self._corrected_cover_pct = lru_cache(_CACHED_FRAMES)(self._measure_corrected_cover_pct)
+        self._suggestions = lru_cache(1)(_Pass.suggestions)
 
     @property
     def latest(self) -> BackgroundPropagation | None:
@@ -121,19 +144,11 @@ class Proposals:
             options = self._options.updated(mask=results.path / "given", mask_is="complete")
             propagation = BackgroundPropagation(RunInputs.prepare(self._recording.paths, options), results)
             propagation.start()
-            with self._lock:
-                self._passes = [_Pass(propagation, given), *self._without_overtaken(self._passes)]
-
-    @staticmethod
-    def _without_overtaken(passes: Sequence[_Pass]) -> list[_Pass]:
-        """Deletes each ended propagation that has come no further than a newer one."""
-        kept: list[_Pass] = []
-        for ended in passes:
-            if ended.frames_stored > (kept[-1].frames_stored if kept else 0):
-                kept.append(ended)
-            else:
-                shutil.rmtree(ended.propagation.folder.path, ignore_errors=True)
-        return kept
+            started = _Pass(propagation, given)
+            weakref.finalize(started, shutil.rmtree, results.path, ignore_errors=True)  # once nothing reads it
+            self._passes = [started, *_without_overtaken(self._passes)]
+            for cached in (self._small_labels, self._corrected_cover_pct, self._suggestions):
+                cached.cache_clear()
 
     def stop(self) -> None:
         """Stops any propagation, and waits for it."""
@@ -148,14 +163,11 @@ class Proposals:
         finally:
             shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def _stores(self) -> list[tuple[_Pass, MaskStore]]:
+    def _stores(self) -> _Stores:
         stores = ((each, each.propagation.store()) for each in self._passes)
         return [(each, store) for each, store in stores if store and len(store.frames)]
 
-    def _pass_of(self, frame: int, stores: Sequence[tuple[_Pass, MaskStore]]) -> _Pass | None:
-        return next((each for each, store in stores if frame in store), None)
-
-    def _corrections(self, stores: Sequence[tuple[_Pass, MaskStore]], now: FolderContents) -> dict[int, int]:
+    def _corrections(self, stores: _Stores, now: FolderContents) -> dict[int, int]:
         """Maps frames to the label that corrects them: their nearest, if their masks were made without it."""
         labelled = list(now.stamps)
         sources = {}
@@ -163,33 +175,29 @@ class Proposals:
             for frame in frames:
                 if _nearest(labelled, frame) != source:
                     continue
-                made_by = self._pass_of(frame, stores)
+                made_by = _pass_of(frame, stores)
                 if made_by is None or made_by.given.stamps.get(source) != now.stamps[source]:
                     sources[frame] = source
         return sources
 
     def version(self, frame: int) -> str:
         """Changes whenever a frame's proposal does, as long as the labels stay the same."""
-        with self._lock:
-            stores = self._stores()
-            made_by = self._pass_of(frame, stores)
-            source = self._corrections(stores, self._folder.contents()).get(frame)
-            return f"{made_by and made_by.propagation.folder.path.name}-{source}"
+        stores = self._stores()
+        made_by = _pass_of(frame, stores)
+        source = self._corrections(stores, self._folder.contents()).get(frame)
+        return f"{made_by and made_by.propagation.folder.path.name}-{source}"
 
     def propagated(self, frame: int) -> Array | None:
         """Reads a frame's propagated labels, NOT_SEABED among them. None if they are only a label that is now gone."""
         now = self._folder.contents()
-        with self._lock:
-            made_by = self._pass_of(frame, self._stores())
-            if made_by is None or (frame in made_by.given.stamps and frame not in now.stamps):
-                return None
-            return made_by.renumbered(made_by.labels(frame), now)
+        made_by = _pass_of(frame, self._stores())
+        if made_by is None or (frame in made_by.given.stamps and frame not in now.stamps):
+            return None
+        return made_by.renumbered(made_by.labels(frame), now)
 
     def corrected(self, frame: int, labels: Array) -> Array:
         """Lays any correction from nearby over a frame's labels, at their size."""
-        now = self._folder.contents()
-        with self._lock:
-            source = self._corrections(self._stores(), now).get(frame)
+        source = self._corrections(self._stores(), self._folder.contents()).get(frame)
         correction = None if source is None else self._folder.labels(source)
         if source is None or correction is None:
             return labels
@@ -215,31 +223,25 @@ class Proposals:
     def curve(self) -> CoverCurve:
         """Joins the propagations' covers, and measures them anew around the corrections."""
         now = self._folder.contents()
+        stores = self._stores()
         curve = CoverCurve()
-        with self._lock:
-            stores = self._stores()
-            for each, store in stores:
-                beyond = slice(len(curve.frames), None)
-                if curve.stale_from is None and each.is_stale(now) and len(store.frames[beyond]):
-                    curve.stale_from = int(store.frames[beyond][0])
-                covers_pct = per_frame_cover_pct(store.series, store.attributes.classes)
-                curve.frames = np.r_[curve.frames, store.frames[beyond]]
-                curve.covers_pct = np.r_[curve.covers_pct, covers_pct[beyond]]
-            for frame, source in self._corrections(stores, now).items():
-                made_by = self._pass_of(frame, stores)
-                row = np.searchsorted(curve.frames, frame)
-                if made_by and not np.isnan(curve.covers_pct[row]):
-                    stamp = now.stamps[source]
-                    curve.covers_pct[row] = self._corrected_cover_pct(made_by, frame, source, stamp, now.classes)
+        for each, store in stores:
+            beyond = slice(len(curve.frames), None)
+            if curve.stale_from is None and each.is_stale(now) and len(store.frames[beyond]):
+                curve.stale_from = int(store.frames[beyond][0])
+            covers_pct = per_frame_cover_pct(store.series, store.attributes.classes)
+            curve.frames = np.r_[curve.frames, store.frames[beyond]]
+            curve.covers_pct = np.r_[curve.covers_pct, covers_pct[beyond]]
+        for frame, source in self._corrections(stores, now).items():
+            made_by = _pass_of(frame, stores)
+            row = np.searchsorted(curve.frames, frame)
+            if made_by and not np.isnan(curve.covers_pct[row]):
+                stamp = now.stamps[source]
+                curve.covers_pct[row] = self._corrected_cover_pct(made_by, frame, source, stamp, now.classes)
         return curve
 
     def suggestions(self) -> list[int]:
         """Picks the frames most worth labelling next, by the camera's path in the longest ended propagation."""
-        labelled = list(self._folder.contents().stamps)
-        with self._lock:
-            ended = [store for each, store in self._stores() if not each.propagation.running]
-            store = max(ended, key=lambda store: len(store.frames), default=None)
-            if store is None:
-                return []
-            odometry = without_damaged_frames(store.odometry, store.series)
-            return frames_to_label(odometry, np.isin(store.frames, labelled))
+        ended = [each for each in self._passes if not each.propagation.running and each.frames_stored]
+        longest = max(ended, key=lambda each: each.frames_stored, default=None)
+        return self._suggestions(longest, tuple(self._folder.contents().stamps)) if longest else []

@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 from editor_tab import saved_labels, with_box
-from helpers import snapshot, write_file
+from helpers import edit_series, snapshot, wait_for, write_file
 from PIL import Image
 from playwright.sync_api import expect
 from random_editing import CLASSES, WEIGHTS, RandomEditing
@@ -105,9 +105,9 @@ def test_typing_fires_no_shortcut_and_classes_can_be_added_recoloured_and_remove
     assert_saved(label, {0: with_box(with_box(BLANK, BOX, UNLABELLED), OTHER_BOX, 2)})
     expect(page.locator("#classes .use").nth(1)).to_have_css("border-left-color", "rgb(0, 255, 136)")
     expect(page.locator("#classes .use").nth(1)).to_have_attribute("aria-pressed", "true")
-    tab.press("z", "y")
+    tab.press("z")
     tab.settle()
-    assert_saved(label, {0: with_box(with_box(BLANK, BOX, UNLABELLED), OTHER_BOX, 2)})
+    assert_saved(label, {0: with_box(BLANK, BOX, UNLABELLED)})
 
 
 def test_a_tab_that_is_behind_changes_nothing(label, page, second_page, tmp_path):
@@ -185,15 +185,29 @@ def test_wheel_trackpad_and_keys_zoom_and_pan_down_to_single_pixels(label, page)
     assert np.allclose(tab.view(), fitted)
 
 
-def test_the_curve_is_trimmed_follows_a_correction_and_outlasts_a_stopped_propagation(label, page):
-    tab = label.start(start=0.04, skip=["0.12-0.16"]).open(page, frame=1)
-    tab.press("ArrowLeft", "ArrowRight", "ArrowRight", "p")
+def test_two_fingers_zoom_and_paint_nothing(label, page):
+    tab = label.start().open(page)
+    fitted, touch = tab.view(), page.context.new_cdp_session(page)
+    for kind, xs in (("touchStart", [400]), ("touchStart", [400, 500]), ("touchMove", [300, 600]), ("touchEnd", [])):
+        points = [{"x": x, "y": 300, "id": finger} for finger, x in enumerate(xs)]
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    assert np.allclose(tab.view()[2:], 3 * fitted[2:])
+    tab.settle()
+    assert_saved(label, {})
+
+
+def test_the_curve_omits_trim_and_damage_follows_a_correction_and_outlasts_a_stop(label, page):
+    proposals = label.start(start=0.04, skip=["0.12-0.16"]).session.proposals
+    proposals.start()
+    wait_for(lambda: not proposals.latest.running)
+    edit_series(proposals.latest.folder.path, damaged=[True, False, False, False])
+    tab = label.open(page, frame=1)
+    expect(page.locator("#cover")).to_contain_text("damaged")
+    tab.press("ArrowLeft", "ArrowRight", "ArrowRight")
     tab.settle(4)
     expect(page.locator("#cover")).to_contain_text("%")
-    expect(page.locator("#propagate")).to_have_text("Propagate")
     before = page.request.get(f"{label.url}state").json()["curve"]
-    assert [frame for frame, _ in before["points"]] == [1, 2, 4, 5]
-    assert min(cover for _, cover in before["points"]) < 80
+    assert [frame for frame, cover in before["points"] if cover is not None and cover < 80] == [2, 4, 5]
 
     tab.lasso((0, 0, 319, 179))
     expect(page.locator("#cover")).to_have_text("Cover here: 100.0%")
@@ -202,8 +216,8 @@ def test_the_curve_is_trimmed_follows_a_correction_and_outlasts_a_stopped_propag
     expect(page.locator("#cover")).to_contain_text("Cover here: 9")
     assert label.session.canvas(5).state().labels.mean() > 0.9
     for _ in range(2):
-        label.session.proposals.start()
-        label.session.proposals.stop()
+        proposals.start()
+        proposals.stop()
     tab.press(",", "Delete")
     expect(page.locator("#progress")).to_have_text("")
     tab.settle(4)

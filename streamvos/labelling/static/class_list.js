@@ -5,10 +5,12 @@ import { NOT_SURE } from "./painting.js";
 const CLASSES_WITH_SHORTCUTS = 10; // the keys 1 to 9, and 0
 
 /** Opens a dialog, and resolves to the value of the button that closed it. Escape gives "". */
-function ask(dialog) {
+async function ask(dialog) {
+  document.activeElement.blur(); // or it would get the focus back, and keep the shortcuts from working
   dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
+  await new Promise((resolve) => (dialog.onclose = resolve));
+  return dialog.returnValue;
 }
 
 /** Rows are changed in place and never rebuilt, so that an answer from the server takes no focus and no click. */
@@ -27,13 +29,13 @@ export class ClassList {
   }
 
   /** Shows the client's classes. Fields that are being changed, or whose change is on its way, stay as they are. */
-  update() {
+  update(evenIfFocused = null) {
     const classes = this.#client.classes.list;
     const rows = this.#list.children;
     while (rows.length > classes.length) this.#list.lastChild.remove();
     while (rows.length < classes.length) this.#list.append(this.#newRow(rows.length + 1));
     if (this.selectedId > classes.length) this.selectedId = 1;
-    for (const maskClass of classes) this.#updateRow(rows[maskClass.id - 1], maskClass);
+    for (const maskClass of classes) this.#updateRow(rows[maskClass.id - 1], maskClass, evenIfFocused);
   }
 
   #select(classId) {
@@ -41,7 +43,7 @@ export class ClassList {
     this.update();
   }
 
-  #updateRow(row, { id, name, colour, coral }) {
+  #updateRow(row, { id, name, colour, coral }, evenIfFocused) {
     const button = row.querySelector(".use");
     button.ariaLabel = `Use ${name}`;
     button.ariaPressed = id === this.selectedId;
@@ -49,7 +51,7 @@ export class ClassList {
     if (this.#client.unsaved) return;
     row.querySelector("[type=checkbox]").checked = coral;
     for (const [field, value] of [[row.querySelector(".name"), name], [row.querySelector("[type=color]"), colour]]) {
-      if (field && field !== document.activeElement) field.value = value;
+      if (field && (field === evenIfFocused || field !== document.activeElement)) field.value = value;
     }
   }
 
@@ -81,7 +83,14 @@ export class ClassList {
     let classes;
     field.onfocus = () => (classes = this.#client.classes);
     field.onblur = () => this.update();
-    field.onchange = () => this.#change(describeChange(), classes);
+    field.onchange = async () => {
+      const saved = this.#change(describeChange(), classes);
+      if (field.type === "color") field.blur();
+      await saved;
+      if (classes === this.#client.classes) return;
+      classes = this.#client.classes;
+      this.update(field);
+    };
   }
 
   async #addClass(event) {
@@ -93,7 +102,6 @@ export class ClassList {
     const answer = await ask($("#is-coral"));
     if (!answer) return;
     field.value = "";
-    field.blur();
     if (await this.#change({ action: "add", name, coral: answer === "yes" })) {
       this.#select(this.#client.classes.list.length);
     } else {

@@ -7,12 +7,12 @@ import { Pointers } from "./pointers.js";
 import { Viewport } from "./viewport.js";
 
 const TOOL_HINTS = {
-  click: "Click a colony to add it; Shift-click adds to it. Right-click cuts it back, or removes what is there.",
+  click: "Click a colony to add it, Shift-click to grow it. Right-click cuts it back or removes it.",
   brush: "Drag to paint the class. Right-drag erases.",
   lasso: "Draw around a colony to fill it with the class. Right-drag empties it.",
   erase: "Drag to erase.",
   unsure: "Drag over what you cannot tell. It teaches nothing, and the model decides there.",
-  pan: "Drag to move the picture. With any tool, hold Space or use the middle button.",
+  pan: "Drag to move the picture. In any tool, hold Space or use the middle button.",
 };
 const BRUSHES = ["brush", "erase", "unsure"];
 const PATH_ACTIONS = ["brush", "lasso"];
@@ -40,6 +40,7 @@ export class Editor {
   #isPreviewing = false;
   #afterGesture = [];
   #preparation = { timer: 0, isReady: false };
+  #lastPrepared = null; // one request at a time, since a browser has few connections and each takes seconds
   #restTimer = 0;
   #drawn = {}; // by canvas, what it was last drawn from
   #isDrawQueued = false;
@@ -112,8 +113,9 @@ export class Editor {
     else action();
   }
 
-  /** Resolves when all edits so far are saved. */
-  whenSaved() {
+  /** Resolves when all edits so far are saved, with any that is being drawn. */
+  async whenSaved() {
+    await new Promise((resolve) => this.afterGesture(resolve));
     return this.#client.whenAnswered();
   }
 
@@ -165,9 +167,10 @@ export class Editor {
     if (this.#tool !== "click" || !this.#sheet) return;
     const path = `/editor/${this.frame}/prepare`;
     preparation.timer = setTimeout(async () => {
-      await this.#client.whenAnswered(); // the labels are wanted first
+      await Promise.all([this.#client.whenAnswered(), this.#lastPrepared]); // the labels are wanted first
       if (preparation !== this.#preparation) return;
-      preparation.isReady = (await post(path, { video: this.video, view: this.#viewport.visible }))?.ready;
+      this.#lastPrepared = post(path, { video: this.video, view: this.#viewport.visible });
+      preparation.isReady = (await this.#lastPrepared)?.ready;
       this.#redraw();
     }, PREPARE_DELAY_MS);
   }
@@ -219,10 +222,11 @@ export class Editor {
   }
 
   #endGesture(gesture) {
-    if (gesture) {
-      const { sheet, ...edit } = gesture;
-      const isOnPicture = edit.points[0].every((fraction) => fraction >= 0 && fraction <= 1);
-      if (isOnPicture || PATH_ACTIONS.includes(edit.action)) this.#send(sheet, edit);
+    if (gesture && gesture.sheet === this.#sheet) {
+      const { sheet, points, ...edit } = gesture;
+      const isOnPicture = points[0].every((fraction) => fraction >= 0 && fraction <= 1);
+      const path = pixelPath(points, this.#client.session.size);
+      if (isOnPicture || PATH_ACTIONS.includes(edit.action)) this.#send(sheet, { ...edit, points: path });
     }
     for (const action of this.#afterGesture.splice(0)) action();
     this.#redraw();
@@ -301,6 +305,13 @@ export class Editor {
     setText($("#width-px"), `${this.#brushWidthPx} px`);
     setText($("#editor-status"), this.#statusText());
   }
+}
+
+/** Keeps the middle of each pixel that a path enters, so that even minutes of drawing make a small request. */
+function pixelPath(points, size) {
+  const middleOf = (fraction, axis) => Number(((Math.floor(fraction * size[axis]) + 0.5) / size[axis]).toFixed(6));
+  const middles = points.map((point) => point.map(middleOf));
+  return middles.filter(([x, y], index) => x !== middles[index - 1]?.[0] || y !== middles[index - 1]?.[1]);
 }
 
 /** Sets an element's text only if it differs, since a screen reader announces each change. */

@@ -109,8 +109,7 @@ function clickShortcutButton(event) {
 
 /** Takes the focus off a form's button or box that was clicked with a pointer, so that shortcuts work again. */
 function releaseFocus({ target, detail }) {
-  const control = target.closest("[data-form] :is(button, label, [type=checkbox])");
-  if (control && detail > 0) setTimeout(() => control.contains(document.activeElement) && document.activeElement.blur());
+  if (detail > 0 && target.matches("[data-form] :is(button, [type=checkbox])")) target.blur();
 }
 
 addEventListener("click", releaseFocus);

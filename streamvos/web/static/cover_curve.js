@@ -1,4 +1,5 @@
 // The plot of coral cover against frame or time.
+import { clamp } from "/static/common.js";
 
 const MARGIN_PX = { left: 42, right: 10, top: 12, bottom: 8, ticks: 12 };
 const COVER_STEPS_PCT = [0.5, 1, 2, 5, 10, 25, 50];
@@ -100,7 +101,10 @@ export function drawCoverCurve(canvas, plot) {
   context.clip();
   for (const [colour, ranges] of [[COLOURS.band, bands], [COLOURS.leftOut, leftOut]]) {
     context.fillStyle = colour;
-    for (const [start, end] of ranges) context.fillRect(xPx(start), 0, xPx(end) - xPx(start), bottom);
+    for (const range of ranges) {
+      const [left, right] = range.map((x) => xPx(clamp(x, from, to)));
+      context.fillRect(left, 0, right - left, bottom);
+    }
   }
   context.fillStyle = COLOURS.grid;
   for (const cover of covers) context.fillRect(MARGIN_PX.left, yPx(cover), plotWidth, 1);
