@@ -92,7 +92,9 @@ class _Lattice:
     """(n, 3), in the model's coordinates."""
     spacing: float
     heights: Array
-    """The same as a grid, indexed by x and then y from the lowest of each. Minus infinity where there is no point."""
+    """The same as a grid, indexed by x and then y from the lowest of each. NaN where there is no point."""
+    normals: Array
+    """(n, 3): of the surface at each point, scaled so that z is 1."""
 
     @classmethod
     def read(cls, rasters: OrthoRasters) -> Self:
@@ -114,9 +116,11 @@ class _Lattice:
 
         spacing = stride * rasters.cell_size
         indices = np.rint((points[:, :2] - points[:, :2].min(0)) / spacing).astype(int)
-        grid = np.full(indices.max(0) + 1, -np.inf, np.float32)
+        grid = np.full(indices.max(0) + 1, np.nan, np.float32)
         grid[*indices.T] = points[:, 2]
-        return cls(points, spacing, grid)
+        slopes = np.gradient(np.pad(grid, 1, mode="edge"), spacing)
+        normals = np.c_[*(-np.nan_to_num(slope[*(indices + 1).T]) for slope in slopes), np.ones(len(points))]
+        return cls(points, spacing, grid, normals)
 
     def hidden(self, indices: Array, centre: Array, relief: float) -> Array:
         """Tells which points lie behind others as seen from `centre`, by marching up to `relief` along each ray."""
@@ -172,13 +176,16 @@ class GroundSample:
         shown = ~ignored[pixels[:, 1], pixels[:, 0]]
         indices, pixels = indices[shown], pixels[shown]
 
-        heights_above = np.abs(centre[2] - self._lattice.points[indices, 2])
-        visibility = np.where(self._lattice.hidden(indices, centre, relief), _TUNING.hidden_score, 1)
-        self._pixel_density[indices] += weight * visibility * heights_above / in_camera[indices, 2] ** 3
+        sights = centre - self._lattice.points[indices]
+        heights_above = np.abs(sights[:, 2])
+        # A slope that faces the camera fills more of the picture than level seabed of the same planar area.
+        facing = np.maximum(np.sum(sights * self._lattice.normals[indices], 1), _TUNING.min_facing * heights_above)
+        self._pixel_density[indices] += weight * facing / in_camera[indices, 2] ** 3
 
         at_rim = (np.abs(pixels / self._store.size - 0.5) > 0.5 - _TUNING.rim_share).any(1)
-        scores = visibility * heights_above / np.linalg.norm(in_camera[indices], axis=1)
+        scores = heights_above / np.linalg.norm(in_camera[indices], axis=1)
         scores[at_rim] *= _TUNING.rim_score
+        scores[self._lattice.hidden(indices, centre, relief)] *= _TUNING.hidden_score
         better = scores > self._best_scores[indices]
         self._best_scores[indices[better]] = scores[better]
         self._best_places[indices[better], 0] = self._store.frames[path.rows[index]]
@@ -187,7 +194,7 @@ class GroundSample:
     def area_weights(self, frame: int, pixels: Array) -> Array:
         """Computes importance weights for (n, 2) pixels of a frame, which turn a spread over frames into one by area.
 
-        A pixel that shows none of the measured area has none. The weights of an even spread have a mean of about 1.
+        A pixel that shows none of the measured area has none. A point of usual area has a weight of 1.
         """
         row = self._store.row(frame)
         path = next((path for path in self._paths if path.rows[0] <= row <= path.rows[-1]), None)
@@ -198,12 +205,11 @@ class GroundSample:
         rotation = Slerp(travelled[path.rows], path.rotations)(travelled[row])
         in_camera = rotation.apply(self._lattice.points - centre, inverse=True)
         indices, projected = path.lens.project(in_camera)
-        depths = in_camera[indices, 2]
-        reach_px = self._lattice.spacing * path.lens.focal_px / depths
+        reach_px = self._lattice.spacing * path.lens.focal_px / in_camera[indices, 2]
 
         weights = np.zeros(len(pixels))
         for number, pixel in enumerate(pixels + 0.5):
-            near = np.flatnonzero(np.linalg.norm(projected - pixel, axis=1) < reach_px)
-            density = self._pixel_density[indices[near[depths[near].argmin()]]] if len(near) else 0
-            weights[number] = min(self._pixel_density.mean() / density, _TUNING.max_weight) if density else 0
+            near = indices[np.linalg.norm(projected - pixel, axis=1) < reach_px]
+            if density := self._pixel_density[near].max(initial=0):  # of several, the one that shows most is in front
+                weights[number] = min(self._pixel_density.mean() / density, _TUNING.max_weight)
         return weights

@@ -136,6 +136,8 @@ class AuditGroundTuning:
     """How high above a point something may hide it, in camera ranges. More takes coarser steps along the ray."""
     ray_steps: int = 8
     """More finds thinner things in the way, and takes longer."""
+    min_facing: float = 0.2
+    """A slope is taken to fill at least this much of what level seabed would. Less lets noise make large weights."""
     max_weight: float = 20.0
     """For a point that was drawn over the frames, on seabed that they hardly show. Less is steadier, and biased."""
 
