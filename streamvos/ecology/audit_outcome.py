@@ -10,7 +10,7 @@ from streamvos.core.classes import coral_ids
 from streamvos.ecology.audit import MIN_POINTS, AuditFile, Round, teaching_answers
 from streamvos.ecology.audit_estimate import Tally, estimate_classes, estimate_cover, plain_count
 from streamvos.ecology.audit_population import Population
-from streamvos.ecology.audit_tally import left_out_warnings, tally_answers
+from streamvos.ecology.audit_tally import counted_area, left_out_warnings, tally_answers
 from streamvos.ecology.cover import point_cover_pct
 from streamvos.ecology.point_counts import ANSWERS
 from streamvos.ecology.rounding import rounded_limits
@@ -101,11 +101,15 @@ def audit_outcome(store: MaskStore, audit_file: Path, basis: CoverBasis, model_f
     population = Population(store, model_folder if basis == "area" else None)
     tally = tally_answers(rounds, population)
     warnings += left_out_warnings(rounds, population)
+    if area := counted_area(rounds, population):
+        warnings.append(
+            f"The counted points fill {area.picture_share:.0%} of each picture, so the cover is of that part."
+        )
     if not tally.judges_masks:
         warnings.append("The masks learned from the counted frames, so the cover is that of the points alone.")
     if tally.seabed_answers >= MIN_POINTS:
         return AuditOutcome(_summarise(tally, basis), warnings)
-    if not tally.weights.all():
+    if population.by_area and not tally.weights.all():
         by_travel = tally_answers(rounds, Population(store))
         if by_travel.seabed_answers >= MIN_POINTS:
             outside = (

@@ -22,6 +22,7 @@ from streamvos.core.images import resize, resize_labels, size_of, size_within
 from streamvos.core.types import Array
 from streamvos.ecology.audit import AuditPoint, Round
 from streamvos.ecology.audit_ground import GroundSample
+from streamvos.ecology.counted_area import CountedArea
 from streamvos.ecology.point_counts import random_points, systematic_sample
 from streamvos.ecology.summary import CoverBasis
 from streamvos.store.reader import MaskStore
@@ -31,7 +32,8 @@ ZONES = len(_TUNING.zone_densities)
 _Place = tuple[int, int, int]
 
 
-def _places_of(points: Sequence[AuditPoint]) -> Array:
+def places_of(points: Sequence[AuditPoint]) -> Array:
+    """Gives the (n, 3) frame, x and y of these points."""
     return np.array([point.place for point in points], int).reshape(-1, 3)
 
 
@@ -111,10 +113,11 @@ class Population:
     def strata_of(self, points: Sequence[AuditPoint]) -> Array:
         """Gives the (n, 2) label and zone of each point."""
         new = [point for point in points if point.place not in self._known_strata]
-        for point, (label, zone) in zip(new, self._read_strata(_places_of(new)).tolist(), strict=True):
+        for point, (label, zone) in zip(new, self._read_strata(places_of(new)).tolist(), strict=True):
             self._known_strata[point.place] = label, zone
         return np.array([self._known_strata[point.place] for point in points], int).reshape(-1, 2)
 
+    @cached_property
     def _label_shares_by_travel(self) -> Array:
         """Computes each label's exact share of the frames, damaged ones included, without what is ignored."""
         series = self.store.series
@@ -125,15 +128,24 @@ class Population:
         return np.asarray(amounts / amounts.sum())
 
     @cached_property
-    def shares(self) -> Array:
-        """Measures the (classes + 2, ZONES) share of the survey in each stratum, on many more places than are asked."""
+    def _survey_sample(self) -> tuple[Array, Array]:
+        """Gives many more places than are asked, spread evenly, and their strata."""
         places = self._candidates(_TUNING.share_frames, np.random.default_rng(0))
         places = places[~self._ignored[places[:, 2], places[:, 1]]]
+        return places, self._read_strata(places)
+
+    def _count_strata(self, strata: Array) -> Array:
         counts = np.full((len(self.classes) + 2, ZONES), 1e-9)
-        np.add.at(counts, tuple(self._read_strata(places).T), 1)
-        if self.by_area:
-            return counts / counts.sum()
-        return np.asarray(self._label_shares_by_travel()[:, None] * counts / counts.sum(1, keepdims=True))
+        np.add.at(counts, tuple(strata.T), 1)
+        return counts
+
+    def shares(self, within: CountedArea | None = None) -> Array:
+        """Measures the (classes + 2, ZONES) share of each stratum in the survey, or in a part of its pictures."""
+        places, strata = self._survey_sample
+        counts = self._count_strata(strata[within.holds(places)] if within else strata)
+        if not self.by_area:  # calibrates the sample to the totals of all the frames
+            counts *= (self._label_shares_by_travel / self._count_strata(strata).sum(1))[:, None]
+        return np.asarray(counts / counts.sum())
 
     def draw(self, count: int, rng: Generator) -> Round:
         """Draws a round of independent points, so that it is still a random sample if it stops early.
@@ -163,7 +175,7 @@ class Population:
         """Computes the importance weights that carry points from the basis of a round that spans it to this one."""
         if not self._ground or (round_.by_area and round_.belt_width_m == self.belt_width_m):
             return np.ones(len(points))
-        new = _places_of([point for point in points if point.place not in self._known_area_weights])
+        new = places_of([point for point in points if point.place not in self._known_area_weights])
         for frame in np.unique(new[:, 0]).tolist():
             pixels = new[new[:, 0] == frame, 1:]
             for (x, y), weight in zip(pixels.tolist(), self._ground.area_weights(frame, pixels), strict=True):

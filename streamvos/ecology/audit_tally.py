@@ -9,7 +9,8 @@ from streamvos.config.tuning.ecology import ECOLOGY
 from streamvos.core.types import Array
 from streamvos.ecology.audit import AuditPoint, Round
 from streamvos.ecology.audit_estimate import UNCLUSTERED, Tally
-from streamvos.ecology.audit_population import Population
+from streamvos.ecology.audit_population import Population, places_of
+from streamvos.ecology.counted_area import CountedArea
 from streamvos.store.reader import MaskStore
 
 _TUNING = ECOLOGY.audit
@@ -105,6 +106,14 @@ def left_out_warnings(rounds: Sequence[Round], population: Population) -> Iterat
             yield f"{len(untaught) - len(judging)} answers wait for points that are no longer ignored. Audit again."
 
 
+def counted_area(rounds: Sequence[Round], population: Population) -> CountedArea | None:
+    """Finds the part of the pictures to which a point count limits the audit. None if it is all of them."""
+    if population.by_area:
+        return None
+    counts = [round_ for round_ in rounds if round_.kind == "imported" and judging_points(round_, population)]
+    return CountedArea.of(places_of([point for round_ in counts for point in round_.points]), population.store.size)
+
+
 def tally_answers(rounds: Sequence[Round], population: Population) -> Tally:
     """Sets the answers that may judge the population's masks beside those masks."""
     store = population.store
@@ -126,12 +135,13 @@ def tally_answers(rounds: Sequence[Round], population: Population) -> Tally:
         named += [round_.names(population.classes)] * len(judging)
         clusters += [point.frame if is_count else UNCLUSTERED for point in judging]
     counted_frames = np.setdiff1d(np.array(clusters, int), UNCLUSTERED)
+    area = counted_area(rounds, population)
     return Tally(
         classes=population.classes,
-        shares=population.shares,
+        shares=population.shares(area),
         strata=population.strata_of(points),
         answers=np.minimum(np.array(answers, int), len(population.classes) + 1),
-        weights=np.array(weights),
+        weights=np.array(weights) * (area.holds(places_of(points)) if area else 1),
         named=np.array(named, bool),
         clusters=np.array(clusters, int),
         clustered_share=_own_share(store, counted_frames),

@@ -31,7 +31,7 @@ class AuditSummary(_Frozen):
     points: int
     """Answers that the cover rests on. Those of the teaching round are not among them."""
     points_outside: int = 0
-    """Those of them that lie outside the belt or the 3D model, and so have no weight."""
+    """Those of them that have no weight: outside the belt, the 3D model or the counted part of the pictures."""
     cover_pct: float
     """The prediction-powered estimate, for the seabed that was filmed."""
     cover_basis: CoverBasis

@@ -122,12 +122,22 @@ def test_no_answer_judges_a_model_that_learned_from_it(run):
 def test_a_count_that_taught_the_masks_stands_alone(run):
     store = run([1, 0])
     count = Round.begin("imported", store)
-    count.points = [AuditPoint(frame=x % 6, x=x, y=9, label=int(x < 50)) for x in range(100)]
+    count.points = [AuditPoint(frame=x % 6, x=x, y=x * 7 % 50, label=int(x < 50)) for x in range(100)]
     write_record(AuditFile(rounds=[count]), store.path.with_name("audit.json"))
     judging = outcome(store).summary
     alone = outcome(run([1, 0], points=count.labelled_points)).summary
     assert np.ptp(judging.ci95_pct) < 10 < 18 < np.ptp(alone.ci95_pct)
     assert (alone.cover_pct, alone.confusion) == (alone.points_alone_cover_pct, {})
+
+
+def test_a_count_inside_a_quadrat_says_nothing_of_the_frame_around_it(run):
+    store = run([255, 1, 1, 0, 0, 0, 0, 255, 255, 255])
+    count = Round.begin("imported", store)
+    places = np.random.default_rng(0).integers((0, 9, 0), (6, 70, 50), (1200, 3)).tolist()
+    count.points = [AuditPoint(frame=frame, x=x, y=y, label=int(x < 30)) for frame, x, y in places]
+    write_record(AuditFile(rounds=[count]), store.path.with_name("audit.json"))
+    assert outcome(store).summary.cover_pct == pytest.approx(100 * 21 / 61, abs=1.5)
+    assert "of that part" in outcome(store).warnings[0]
 
 
 def test_answers_do_not_pass_to_photos_that_have_changed_their_order(run):

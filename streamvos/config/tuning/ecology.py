@@ -104,6 +104,10 @@ class AuditTuning:
     """Counted frames with this much of the survey's weight are all of it. Less accepts counts that miss a part."""
     max_stretch_share: float = 0.4
     """Otherwise, the most of the survey that one of them may stand for, with the same trade."""
+    whole_picture_share: float = 0.85
+    """A count whose points fill less of the pictures stands only for that part. Less applies it to quadrats' frames."""
+    min_box_points: int = 20
+    """A frame's own points show its counted part from this many. Fewer follows each quadrat, and chance."""
     mask_change_share: float = 0.25
     """A labelled frame whose cover changes by more means something else by coral. Less sets more audits aside."""
     mask_change_pct: float = 1.0
