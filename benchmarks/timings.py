@@ -140,7 +140,7 @@ def time_label_page(title, page, video, last_frame):
             page.goto(page_url(process))
             wait_for_text(page, "#editor-status", "proposal")
         expect(page.locator("#editor-status")).to_contain_text("Ready", timeout=60_000)
-        with timing("  going to the last frame"), page.expect_response(f"**/frames/{last_frame}.jpg*"):
+        with timing("  going to the last frame"), page.expect_response(f"**/preview/{last_frame}?*"):
             page.fill("#scrub", str(last_frame))
 
 
