@@ -173,10 +173,15 @@ def has_class_answers(*tallies: Tally) -> bool:
 def reconcile_classes(
     by_label: Sequence[Posterior], classes: Sequence[MaskClass], cover_pct: float
 ) -> dict[str, Posterior]:
-    """Scales the covers of other seabed and of each class, so that coral's add up to `cover_pct`, and all to 100."""
+    """Adjusts the covers of other seabed and of each class, so that coral's add up to `cover_pct`, and all to 100.
+
+    Each takes a share of the difference by its variance, as in least squares. One that nobody found stays at 0.
+    """
     best_pct = np.array([posterior.best_pct for posterior in by_label])
     is_coral = np.isin(np.arange(len(by_label)), coral_ids(classes))
     for side, total_pct in ((is_coral, cover_pct), (~is_coral, 100 - cover_pct)):
+        variances = np.array([posterior.draws_pct.var() for posterior in by_label]) * side * (best_pct > 0)
+        best_pct = (best_pct + (total_pct - best_pct[side].sum()) * variances / max(variances.sum(), _TINY)).clip(0)
         best_pct[side] *= total_pct / max(best_pct[side].sum(), _TINY)
     return {c.name: Posterior(float(best_pct[c.id]), by_label[c.id].draws_pct) for c in classes}
 
