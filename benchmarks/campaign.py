@@ -111,7 +111,7 @@ def audited_tables(design, covers, rng):
         ],
         columns=["site", "date", "transect", "folder", "best_pct", "ci95_low_pct", "ci95_high_pct"],
     ).assign(layout="transect", cover_evidence="audit")
-    audit = CampaignEstimate(transects=dict.fromkeys(posteriors), posteriors=posteriors)
+    audit = CampaignEstimate(posteriors=posteriors)
     return site_table(transects, audit), change_table(transects, audit)
 
 

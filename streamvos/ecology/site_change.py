@@ -4,17 +4,15 @@ A transect's `best_pct` is its audited cover or else the model's reading, and it
 """
 
 import re
-import warnings
-from collections.abc import Hashable, Mapping
-from contextlib import AbstractContextManager
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit
 
 from streamvos.core.types import Array
+from streamvos.ecology.audit_campaign import CampaignEstimate
 from streamvos.ecology.summary import Interval
 from streamvos.store.cover_interval import is_too_wide
 
@@ -28,72 +26,60 @@ CHANGE_COLUMNS = [
     *("change_pct", "trend", *_INTERVAL_COLUMNS, "cover_evidence"),
 ]
 _NO_INTERVAL = (np.nan, np.nan)
+_NO_AUDIT = CampaignEstimate()
 _CAMERA_FILE_NAME = re.compile(r"(GOPR|G[XHP]\d\d|DJI_|DSC.|IMG_|MVI_|C)\d{4}|\d{3}GOPRO", re.IGNORECASE)
 _EVIDENCE_BY_STRENGTH = ("model", "points", "masks", "audit")
 
 
-class JointAudit(Protocol):
-    """An audit over several transects, which knows how much of their model error they share."""
+def _cover_draws_pct(transects: pd.DataFrame, audit: CampaignEstimate) -> Array:
+    """Gives (transects, draws) covers that they may really have. One that is not audited has only its `best_pct`.
 
-    @property
-    def transects(self) -> Mapping[Any, object]:
-        """Those that it corrects, by their `folder`."""
-
-    def combine(self, weights: Mapping[Any, float]) -> tuple[float, Interval]:
-        """Estimates a weighted sum of their covers, with its limits."""
-
-
-def _has_spread(*samples: Array) -> bool:
-    """Tells whether every sample has replicates, and any of them varies."""
-    return all(len(sample) > 1 for sample in samples) and any(sample.var() > 0 for sample in samples)
+    The estimates of a joint audit lean on each other, and so differ less than the transects themselves do.
+    """
+    draws_pct = [
+        audit.posteriors[folder].draws_pct if folder in audit.posteriors else np.array([best_pct])
+        for folder, best_pct in zip(transects["folder"], transects["best_pct"], strict=True)
+    ]
+    return np.array(np.broadcast_arrays(*draws_pct))
 
 
-def _allow_equal_covers() -> AbstractContextManager[None]:
-    """Silences scipy's warning of lost precision, which transects of the same cover set off."""
-    return warnings.catch_warnings(action="ignore", category=RuntimeWarning)
+def _sampling_margins(*samples_pct: Array) -> Array:
+    """Computes how far the 95% interval reaches either way: Student's for one mean, or Welch's for two's difference.
 
-
-def _t_margins(sample: Array) -> Array:
-    """Computes how far Student's 95% interval for the mean reaches either way. NaN without replicates that differ."""
-    if not _has_spread(sample):
+    Each sample is (replicates, draws), and its variance is averaged over the draws. NaN without replicates that differ.
+    """
+    counts = np.array([len(sample) for sample in samples_pct])
+    if counts.min() < 2 or not any(np.ptp(sample, axis=0).any() for sample in samples_pct):
         return np.array(_NO_INTERVAL)
-    with _allow_equal_covers():
-        return np.abs(np.subtract(stats.ttest_1samp(sample, 0).confidence_interval(), sample.mean()))
-
-
-def _welch_margins(before: Array, after: Array) -> Array:
-    """Computes how far Welch's 95% interval for the change in the mean reaches either way."""
-    if not _has_spread(before, after):
-        return np.array(_NO_INTERVAL)
-    with _allow_equal_covers():
-        limits = stats.ttest_ind(after, before, equal_var=False).confidence_interval()
-    return np.abs(np.subtract(limits, after.mean() - before.mean()))
+    variances = np.array([sample.var(0, ddof=1).mean() for sample in samples_pct]) / counts
+    degrees_of_freedom = variances.sum() ** 2 / np.sum(variances**2 / (counts - 1))
+    return np.full(2, stdtrit(degrees_of_freedom, 0.975) * np.sqrt(variances.sum()))
 
 
 def _is_one_photo_survey(transects: pd.DataFrame) -> bool:
     return list(transects["layout"]) == ["photos"]
 
 
-def _mean_sampling_margins(transects: pd.DataFrame) -> Array:
+def _mean_sampling_margins(transects: pd.DataFrame, audit: CampaignEstimate) -> Array:
     """Computes the sampling error of a site's mean, below and above. In a lone photo survey, photos are replicates."""
     if not _is_one_photo_survey(transects):
-        return _t_margins(transects["best_pct"].to_numpy())
+        return _sampling_margins(_cover_draws_pct(transects, audit))
     survey = transects.iloc[0]
     return np.abs(np.array([survey["sampling_ci95_low_pct"], survey["sampling_ci95_high_pct"]]) - survey["reading_pct"])
 
 
-def _weighted_sum(transects: pd.DataFrame, weights: Array, audit: JointAudit | None) -> tuple[float, Interval]:
+def _weighted_sum(transects: pd.DataFrame, weights: Array, audit: CampaignEstimate) -> tuple[float, Interval]:
     """Sums the transects' covers, with the limits of their model error.
 
     Without an audit, nothing is known of how that is shared. So none of it is taken to average away or, since other
     water or another camera can turn it round, to cancel between dates.
     """
-    audited = np.array([audit is not None and folder in audit.transects for folder in transects["folder"]])
+    audited = np.array([folder in audit.posteriors for folder in transects["folder"]])
     weighted = transects[["best_pct", "ci95_low_pct", "ci95_high_pct"]].to_numpy() * weights[:, None]
     best_pct = weighted[~audited, 0].sum()
     limits_pct = np.sort(weighted[~audited, 1:]).sum(0)
-    if audit and audited.any():
-        by_folder: dict[Hashable, float] = dict(zip(transects["folder"][audited], weights[audited], strict=True))
+    if audited.any():
+        by_folder = dict(zip(transects["folder"][audited], weights[audited], strict=True))
         audited_pct, audited_limits_pct = audit.combine(by_folder)
         best_pct += audited_pct
         limits_pct += audited_limits_pct
@@ -117,7 +103,7 @@ def _weakest_evidence(transects: pd.DataFrame) -> str:
     return str(min(transects["cover_evidence"], key=_EVIDENCE_BY_STRENGTH.index))
 
 
-def site_table(transects: pd.DataFrame, audit: JointAudit | None = None) -> pd.DataFrame:
+def site_table(transects: pd.DataFrame, audit: CampaignEstimate = _NO_AUDIT) -> pd.DataFrame:
     """Tabulates each site's mean cover on each date, with Student's t interval and model error: sites.csv.
 
     Each transect counts by its `best_pct`, whether or not that is a figure: leaving out the doubtful ones would bias
@@ -129,7 +115,7 @@ def site_table(transects: pd.DataFrame, audit: JointAudit | None = None) -> pd.D
         row = {"site": site, "date": date, "transects": len(replicates)}
         if not is_too_wide(*model_pct):
             row |= {"cover_pct": mean_pct, "sd_pct": replicates["best_pct"].std()}
-        row |= _interval_columns(mean_pct, model_pct, _mean_sampling_margins(replicates), min_pct=0)
+        row |= _interval_columns(mean_pct, model_pct, _mean_sampling_margins(replicates, audit), min_pct=0)
         rows.append(row | {"cover_evidence": _weakest_evidence(replicates)})
     return pd.DataFrame(rows, columns=SITE_COLUMNS)
 
@@ -146,20 +132,20 @@ def _pairing_names(transects: pd.DataFrame) -> set[str]:
     return {name for name in names if not _CAMERA_FILE_NAME.fullmatch(name)}
 
 
-def _change_columns(before: pd.DataFrame, after: pd.DataFrame, audit: JointAudit | None) -> dict[str, Any]:
+def _change_columns(before: pd.DataFrame, after: pd.DataFrame, audit: CampaignEstimate) -> dict[str, Any]:
     """Compares two dates' transects, each sorted by name: those that both have, or else all of them."""
     shared_names = _pairing_names(before) & _pairing_names(after)
     paired = bool(shared_names)
     if paired:
         before, after = (of_date[of_date["transect"].isin(shared_names)] for of_date in (before, after))
-    covers_before, covers_after = before["best_pct"].to_numpy(), after["best_pct"].to_numpy()
+    covers_before, covers_after = _cover_draws_pct(before, audit), _cover_draws_pct(after, audit)
     if _is_one_photo_survey(before) and _is_one_photo_survey(after):
         paired = False
-        margins_pct = np.hypot(_mean_sampling_margins(after), _mean_sampling_margins(before)[::-1])
+        margins_pct = np.hypot(_mean_sampling_margins(after, audit), _mean_sampling_margins(before, audit)[::-1])
     elif paired:
-        margins_pct = _t_margins(covers_after - covers_before)
+        margins_pct = _sampling_margins(covers_after - covers_before)
     else:
-        margins_pct = _welch_margins(covers_before, covers_after)
+        margins_pct = _sampling_margins(covers_before, covers_after)
 
     both = pd.concat([before, after])
     change_pct, model_pct = _weighted_sum(both, np.r_[-_equal_weights(before), _equal_weights(after)], audit)
@@ -176,7 +162,7 @@ def _change_columns(before: pd.DataFrame, after: pd.DataFrame, audit: JointAudit
     }
 
 
-def change_table(transects: pd.DataFrame, audit: JointAudit | None = None) -> pd.DataFrame:
+def change_table(transects: pd.DataFrame, audit: CampaignEstimate = _NO_AUDIT) -> pd.DataFrame:
     """Tabulates each site's change from one date to the next: changes.csv.
 
     It is paired over the transects that both dates have, so that one that is lost or added is not taken for change.

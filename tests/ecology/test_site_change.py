@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from streamvos.ecology.audit_campaign import CampaignEstimate
+from streamvos.ecology.audit_estimate import Posterior
 from streamvos.ecology.site_change import change_table, site_table
 
 
@@ -108,3 +110,15 @@ def test_the_photos_of_a_lone_survey_are_its_sites_replicates():
     limits = ["ci95_low_pct", "ci95_high_pct"]
     np.testing.assert_allclose(site_table(table)[limits], [[27, 33], [16, 24]])
     np.testing.assert_allclose(change_table(table)[limits], [[-15, -5]])
+
+
+def test_an_audits_shared_error_cancels_in_a_change_and_its_own_errors_count_as_spread():
+    table = transects(dict.fromkeys("abcd", 40), dict.fromkeys("abcd", 30), margins_pct=(7, 7))
+    rng = np.random.default_rng(0)
+    draws_pct = table["best_pct"].to_numpy()[:, None] + rng.normal(0, 3, 20_000) + rng.normal(0, 2, (8, 20_000))
+    audit = CampaignEstimate(posteriors=dict(enumerate(map(Posterior, table["best_pct"], draws_pct, strict=True))))
+    site, change = site_table(table, audit).iloc[0], change_table(table, audit).iloc[0]
+    assert site["model_ci95_high_pct"] - 40 == pytest.approx(1.96 * np.hypot(3, 1), rel=0.03)
+    assert site["sampling_ci95_high_pct"] - 40 == pytest.approx(stats.t.ppf(0.975, 3), rel=0.03)
+    assert change["model_ci95_high_pct"] + 10 == pytest.approx(1.96 * np.sqrt(2), rel=0.03)
+    assert (change["trend"], change_table(table)["trend"][0]) == ("decrease", "unclear")

@@ -74,6 +74,7 @@ def test_the_answer_decides_the_masks_and_belongs_to_the_run(run, masks, tmp_pat
     assert run("--mask-is", "partial").exit_code == 0
     results, before = streamvos.open(out), snapshot(out)
     assert results.summary["mask_is"] == "partial"
+    assert not any("contradicts" in warning for warning in results.summary["warnings"])
     assert results.masks[0][masks["corner"] > 0].all()
     assert overlap(results.masks[0], masks["true"]) > 0.7
 
@@ -83,6 +84,7 @@ def test_the_answer_decides_the_masks_and_belongs_to_the_run(run, masks, tmp_pat
 
     assert run("--mask-is", "complete", "--overwrite").exit_code == 0
     assert np.array_equal(streamvos.open(out).masks[0], masks["corner"])
+    assert any("declared complete" in warning for warning in streamvos.open(out).summary["warnings"])
     assert not (out / PICTURE).exists()
     assert "'complete' or 'partial'" in run("--mask-is", "whole").stderr
 
