@@ -140,7 +140,7 @@ def _subsample(item: _Item, max_masks: int) -> _Item:
 
 
 def _shared_class_list(root: Path, items: Sequence[_Item]) -> ClassList | None:
-    """Takes the root's class list, or else the videos' longest, since the labelling page only ever adds classes."""
+    """Takes the root's class list, or else the videos' longest, of which the others must be the start."""
     found = (ClassList.find_in(item.masks) for item in items if item.masks.is_dir())
     video_lists = [class_list for class_list in found if class_list]
     longest = max(video_lists, key=lambda class_list: len(class_list.classes), default=None)
