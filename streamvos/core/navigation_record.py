@@ -10,6 +10,9 @@ from pydantic import BaseModel, ConfigDict
 ClockBasis = Literal["given", "motion", "stated", "unknown"]
 """What put the logs on the video's clock: `--nav-offset`, the camera's motion, the files' own times, or nothing."""
 ScaleSource = Literal["length", "lasers", "navigation", "logged altitude", "altitude"]
+Verdict = Literal["used", "agrees", "disagrees", "refused"]
+Segment = int | Literal["all"] | None
+"""One of the 3D model's segments, all of them together, or None for the camera's path without a model."""
 
 
 class _Frozen(BaseModel):
@@ -66,12 +69,11 @@ class ScaleCheck(_Frozen):
     """What one source of scale gave."""
 
     source: ScaleSource
-    segment: int | None = None
-    """Of the 3D model. None for the camera's path without a model."""
+    segment: Segment = None
     length_m: float | None = None
     """Of that path, by this source alone. None if it gave no scale."""
     uncertainty_pct: float | None = None
     """Of that length, at 95%."""
-    verdict: Literal["used", "agrees", "disagrees", "refused"]
+    verdict: Verdict
     reason: str | None = None
     """Why it was refused."""

@@ -17,6 +17,7 @@ from streamvos.trajectory.offset_search import search_offset
 from streamvos.video.recording import Recording
 
 _NO_CLOCK = "a folder of pictures has no clock to match --nav to. Use --length."
+_NO_NEW_MASKS = "`streamvos reconstruct` takes it and keeps the masks, as does `report` if there is no 3D model."
 
 
 def check_navigation(survey: Survey, recording: Recording) -> None:
@@ -63,11 +64,11 @@ def read_navigation(
         decision = decide_clock(clock, span_s, match, has_track=bool(tracks_m))
 
     if decision.offset_s is None:
-        navigation = Navigation(warnings=(f"The navigation is not used. {decision.question}",))
+        navigation = Navigation(warnings=(f"The navigation is not used. {decision.question} {_NO_NEW_MASKS}",))
     else:
         navigation = choose_track(logs.navigations(decision.offset_s, span_s), odometry, time_s)
         if decision.question:
-            navigation = replace(navigation, warnings=(decision.question, *navigation.warnings))
+            navigation = replace(navigation, warnings=(f"{decision.question} {_NO_NEW_MASKS}", *navigation.warnings))
     record = NavigationRecord(
         logs=logs.describe(decision.offset_s, span_s),
         track=navigation.track_name,

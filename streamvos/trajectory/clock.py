@@ -57,7 +57,7 @@ def search_ranges(clock: StatedClock, span_s: Span) -> list[Span]:
 def decide_clock(clock: StatedClock, span_s: Span, match: OffsetMatch | None, has_track: bool) -> ClockDecision:
     """Decides the offset for a span of the video, given what the search in `search_ranges` found."""
     if match and match.is_unique:
-        offset_s = 0.0 if clock.source != "none" and _confirms_stated_time(match) else match.offset_s
+        offset_s = 0.0 if _confirms_stated_time(match, clock) else match.offset_s
         return ClockDecision(offset_s, "motion", uncertainty_s=round(match.uncertainty_s, 1))
     not_found = f" The camera's motion does not show the offset: {_WHY_NOT_FOUND}." if has_track else ""
     if clock.source == "none":
@@ -72,7 +72,7 @@ def decide_clock(clock: StatedClock, span_s: Span, match: OffsetMatch | None, ha
         return _unknown(f"{clock.description}, so they do not overlap.{not_found} {_ASK}, or --video-start.{hint}")
     if match and not match.allows(0):
         return _unknown(f"The camera's motion fits the log at several times, but not at the stated one. {_ASK}.")
-    if abs(clock.logged.time_s[0]) <= _TUNING.same_start_s:
+    if _starts_with_video(clock):
         return ClockDecision(0.0, "stated")
     if hours and not clock.zone_known:
         return _unknown(
@@ -90,9 +90,15 @@ def decide_clock(clock: StatedClock, span_s: Span, match: OffsetMatch | None, ha
     return ClockDecision(0.0, "stated", question, in_doubt)
 
 
-def _confirms_stated_time(match: OffsetMatch) -> bool:
-    is_vague = match.uncertainty_s > _TUNING.vague_match_s
-    return abs(match.offset_s) <= _TUNING.confirming_s or (is_vague and match.allows(0))
+def _starts_with_video(clock: StatedClock) -> bool:
+    return bool(abs(clock.logged.time_s[0]) <= _TUNING.same_start_s)
+
+
+def _confirms_stated_time(match: OffsetMatch, clock: StatedClock) -> bool:
+    if clock.source == "none":
+        return False
+    stated_is_finer = match.uncertainty_s > _TUNING.vague_match_s or _starts_with_video(clock)
+    return abs(match.offset_s) <= _TUNING.confirming_s or (stated_is_finer and match.allows(0))
 
 
 def _unknown(question: str) -> ClockDecision:

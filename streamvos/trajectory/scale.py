@@ -14,7 +14,7 @@ from streamvos.config.survey import Survey
 from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.errors import InputError
 from streamvos.core.navigation import Navigation
-from streamvos.core.navigation_record import NavigationRecord, ScaleCheck
+from streamvos.core.navigation_record import NavigationRecord, ScaleCheck, Verdict
 from streamvos.core.types import Array
 from streamvos.trajectory.along_track import AlongTrack, track_from_model, track_from_navigation, track_from_odometry
 from streamvos.trajectory.camera_paths import CameraPaths, measured_sub_models
@@ -87,19 +87,19 @@ def scale_survey(
     """Locates each frame along the transect: by the 3D model if it spans nearly all of it, or else by odometry."""
     model_track = None
     model_span = 0.0
+    checks: list[ScaleCheck] = []
     if paths:
         keyframes = np.unique(np.concatenate([sub_model.frames for sub_model in measured_sub_models(paths)]))
         model_span = odometry.share_covered_by(keyframes)
-        model_track = track_from_model(paths, odometry)
+        model_track, checks = _measure_model(paths, odometry, survey.length_m)
     by_model = model_span >= _TUNING.min_model_share
     navigation = _load(load_navigation, needed=not by_model)
-    if paths and model_track and by_model:
-        track, checks = _with_given_length(model_track, paths, odometry, survey.length_m)
+    if model_track and by_model:
+        track = model_track
     else:
-        track, checks = _track_without_model(odometry, time_s, survey, navigation)
-    if paths:
-        checks = [*(paths.scale_checks or ()), *checks]
-    elif not track.scale_source:
+        track, odometry_checks = _track_without_model(odometry, time_s, survey, navigation)
+        checks = [*checks, *odometry_checks]
+    if not paths and not track.scale_source:
         checks += decide_scale(list(_needing_model(survey, navigation)), 1, 1).checks
 
     scaled = track if track.scale_source or not model_track else model_track
@@ -128,32 +128,38 @@ def _load(load_navigation: NavigationLoader, needed: bool) -> Navigation:
         return Navigation(warnings=(f"The 3D model keeps its scale, but its logs were not read again. {error}",))
 
 
-def _with_given_length(
-    track: AlongTrack, paths: CameraPaths, odometry: Odometry, length_m: float | None
+def _measure_model(
+    paths: CameraPaths, odometry: Odometry, length_m: float | None
 ) -> tuple[AlongTrack, list[ScaleCheck]]:
-    """Lays a model that has its scale from the length on the whole transect, or checks the length against its own."""
-    if not length_m or paths.scale_checks is None or track.uncertainty_pct is None:
-        return track, []
+    """Measures along the model. If it has its scale from the length, it is laid in its place on the whole transect."""
+    track = track_from_model(paths, odometry)
+    checks = paths.scale_checks or []
+    if not length_m or not checks or not track.scale_source:
+        return track, checks
     segments = measured_sub_models(paths)
-    start, end = odometry.progress_at(np.array([segments[0].frames[0], segments[-1].frames[-1]]))
+    spans = np.array([odometry.progress_at(np.array(segment.frames)[[0, -1]]) for segment in segments])
     if track.scale_source == "length":
-        return track.within(start * length_m, length_m), []
-    given = by_length(length_m, track.length, float(end - start) or 1.0)
-    if any(check.source == "length" for check in paths.scale_checks) or isinstance(given, Refusal):
-        return track, []
-    # No one segment holds the transect, so its length can only check their sum.
-    used = next(check for check in paths.scale_checks if check.verdict == "used")
-    own = ScaleEstimate(used.source, 1.0, track.uncertainty_pct)
-    checks = [
-        ScaleCheck(
-            source=estimate.source,
-            length_m=round(estimate.metres_per_unit * track.length, 3),
-            uncertainty_pct=round(estimate.uncertainty_pct, 1),
-            verdict="used" if estimate is own else "agrees" if agree(own, given) else "disagrees",
-        )
-        for estimate in (own, given)
-    ]
-    return replace(track, uncertainty_pct=widened_uncertainty_pct(own, given)), checks
+        return track.within(spans[0, 0] * length_m, length_m), checks
+    if any(check.source == "length" for check in checks):
+        return track, checks
+    return _check_against_length(track, checks, by_length(length_m, track.length, float(np.diff(spans).sum())))
+
+
+def _check_against_length(
+    track: AlongTrack, checks: list[ScaleCheck], given: Candidate
+) -> tuple[AlongTrack, list[ScaleCheck]]:
+    """Checks a model's metres against its share of a length that no one segment holds enough of to be scaled by."""
+    if isinstance(given, Refusal) or not given.metres_per_unit:
+        return track, checks
+    used = [check for check in checks if check.verdict == "used"]
+    own = ScaleEstimate(used[0].source, 1.0, track.uncertainty_pct or 0)
+    verdict: Verdict = "agrees" if agree(own, given) else "disagrees"
+    if len(used) == 1:
+        added = [given.as_check(verdict, track.length, used[0].segment)]
+    else:
+        added = [own.as_check("used", track.length, "all"), given.as_check(verdict, track.length, "all")]
+    uncertainty_pct = own.uncertainty_pct if verdict == "agrees" else widened_uncertainty_pct(own, given)
+    return replace(track, uncertainty_pct=uncertainty_pct), [*checks, *added]
 
 
 def _track_without_model(

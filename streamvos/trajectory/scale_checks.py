@@ -52,13 +52,9 @@ def decide_scale(
     def check(candidate: Candidate) -> ScaleCheck:
         if isinstance(candidate, Refusal):
             return ScaleCheck(source=candidate.source, segment=segment, verdict="refused", reason=candidate.reason)
-        return ScaleCheck(
-            source=candidate.source,
-            segment=segment,
-            length_m=round(candidate.metres_per_unit * path_length, 3),
-            uncertainty_pct=round(candidate.uncertainty_pct, 1),
-            verdict="disagrees" if candidate in dissenting else "used" if candidate is first else "agrees",
-        )
+        if candidate in dissenting:
+            return candidate.as_check("disagrees", path_length, segment)
+        return candidate.as_check("used" if candidate is first else "agrees", path_length, segment)
 
     return ScaleDecision(chosen, [check(candidate) for candidate in candidates])
 
@@ -94,7 +90,7 @@ def _if_plausible(candidate: Candidate, usual_range: float) -> Candidate:
 
 def scale_warnings(checks: Sequence[ScaleCheck]) -> Iterator[str]:
     """Warns once of each source that is refused, and of the first path on which sources disagree."""
-    segments = {check.segment for check in checks if check.segment is not None}
+    segments = {check.segment for check in checks if isinstance(check.segment, int)}
     for source, words in _SOURCE_WORDS.items():
         refusals = [c for c in checks if c.source == source and c.verdict == "refused" and c.reason != CLOCK_IN_DOUBT]
         if refusals:
@@ -113,5 +109,5 @@ def scale_warnings(checks: Sequence[ScaleCheck]) -> Iterator[str]:
 
 
 def _where(checks: Sequence[ScaleCheck], all_segments: set[int]) -> str:
-    segments = {check.segment for check in checks if check.segment is not None}
+    segments = {check.segment for check in checks if isinstance(check.segment, int)}
     return f" in {len(segments)} of {len(all_segments)} segments" if segments and len(all_segments) > 1 else ""

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.navigation import Navigation
-from streamvos.core.navigation_record import ScaleSource
+from streamvos.core.navigation_record import ScaleCheck, ScaleSource, Segment, Verdict
 from streamvos.core.types import Array
 from streamvos.trajectory.navigation_fit import SimilarityFit, fit_similarity, fit_slope, fixes_along, horizontal
 
@@ -66,6 +66,16 @@ class ScaleEstimate:
     metres_per_unit: float
     uncertainty_pct: float
     """At 95%."""
+
+    def as_check(self, verdict: Verdict, path_length: float, segment: Segment) -> ScaleCheck:
+        """Records what it makes of a path whose length is in its unit."""
+        return ScaleCheck(
+            source=self.source,
+            segment=segment,
+            length_m=round(self.metres_per_unit * path_length, 3),
+            uncertainty_pct=round(self.uncertainty_pct, 1),
+            verdict=verdict,
+        )
 
 
 @dataclass(frozen=True)

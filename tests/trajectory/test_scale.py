@@ -150,11 +150,11 @@ def test_a_model_of_most_of_the_survey_takes_its_share_of_the_length():
     assert travel_share(ODOMETRY, np.arange(0, 300, 5)) is None
 
 
-def test_the_length_checks_a_model_in_pieces():
-    halves = [(0, 199), (200, 399)]
-    assert model_of(halves, ScaleSources(length_m=10, altitude_m=1)).track.warnings == []
-    scale = model_of(halves, ScaleSources(length_m=13, altitude_m=1))
-    assert ("13 m by --length" in scale.track.warnings[0], scale.uncertainty_pct > 20) == (True, True)
+@pytest.mark.parametrize("spans", [[(0, 199), (200, 399)], [(0, 299)]], ids=["in pieces", "partial"])
+def test_the_length_checks_a_model_that_it_cannot_scale(spans):
+    assert model_of(spans, ScaleSources(length_m=10, altitude_m=1)).track.warnings == []
+    scale = model_of(spans, ScaleSources(length_m=14, altitude_m=1))
+    assert ("m by --length" in scale.track.warnings[0], scale.model_track.uncertainty_pct > 20) == (True, True)
 
 
 def test_a_model_does_without_logs_that_are_gone():

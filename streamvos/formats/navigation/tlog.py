@@ -110,7 +110,7 @@ def _add_altitudes(log: NavLog, system: _System) -> None:
         return
     _, sensors = np.unique(system.series(DistanceSensor, "sensor")[1], axis=0, return_inverse=True)
     # The autopilot passes a sounder's echoes on as well, without their quality.
-    rated = np.array(system.series(DistanceSensor, "rated")[1])
+    rated = np.array(system.series(DistanceSensor, "rated")[1], bool)
     eligible = np.unique(sensors[rated] if rated.any() else sensors)
     trusted = np.isfinite(altitudes_m)
     best = sensors == max(eligible, key=lambda sensor: trusted[sensors == sensor].sum())

@@ -48,7 +48,8 @@ def consecutive_runs(logs: Sequence[NavLog], quantity: Quantity) -> Iterator[tup
     """
     runs: list[list[NavLog]] = []
     for log in (log for log in logs if quantity in log.quantities):
-        span_s = log.quantities[quantity].time_s[[0, -1]]
+        time_s = log.quantities[quantity].time_s
+        span_s = (time_s[0], time_s[-1])
         free = (run for run in runs if not any(other.quantities[quantity].overlaps(span_s) for other in run))
         if run := next(free, None):
             run.append(log)
