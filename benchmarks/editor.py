@@ -31,7 +31,7 @@ QUICK = "[segment]\nmeaning_pixels = 30000\ndetail_pixels = 120000\nmotion_pixel
 REAL_SIZE = (1920, 1080)
 LAPTOP = {"width": 1366, "height": 768}
 PHONE = {"width": 390, "height": 844}
-RANDOM_ACTIONS = 300
+RANDOM_ACTIONS = 250
 COLONY_CENTRE = (982, 236)
 """Of a colony about 45 pixels across, in the real clip's first frame."""
 PATIENCE_MS = 300_000

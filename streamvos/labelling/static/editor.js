@@ -119,7 +119,7 @@ export class Editor {
     return this.#client.whenAnswered();
   }
 
-  /** Shows previews until that of the open frame has come. Only one is fetched at a time, however fast frames change. */
+  /** Shows previews until that of the open frame has come. One is fetched at a time, however fast frames change. */
   async #showPreviews() {
     if (this.#isPreviewing) return;
     this.#isPreviewing = true;

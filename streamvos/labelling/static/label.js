@@ -61,7 +61,8 @@ function showTimeline() {
 function showFrameList(list, frames) {
   if (list.dataset.frames === frames.join()) return;
   list.dataset.frames = frames.join();
-  list.replaceChildren(...frames.map((frame) => element("button", { value: frame, onclick: () => goTo(frame) }, frame)));
+  const buttonTo = (frame) => element("button", { value: frame, onclick: () => move(() => frame) }, frame);
+  list.replaceChildren(...frames.map(buttonTo));
 }
 
 function showState() {
@@ -122,6 +123,10 @@ async function togglePropagation() {
   wakePoller();
 }
 
+function nextSuggested(frame) {
+  return state.suggested.find((suggested) => suggested > frame) ?? state.suggested[0];
+}
+
 function frameOnCurve({ target, offsetX }) {
   const [from, to] = keptRange();
   return clamp(from + axisFraction(target, offsetX) * (to - from), from, to);
@@ -133,7 +138,7 @@ $("#frame").onkeyup = ({ key, target }) => key === "Enter" && target.blur();
 $("#curve").onclick = (event) => move(() => frameOnCurve(event));
 $("#previous").onclick = () => move((frame) => state.labelled.findLast((labelled) => labelled < frame));
 $("#next").onclick = () => move((frame) => state.labelled.find((labelled) => labelled > frame));
-$("#next-suggested").onclick = () => move((frame) => state.suggested.find((next) => next > frame) ?? state.suggested[0]);
+$("#next-suggested").onclick = () => move((frame) => nextSuggested(frame));
 $("#propagate").onclick = togglePropagation;
 $("#problem").onclick = () => showProblem("");
 onKey(stepWithArrowKeys);

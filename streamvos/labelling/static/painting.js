@@ -125,7 +125,8 @@ export function drawInk(canvas, viewport, size, { paths, clicks, brush }) {
   context.transform(width / size[0], 0, 0, height / size[1], x, y);
   for (const path of paths) drawPath(context, path, size, scale);
   for (const [clickX, clickY, positive] of clicks) {
-    drawRing(context, [clickX * size[0], clickY * size[1]], CLICK_RADIUS_PX / scale, positive ? "white" : "black", scale);
+    const centre = [clickX * size[0], clickY * size[1]];
+    drawRing(context, centre, CLICK_RADIUS_PX / scale, positive ? "white" : "black", scale);
   }
   if (brush) drawRing(context, pixelCentre(brush.point, size), brush.widthPx / 2, "white", scale);
 }

@@ -41,7 +41,9 @@ export class Viewport {
     const [stageWidth, stageHeight] = this.#stageSize;
     const width = this.#fittedWidth * this.#zoom;
     const height = width / this.#aspect;
-    return { x: stageWidth / 2 - this.#centre[0] * width, y: stageHeight / 2 - this.#centre[1] * height, width, height };
+    const x = stageWidth / 2 - this.#centre[0] * width;
+    const y = stageHeight / 2 - this.#centre[1] * height;
+    return { x, y, width, height };
   }
 
   /** The left, top, right and bottom of what is on the stage. */
