@@ -13,7 +13,7 @@ from streamvos.video.recording import Recording
 
 _MAX_PIXELS = 3840 * 2160
 _QUALITY = 92
-_FIRST_BATCH = 4
+_FIRST_BATCH = 20
 """Frames are decoded in batches that double from this, since the first are needed soonest and one pass is cheapest."""
 
 _Wanted = tuple[Recording, int]
@@ -38,10 +38,14 @@ class FramePictures:
     def prefetch(self, wanted: Sequence[_Wanted]) -> None:
         """Has these frames decoded, roughly in this order."""
         start = 0
-        while start < len(wanted):
+        while start < len(wanted) and not self._batches.is_shutdown:
             end = max(_FIRST_BATCH, 2 * start)
             self._batches.put(wanted[start:end])
             start = end
+
+    def wait(self) -> None:
+        """Waits until all that was asked for is decoded."""
+        self._batches.join()
 
     def jpeg(self, recording: Recording, frame: int) -> bytes:
         """Gives a frame, decoding it now if the thread has not come to it."""
@@ -63,11 +67,16 @@ class FramePictures:
                 self._paths[recording, frame] = path
 
     def _decode_batches(self) -> None:
-        with suppress(queue.ShutDown):
+        try:
             while True:
                 missing = [wanted for wanted in self._batches.get() if wanted not in self._paths]
                 for recording in dict.fromkeys(recording for recording, _ in missing):
                     self._decode(recording, [frame for other, frame in missing if other is recording])
+                self._batches.task_done()
+        except queue.ShutDown:
+            pass
+        finally:
+            self._batches.shutdown(immediate=True)  # so that a fault here leaves nobody waiting
 
     def _decode(self, recording: Recording, frames: Sequence[int]) -> None:
         with suppress(*EXPECTED_ERRORS):  # `jpeg` meets the same fault when it comes to that frame

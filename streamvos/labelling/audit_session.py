@@ -115,13 +115,14 @@ class AuditSession:
             self._worker.join()
 
     def _begin_teaching(self) -> None:
+        self._pictures.prefetch([(self._surveys[0].recording, frame) for frame in self._teaching.frames])
         try:
-            frames = self._teaching.begin(self._progress)
+            self._teaching.begin(self._progress)
         except EXPECTED_ERRORS as error:
             self._notes.append(f"There is no teaching round. {describe_error(error)}")
             self._begin_random()
             return
-        self._pictures.prefetch([(self._surveys[0].recording, frame) for frame in frames])
+        self._pictures.wait()  # any of them may come next, and seeking to one can take seconds
         self._questions = self._teaching.questions
         self._stage = "teaching"
 

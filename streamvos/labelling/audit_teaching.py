@@ -64,8 +64,15 @@ class TeachingRound:
         """Tells whether there are answers that the masks lack, as after a kill or a new run."""
         return bool(self._answers) and set(self._answers) != set(self._survey.store.attributes.answers)
 
-    def begin(self, progress: Progress) -> list[int]:
-        """Loads the model and offers a point. Returns the frames that points can fall on."""
+    @property
+    def frames(self) -> list[int]:
+        """Lists the frames that points can fall on."""
+        from streamvos.pipeline.teaching import choose_frames
+
+        return choose_frames(self._survey.store)
+
+    def begin(self, progress: Progress) -> None:
+        """Loads the model and offers a point."""
         from streamvos.pipeline.teaching import Teacher
 
         self._teacher = Teacher(self._survey.store, self._device, progress)
@@ -74,7 +81,6 @@ class TeachingRound:
         self._rounds[-1].planned_points = self.wanted
         self.offer_next()
         self._survey.save()
-        return self._teacher.frames
 
     def offer_next(self) -> None:
         """Adds a point, if all are answered and more are wanted."""
