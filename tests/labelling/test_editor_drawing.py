@@ -26,7 +26,7 @@ def test_a_click_in_a_zoomed_view_is_segmented_in_a_crop_that_is_kept_while_it_w
     pixels[900:945, 1800:1845] = pixels[:45, :45] = 255
     whole = ClickWindow(ArrayPicture(pixels))
     window = whole.for_view((0.9, 0.8, 1, 0.9))
-    assert max(window.picture.size) < 300
+    assert max(window.picture.size) < 400
     mask = window.outline(SameColour(), [(1800.5 / 1920, 944.5 / 1080, True)], (1920, 1080))
     assert mask.sum() == mask[900:945, 1800:1845].sum() == 45 * 45
     assert window.for_view((0.89, 0.81, 0.99, 0.91)) is window

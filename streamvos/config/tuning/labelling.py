@@ -27,7 +27,7 @@ class ClickWindowTuning:
 
     margin: float = 0.15
     """Around the view, as a share of its sides. More allows more panning, and gives a colony fewer of SAM's pixels."""
-    min_side_px: int = 192
+    min_side_px: int = 384
     """Less gives a small colony more of SAM's pixels, and less of the reef around it."""
     max_excess: float = 2.0
     """How many times wider than needed a window may be, and still be kept. Less encodes the picture more often."""
