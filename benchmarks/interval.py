@@ -22,13 +22,13 @@ def simulate_reef(rng, steps, median_cover, patch_views):
 
 
 def intervals_hold(reef_pct, steps):
-    """Cuts a reef into transects, and yields for each whether its interval holds the whole reef's cover."""
+    """Cuts a reef into transects, and yields for each that has an interval whether it holds the whole reef's cover."""
     true_pct = reef_pct.mean()
     positions = np.arange(steps)
     weights = np.ones(steps)
     for covers_pct in reef_pct.reshape(-1, steps):
-        low_pct, high_pct = sampling_interval(covers_pct.mean(), positions, covers_pct, weights, STEPS_PER_VIEW)
-        yield low_pct < true_pct < high_pct
+        if limits_pct := sampling_interval(covers_pct.mean(), positions, covers_pct, weights, STEPS_PER_VIEW):
+            yield limits_pct[0] < true_pct < limits_pct[1]
 
 
 def main():
@@ -41,7 +41,9 @@ def main():
             for median_cover in MEDIAN_COVERS:
                 reef_pct = simulate_reef(rng, TRANSECTS_PER_REEF * steps, median_cover, patch_views)
                 held += intervals_hold(reef_pct, steps)
-            show(f"{views} views, patches smoothed over {patch_views}: % held", 100 * np.mean(held), ">=", 90)
+            title = f"{views} views, patches smoothed over {patch_views}"
+            show(f"{title}: % given", 100 * len(held) / (TRANSECTS_PER_REEF * len(MEDIAN_COVERS)))
+            show(f"{title}: % held", 100 * np.mean(held), ">=", 90)
             all_held += held
     show("All: % held", 100 * np.mean(all_held), ">=", 90)
 

@@ -37,7 +37,8 @@ def sampling_interval(
     That error is estimated from the slowest few cosine components along the transect instead, which are close to
     independent whatever the short-range correlation. Each gives one degree of freedom to Student's t.
 
-    `view_length` is that of one picture, in the unit of `positions`. None if the transect is too short or too even.
+    `view_length` is that of one picture, in the unit of `positions`. None if the transect is too short or too even, or
+    if the limits are too far apart to say anything.
     """
     sampled = weights > 0
     if sampled.sum() <= _TUNING.min_components or not 0 < cover_pct < 100:
@@ -57,7 +58,7 @@ def sampling_interval(
     # On the logit scale, so that the limits stay within 0 and 100% and lean away from the nearer of them.
     cover = cover_pct / 100
     low, high = expit(logit(cover) + np.array([-1, 1]) * margin / (cover * (1 - cover)))
-    return 100 * float(low), 100 * float(high)
+    return (100 * float(low), 100 * float(high)) if 100 * (high - low) <= _TUNING.max_width_pct else None
 
 
 def moved_interval(interval_pct: Interval, reading_pct: float, corrected_pct: float) -> Interval:

@@ -108,7 +108,7 @@ class Summary(_Frozen):
     reading_basis: CoverBasis | None = None
     """Of the model's main reading: by area if the 3D model holds nearly all of the survey."""
     cover_sampling_ci95_pct: Interval | None
-    """The headline's 95% sampling interval, without model error. None if the survey is too short or too even."""
+    """The headline's 95% sampling interval, without model error. None if the survey is too small to tell."""
     cover_by_frame_pct: float | None
     """The plain mean over frames, in which a hover counts many times."""
     cover_by_travel_pct: float | None

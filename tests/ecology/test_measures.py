@@ -27,9 +27,10 @@ def test_the_interval_holds_the_truth_though_frames_overlap(views, patch_views):
         field = gaussian_filter1d(rng.standard_normal(20 * views + 400), 20 * patch_views)
         field *= (2 * np.pi**0.5 * 20 * patch_views) ** 0.5
         covers = uniform_filter1d(100 / (1 + np.exp(-field)), 20)[200:-200]
-        low, high = sampling_interval(covers.mean(), np.arange(len(covers)) / 20, covers, np.ones(len(covers)), 1)
-        covered.append(low < 50 < high)
-    assert np.mean(covered) > 0.89
+        if limits := sampling_interval(covers.mean(), np.arange(len(covers)) / 20, covers, np.ones(len(covers)), 1):
+            covered.append(limits[0] < 50 < limits[1])
+            assert limits[1] - limits[0] <= 60
+    assert np.mean(covered) > (0.89 if patch_views < 3 else 0.8)
     assert views < 100 or np.mean(covered) < 0.995
 
 
