@@ -34,7 +34,7 @@ def intervals_hold(reef_pct, steps):
 def main():
     rng = np.random.default_rng(0)
     all_held = []
-    for views in (5, 20, 100):
+    for views in (12, 20, 100):
         steps = views * STEPS_PER_VIEW
         for patch_views in (0.25, 1, 3):
             held = []

@@ -113,7 +113,8 @@ def serve_until_interrupted(server: PageServer) -> None:
 
 def _cover_lines(summary: Summary, folder: Path) -> Iterator[str]:
     """Words the headline: a figure with its intervals, or else the range and the command that narrows it."""
-    from streamvos.report.wording import audit_command, figure_text, withheld_text
+    from streamvos.report.wording import audit_command, figure_text, range_text, withheld_text
+    from streamvos.store.cover_interval import is_too_wide
 
     if summary.cover_ci95_pct is None or summary.cover_evidence is None:
         return
@@ -127,7 +128,9 @@ def _cover_lines(summary: Summary, folder: Path) -> Iterator[str]:
         yield "Sampling interval, without model error: {:.1f} to {:.1f}%".format(*summary.cover_sampling_ci95_pct)
     if summary.audit:
         for name, share_pct in summary.audit.class_pct.items():
-            yield "  {}: {:.1f}% ({:.1f} to {:.1f}%)".format(name, share_pct, *summary.audit.class_ci95_pct[name])
+            low, high = limits_pct = summary.audit.class_ci95_pct[name]
+            figure = f"{share_pct:.1f}% ({low:.1f} to {high:.1f}%)"
+            yield f"  {name}: {range_text(limits_pct) if is_too_wide(low, high) else figure}"
 
 
 def show_outcome(results: Results, wanted_model: bool) -> None:

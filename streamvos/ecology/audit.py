@@ -5,6 +5,7 @@ Answers come in rounds. A round is never removed: one that does not fit the pres
 
 import secrets
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -52,12 +53,14 @@ class AuditPoint(BaseModel):
 
 
 class CoralMeaning(BaseModel):
-    """What counted as coral: in words and, since masks can mark anything, by the masks that showed it."""
+    """What counted as coral: in words and, since labels can mark anything, by the labels that showed it."""
 
     words: str
     masks_digest: str | None
     masks_cover_pct: dict[int, float]
     """The cover of each labelled frame."""
+    points_digests: dict[int, str] = {}
+    """Of the places that `--points` called coral, in each frame that had points."""
 
     @classmethod
     def of(cls, store: MaskStore) -> Self:
@@ -65,15 +68,19 @@ class CoralMeaning(BaseModel):
         attributes = store.attributes
         covers_pct = per_frame_cover_pct(store.series, attributes.classes)
         rows = np.flatnonzero(store.series.labelled & np.isfinite(covers_pct))
+        ids = coral_ids(attributes.classes)
+        by_frame = groupby(sorted(attributes.points), key=lambda point: point.frame)
+        coral_places = {frame: [(p.x, p.y) for p in points if p.label in ids] for frame, points in by_frame}
         return cls(
+            points_digests={frame: text_digest(str(places)) for frame, places in coral_places.items()},
             words=attributes.model.coral_means,
             masks_digest=attributes.inputs.get("masks"),
             masks_cover_pct=dict(zip(store.frames[rows].tolist(), covers_pct[rows].round(1).tolist(), strict=True)),
         )
 
     def holds_in(self, later: CoralMeaning) -> bool:
-        """Tells whether later results mean the same. Masks may be added or touched up, but not replaced."""
-        if self.words != later.words:
+        """Tells whether later results mean the same. Labels may be added, and masks touched up, but none replaced."""
+        if self.words != later.words or not self.points_digests.items() <= later.points_digests.items():
             return False
         if self.masks_digest and self.masks_digest == later.masks_digest:
             return True

@@ -75,7 +75,7 @@ def set_aside_warnings(file: AuditFile, store: MaskStore) -> Iterator[str]:
     other = [round_ for round_ in on_frames if round_.labelled_points and not round_.means_the_same(store)]
     if other:
         words = other[-1].meanings[0].words
-        meant = "what other masks marked" if words == store.attributes.model.coral_means else words
+        meant = "what other masks or points marked" if words == store.attributes.model.coral_means else words
         yield (
             f"{_count_answers(other)} answers were given when coral meant {meant}, so they are kept but not used. "
             "If it still means the same to you, run `streamvos audit` with --same-coral."

@@ -45,7 +45,7 @@ def sampling_interval(
         return None
     length_views = np.ptp(positions[sampled]) / view_length
     components = _component_count(length_views, int(sampled.sum()))
-    if components < _TUNING.min_components:
+    if length_views < _TUNING.min_views:
         return None
     order = np.argsort(positions[sampled], kind="stable")
     shares = weights[sampled] / weights[sampled].sum()

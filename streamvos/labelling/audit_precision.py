@@ -20,13 +20,13 @@ def _first_share(tally: Tally, share: float) -> Tally:
 
 
 def _margin_pct(tallies: Sequence[Tally], groups: Sequence[SiteAndDate]) -> float | None:
-    """Computes half the width of the interval: of one survey, or on average over the means of sites and dates."""
+    """Computes half the width of the interval: of one survey, or the widest of the sites and dates."""
     if sum(tally.seabed_answers for tally in tallies) < MIN_POINTS:
         return None
     answered = [index for index, tally in enumerate(tallies) if tally.seabed_answers]
     own_groups = [groups[index] for index in answered]
     covers = estimate_covers([tallies[index] for index in answered], own_groups, _DRAWS)
-    return float(np.mean([np.ptp(mean.ci95_pct) for mean in group_means(covers, own_groups).values()]) / 2)
+    return float(np.max([np.ptp(mean.ci95_pct) for mean in group_means(covers, own_groups).values()]) / 2)
 
 
 class PrecisionCurve:

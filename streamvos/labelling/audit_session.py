@@ -186,6 +186,7 @@ class AuditSession:
                 "total": max(self._teaching.wanted, len(questions)) if stage == "teaching" else len(questions),
                 "finished": all(question.point.done or question.round.finished for question in questions),
                 "min_answers": MIN_POINTS,
+                "max_margin": ECOLOGY.headline.max_interval_width_pct / 2,
                 "rounds": {
                     round_id: {"choices": choices(q.round), "coral_means": q.survey.store.attributes.model.coral_means}
                     for round_id, q in {question.round.id: question for question in questions}.items()

@@ -19,6 +19,7 @@ from streamvos.report.overlay import overlay
 from streamvos.report.photo_section import draw_photo_section
 from streamvos.report.track_plot import track_plot
 from streamvos.report.wording import audit_command, quotable_sentence
+from streamvos.store.cover_interval import is_too_wide
 from streamvos.store.reader import MaskStore
 from streamvos.store.thumbnails import read_thumbnail, thumbnail_frames
 
@@ -113,6 +114,7 @@ def write_transect_page(
         summary=figures.summary,
         audit_command=audit_command(home.absolute(), figures.summary),
         sentence=quotable_sentence(figures.summary),
+        is_too_wide=is_too_wide,
         attributes=store.attributes,
         size=store.size,
         colours=[css_colour(c.id) for c in classes],

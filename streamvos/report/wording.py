@@ -83,9 +83,13 @@ def command_line(*arguments: str | Path) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
+def more_points_command(folder: Path, answers: int) -> str:
+    """Gives the command for a first audit of a folder or, after so many answers, for enough more to halve its width."""
+    if not answers:
+        return command_line("audit", folder)
+    return command_line("audit", folder, "--points", str(min(_POINTS_TO_HALVE_WIDTH * answers, MAX_AUDIT_POINTS)))
+
+
 def audit_command(folder: Path, summary: Summary) -> str:
     """Gives the one command that narrows a survey's interval: an audit, or more points for the one that it has."""
-    if summary.audit is None:
-        return command_line("audit", folder)
-    points = min(_POINTS_TO_HALVE_WIDTH * summary.audit.points, MAX_AUDIT_POINTS)
-    return command_line("audit", folder, "--points", str(points))
+    return more_points_command(folder, summary.audit.points if summary.audit else 0)

@@ -84,6 +84,13 @@ def test_a_further_mask_keeps_the_meaning_of_coral_and_a_replaced_one_does_not(r
     assert bool(outcome(MaskStore.open(folder / "masks.zarr")).summary) == holds
 
 
+def test_points_that_call_something_else_coral_change_its_meaning(run):
+    first = LabelledPoint(0, 3, 3, 1)
+    answer_audit(run([1, 0], points=[first]).path.parent, 60, left_half)
+    assert outcome(run([1, 0], points=[first, LabelledPoint(1, 3, 3, 0)])).summary
+    assert outcome(run([1, 0], points=[LabelledPoint(0, 3, 3, 0)])).summary is None
+
+
 def test_answers_by_class_follow_a_change_in_which_classes_are_coral(run):
     classes = [MaskClass(1, "massive"), MaskClass(2, "fire")]
     answer_audit(run([1, 2, 0, 0], classes).path.parent, 200, lambda point: [1, 2, 2, 0][point.x // 25])

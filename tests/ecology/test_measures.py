@@ -18,7 +18,7 @@ def test_frames_to_label_are_spread_over_unlabelled_seabed_not_over_time():
     np.testing.assert_allclose(np.cumsum(odometry.new_views)[chosen], [2, 4, 6], atol=0.1)
 
 
-@pytest.mark.parametrize("views", [5, 20, 100])
+@pytest.mark.parametrize("views", [12, 20, 100])
 @pytest.mark.parametrize("patch_views", [0.1, 0.6, 3])
 def test_the_interval_holds_the_truth_though_frames_overlap(views, patch_views):
     rng = np.random.default_rng(0)
@@ -36,7 +36,7 @@ def test_the_interval_holds_the_truth_though_frames_overlap(views, patch_views):
 
 def test_a_short_transect_gets_no_interval():
     covers = np.linspace(10, 40, 500)
-    assert sampling_interval(25, np.linspace(0, 2, 500), covers, np.ones(500), view_length=1) is None
+    assert sampling_interval(25, np.linspace(0, 9, 500), covers, np.ones(500), view_length=1) is None
 
 
 @pytest.mark.parametrize(

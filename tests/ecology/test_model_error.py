@@ -50,7 +50,7 @@ def headline(results):
 
 
 def test_a_narrow_interval_stands_beside_its_figure_and_the_sampling_interval(survey, page):
-    results, lines = survey(frame_mask(frame, (0.03, 0.06), 30 + frame // 4) for frame in range(FRAMES))
+    results, lines = survey(frame_mask(frame, (0.03, 0.06), 30 + frame // 4, shift=0.24) for frame in range(FRAMES))
     cover_pct, (low, high), evidence = headline(results)
     assert (cover_pct, evidence) == (results.summary["cover_by_travel_pct"], "model")
     assert (low, high) == pytest.approx((cover_pct - 3 - FLOOR, cover_pct + 6 + FLOOR), abs=0.011)

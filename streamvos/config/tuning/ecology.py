@@ -67,6 +67,8 @@ class SamplingIntervalTuning:
     """More lets long transects use more components, with the same trade."""
     slow_components_divisor: int = 3
     """The variance is taken from at least one in this many components. More can widen the interval, never narrow it."""
+    min_views: float = 10.0
+    """A shorter transect has no interval: it is either very wide, or narrow by chance. Less gives more of those."""
     max_width_pct: float = 60.0
     """A wider interval is withheld. Less leaves those of transects that look even by chance, which hold less often."""
     unseen_patch_views: float = 19.0

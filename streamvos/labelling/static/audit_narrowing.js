@@ -31,19 +31,20 @@ function drawFunnel(curve, ahead, total) {
   );
 }
 
-function draw(curve, { total, is_campaign: isCampaign, min_answers: minAnswers }) {
+function draw(curve, { total, is_campaign: isCampaign, min_answers: minAnswers, max_margin: maxMargin, finished }) {
   $("#narrowing").replaceChildren();
   if (curve.length === 0) {
     $("#margin").textContent = `The interval shows from ${minAnswers} answers on seabed.`;
     return;
   }
   const [answers, margin] = curve.at(-1);
-  const subject = isCampaign ? "A site's 95% interval" : "The 95% interval";
+  const subject = isCampaign ? "The widest site's 95% interval" : "The 95% interval";
   $("#margin").textContent = `${subject} is ± ${margin.toFixed(1)} points.`;
+  if (margin > maxMargin) $("#margin").append(` A figure needs ± ${maxMargin} or less.`);
   if (answers === 0) return;
   const later = Array.from({ length: 11 }, (_, step) => answers + ((total - answers) * step) / 10);
   const ahead = later.map((count) => [count, margin * Math.sqrt(answers / count)]);
-  if (answers < total) $("#margin").append(` Expect about ± ${ahead.at(-1)[1].toFixed(1)} after all ${total}.`);
+  if (!finished) $("#margin").append(` Expect about ± ${ahead.at(-1)[1].toFixed(1)} after all ${total}.`);
   drawFunnel(curve, ahead, total);
 }
 
