@@ -38,8 +38,7 @@ def test_summary_gives_the_true_figures(results, dive):
     assert summary["cover_by_travel_pct"] == pytest.approx(true_cover_pct(dive), abs=3)
     assert summary["area_m2"] == pytest.approx(dive.visible_cells().sum() * CELL_M**2, rel=0.04)
     assert summary["length_m"] == pytest.approx(2.6, rel=0.01)
-    low, high = summary["cover_sampling_ci95_pct"]
-    assert low < summary["cover_by_area_pct"] < high
+    assert summary["cover_sampling_ci95_pct"] is None  # it is under ten views long
     assert summary["warnings"] == []
 
 
