@@ -8,6 +8,7 @@ import numpy as np
 
 from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.types import Array
+from streamvos.trajectory.camera_paths import ShapeFault
 
 _TUNING = TRAJECTORY.focal_length
 
@@ -41,3 +42,21 @@ def focal_uncertainty_pct(optical_axes: Array) -> float:
     spread_deg = max(pointing_spread_deg(optical_axes), 1e-6)
     uncertainty_pct = np.hypot(_TUNING.min_uncertainty_pct, _TUNING.wobble_uncertainty_pct_deg / spread_deg)
     return min(float(uncertainty_pct), _TUNING.max_uncertainty_pct)
+
+
+def _greatest_tilt_deg(optical_axes: Array, focal_widths: float) -> float:
+    """Returns how far from straight down the camera may really look, if its focal length is open.
+
+    Too short a one flattens the model until any view seems steep. Only the horizon's place in the picture is certain.
+    """
+    tangent = np.median(np.hypot(optical_axes[:, 0], optical_axes[:, 1]) / np.maximum(-optical_axes[:, 2], 1e-6))
+    return float(np.degrees(np.arctan(tangent * _TUNING.longest_focal_widths / focal_widths)))
+
+
+def shape_fault(optical_axes: Array, focal_widths: float) -> ShapeFault | None:
+    """Says what a self-calibrated lens may have done to a levelled model. Its focal length is in picture widths."""
+    if _has_curled_up(optical_axes):
+        return "curled"
+    if focal_uncertainty_pct(optical_axes) <= TRAJECTORY.scale.max_uncertainty_pct:
+        return None
+    return "stretched" if _greatest_tilt_deg(optical_axes, focal_widths) > _TUNING.max_tilt_deg else "heights stretched"

@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from recon.sparse.focal_length import focal_uncertainty_pct
+from recon.sparse.focal_length import focal_uncertainty_pct, shape_fault
 from recon.sparse.keyframe_folder import KeyframeFolder
 from recon.sparse.laser_dots import measure_laser_spacings
 from recon.sparse.sub_model import SubModel
@@ -15,6 +15,7 @@ from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.navigation import Navigation
 from streamvos.core.navigation_record import ScaleCheck
 from streamvos.core.types import Array
+from streamvos.trajectory.camera_paths import ShapeFault
 from streamvos.trajectory.drift_correction import ModelDriftCorrection
 from streamvos.trajectory.navigation_fit import fit_similarity, fit_slope, fixes_along, horizontal
 from streamvos.trajectory.odometry import Odometry
@@ -24,10 +25,6 @@ from streamvos.trajectory.scale_checks import ScaleDecision
 from streamvos.trajectory.scale_sources import ScaleSources, SubModelMeasurements
 
 _TUNING = TRAJECTORY.georeferencing
-_OPEN_FOCAL_LENGTH = (
-    "The camera's motion leaves its focal length open, so the 3D model may be stretched along the line of sight. That "
-    "puts rugosity in doubt, and areas too unless the camera looks straight down. Pass --intrinsics."
-)
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,8 @@ class Georeference:
     origin: tuple[float, float]
     epsg: int | None
     z_from_surface: bool
-    warnings: list[str]
+    shape_faults: list[ShapeFault | None]
+    """Of each sub-model."""
 
 
 def georeference(
@@ -54,9 +52,13 @@ def georeference(
     """Levels, scales and positions the sub-models, in place. `time_s` is indexed by frame number."""
     estimates = []
     checks = []
-    warnings = []
+    shape_faults = []
     for segment, sub_model in enumerate(sub_models):
         sub_model.level()
+        fault = None if lens_known else shape_fault(sub_model.optical_axes, _focal_widths(sub_model))
+        shape_faults.append(fault)
+        if fault == "curled":
+            continue
         measured = _measure(sub_model, odometry, time_s, keyframes, lens_known)
         decision = scale_sub_model(measured, sources, segment)
         checks += decision.checks
@@ -65,8 +67,6 @@ def georeference(
         estimates.append(decision.estimate)
         sub_model.transform(scale=decision.estimate.metres_per_unit)
         sub_model.scaled = True
-        if measured.focal_uncertainty_pct > TRAJECTORY.scale.max_uncertainty_pct:
-            warnings.append(_OPEN_FOCAL_LENGTH)
         if sources.navigation and not sources.navigation.clock_in_doubt:
             _align_to_navigation(sub_model, measured.time_s, sources.navigation, decision)
     _lay_out_unlocated(sub_models)
@@ -80,8 +80,13 @@ def georeference(
         origin=navigation.origin if navigation else (0.0, 0.0),
         epsg=navigation.epsg if navigation else None,
         z_from_surface=any(sub_model.z_from_surface for sub_model in sub_models),
-        warnings=list(dict.fromkeys(warnings)),
+        shape_faults=shape_faults,
     )
+
+
+def _focal_widths(sub_model: SubModel) -> float:
+    camera = sub_model.images[0].camera
+    return float(camera.mean_focal_length() / max(camera.width, camera.height))
 
 
 def _measure(

@@ -21,6 +21,7 @@ from recon.sparse.track_graph import TrackGraph
 from recon.workspace import Workspace
 from streamvos.config.intrinsics import Intrinsics
 from streamvos.trajectory.camera_paths import CameraPaths
+from streamvos.trajectory.model_shape import shape_warnings
 
 
 def solve_sub_models(tracks: Path, workspace: Workspace, intrinsics: Intrinsics | None) -> list[SubModel]:
@@ -43,7 +44,10 @@ def solve_and_georeference(problem: PoseProblem) -> Poses:
 
     views = [SubModelViews(posed_views(sub_model, keyframes), sub_model.usual_range()) for sub_model in sub_models]
     paths = CameraPaths(
-        segments=[describe_sub_model(sub_model) for sub_model in sub_models],
+        segments=[
+            describe_sub_model(sub_model).model_copy(update={"shape_fault": fault})
+            for sub_model, fault in zip(sub_models, reference.shape_faults, strict=True)
+        ],
         usual_range=_median_over_keyframes([each.usual_range for each in views], sub_models),
         scale_source=reference.scale_source,
         scale_uncertainty_pct=reference.scale_uncertainty_pct,
@@ -53,7 +57,7 @@ def solve_and_georeference(problem: PoseProblem) -> Poses:
         z_from_surface=reference.z_from_surface,
     )
     near_range = _median_over_keyframes([sub_model.near_range() for sub_model in sub_models], sub_models)
-    return Poses(paths, views, near_range, reference.warnings)
+    return Poses(paths, views, near_range, list(shape_warnings(paths)))
 
 
 def _median_over_keyframes(values: Sequence[float], sub_models: Sequence[SubModel]) -> float:

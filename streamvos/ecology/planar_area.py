@@ -18,6 +18,7 @@ from streamvos.ecology.rugosity import RugosityMeter
 from streamvos.ecology.steps import step_edges, step_indices
 from streamvos.trajectory.along_track import AlongTrack
 from streamvos.trajectory.camera_paths import view_depression_deg
+from streamvos.trajectory.model_shape import is_stretched, supports_areas, supports_rugosity
 from streamvos.trajectory.scale import SurveyScale
 
 CM2_PER_M2 = 1e4
@@ -25,7 +26,7 @@ CM2_PER_M2 = 1e4
 
 @dataclass(frozen=True)
 class ModelMeasures:
-    """The figures of a 3D model. They are in metres if it is `metric`, and otherwise in its relative unit."""
+    """The figures of a 3D model. Its areas and sizes are in metres if it is `metric`, and otherwise relative."""
 
     info: ModelInfo
     track: AlongTrack
@@ -33,11 +34,11 @@ class ModelMeasures:
     survey_share: float
     """The share of the travel that it spans, times the share of that seabed which is in its rasters."""
     represents_survey: bool
-    """That is enough for its figures to be quoted for all of it."""
+    """That is enough for its figures to be quoted for all of it, and it is not stretched."""
     step_areas: Array
     """(steps, 1 + classes), with bare seabed first."""
     rugosity: float
-    """NaN if the model has no scale or is too coarse."""
+    """NaN if the model has no scale that holds for its heights, or is too coarse."""
     step_rugosity: Array
     patches: list[Patch]
     """Of every class, in order along the transect."""
@@ -46,8 +47,8 @@ class ModelMeasures:
 
     @property
     def metric(self) -> bool:
-        """Tells whether the model has a scale."""
-        return self.info.scale_source is not None
+        """Tells whether the model has a scale that holds for areas."""
+        return supports_areas(self.info)
 
     def foreground_patches(self, classes: Sequence[MaskClass]) -> list[Patch]:
         """Selects the patches of live coral or, if no class is coral, of every class."""
@@ -71,7 +72,7 @@ def _count_cells(block: RasterBlock, edges: Array, shape: tuple[int, ...]) -> Ar
 
 
 def _min_patch_cells(info: ModelInfo, survey: Survey) -> float:
-    if info.scale_source is None:
+    if not supports_areas(info):
         return ECOLOGY.patches.min_relative_cells
     min_patch_m2 = survey.min_patch_cm2 * (1 / CM2_PER_M2)
     return max(min_patch_m2 / info.voxel**2, ECOLOGY.patches.min_cells)
@@ -80,12 +81,12 @@ def _min_patch_cells(info: ModelInfo, survey: Survey) -> float:
 def measure_model(
     folder: Path, info: ModelInfo | None, scale: SurveyScale, classes: Sequence[MaskClass], survey: Survey
 ) -> ModelMeasures | None:
-    """Measures areas, patches and rugosity in one pass over the model's rasters. None if there is no model."""
+    """Measures areas, patches and rugosity in one pass over the model's rasters. None without a model to measure."""
     track = scale.model_track
     if info is None or track is None:
         return None
-    metric = info.scale_source is not None
-    resolves_relief = metric and info.voxel <= ECOLOGY.rugosity.max_cell_m
+    metric = supports_areas(info)
+    resolves_relief = supports_rugosity(info) and info.voxel <= ECOLOGY.rugosity.max_cell_m
     rasters = OrthoRasters(folder, info, track.sections, belt_width=survey.belt_width_m if metric else None)
     edges = step_edges(track)
 
@@ -102,11 +103,12 @@ def measure_model(
     patches = list(patch_finder.patches(rasters.cell_to_model, min_cells, classes))
     distances = rasters.locate(patch_centroids(patches)).distances
     order = np.argsort(distances, kind="stable")
+    is_whole = model_represents_survey(scale.model_span, info.seabed_held, view_depression_deg(info))
     return ModelMeasures(
         info=info,
         track=track,
         survey_share=scale.model_span * info.seabed_held,
-        represents_survey=model_represents_survey(scale.model_span, info.seabed_held, view_depression_deg(info)),
+        represents_survey=is_whole and not is_stretched(info),
         step_areas=cell_counts * rasters.cell_size**2,
         rugosity=rugosity_meter.overall(),
         step_rugosity=rugosity_meter.per_step(),

@@ -115,6 +115,7 @@ def patch_table(model: ModelMeasures, classes: Sequence[MaskClass]) -> pd.DataFr
     patches = model.patches
     length_unit = _length_unit(model.track)
     area_unit = "m2" if model.metric else "relative"
+    diameter_unit = "m" if model.metric else "relative"
     class_names = {c.id: c.name for c in classes}
     columns = {
         "patch": np.arange(1, len(patches) + 1),
@@ -122,7 +123,7 @@ def patch_table(model: ModelMeasures, classes: Sequence[MaskClass]) -> pd.DataFr
         f"distance_{length_unit}": model.patch_distances,
         **_position_columns(patch_centroids(patches), model.patch_distances, model.track),
         f"area_{area_unit}": [patch.outline.area for patch in patches],
-        f"diameter_{length_unit}": [patch.diameter for patch in patches],
+        f"diameter_{diameter_unit}": [patch.diameter for patch in patches],
         "cut_by_edge": [patch.cut_by_edge for patch in patches],
     }
     if any(c.bleached for c in classes):

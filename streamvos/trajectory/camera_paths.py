@@ -1,5 +1,7 @@
 """The camera's paths as a 3D model found them. The field names are keys of model.json."""
 
+from typing import Literal
+
 import numpy as np
 from pydantic import BaseModel
 
@@ -7,6 +9,8 @@ from streamvos.config.intrinsics import Intrinsics
 from streamvos.core.navigation_record import ScaleCheck
 
 Point = tuple[float, float, float]
+ShapeFault = Literal["heights stretched", "stretched", "curled"]
+"""What a lens that the video leaves in doubt may have done to a sub-model, from least to worst."""
 
 
 class SubModelInfo(BaseModel):
@@ -24,6 +28,8 @@ class SubModelInfo(BaseModel):
     """It lies where the navigation puts it, with x east and y north."""
     lens: Intrinsics
     reprojection_error_px: float
+    shape_fault: ShapeFault | None = None
+    """None if it has none, and in format 1."""
 
 
 class CameraPaths(BaseModel):
@@ -51,6 +57,10 @@ def view_depression_deg(paths: CameraPaths) -> float:
 
 
 def measured_sub_models(paths: CameraPaths) -> list[SubModelInfo]:
-    """Returns the sub-models whose lengths can be added up: all that are in metres, or else the largest alone."""
+    """Returns the sub-models whose lengths can be added up: all that are in metres, or else the largest alone.
+
+    One that has curled up is never in metres, and is returned only if there is no other.
+    """
     scaled = [sub_model for sub_model in paths.segments if sub_model.scaled]
-    return scaled or [max(paths.segments, key=lambda sub_model: len(sub_model.frames))]
+    not_curled = [sub_model for sub_model in paths.segments if sub_model.shape_fault != "curled"]
+    return scaled or [max(not_curled or paths.segments, key=lambda sub_model: len(sub_model.frames))]

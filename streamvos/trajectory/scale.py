@@ -19,6 +19,7 @@ from streamvos.core.types import Array
 from streamvos.trajectory.along_track import AlongTrack, track_from_model, track_from_navigation, track_from_odometry
 from streamvos.trajectory.camera_paths import CameraPaths, measured_sub_models
 from streamvos.trajectory.logged_positions import LoggedPositions
+from streamvos.trajectory.model_shape import is_false, shape_warnings
 from streamvos.trajectory.odometry import Odometry
 from streamvos.trajectory.odometry_alignment import AlignedOdometry, align_odometry
 from streamvos.trajectory.scale_checks import (
@@ -84,7 +85,16 @@ def summarise_scales(estimates: Sequence[ScaleEstimate]) -> tuple[str | None, fl
 def scale_survey(
     odometry: Odometry, time_s: Array, survey: Survey, load_navigation: NavigationLoader, paths: CameraPaths | None
 ) -> SurveyScale:
-    """Locates each frame along the transect: by the 3D model if it spans nearly all of it, or else by odometry."""
+    """Locates each frame along the transect: by the 3D model if it spans nearly all of it, or else by odometry.
+
+    A false model gets no track, and so is not measured at all.
+    """
+    lack = "that needs a 3D model"
+    false_model_warnings: list[str] = []
+    if paths and is_false(paths):
+        lack = "the 3D model seems to have curled up"
+        false_model_warnings = list(shape_warnings(paths))
+        paths = None
     model_track = None
     model_span = 0.0
     checks: list[ScaleCheck] = []
@@ -100,10 +110,11 @@ def scale_survey(
         track, odometry_checks = _track_without_model(odometry, time_s, survey, navigation)
         checks = [*checks, *odometry_checks]
     if not paths and not track.scale_source:
-        checks += decide_scale(list(_needing_model(survey, navigation)), 1, 1).checks
+        checks += decide_scale(list(_needing_model(survey, navigation, lack)), 1, 1).checks
 
     scaled = track if track.scale_source or not model_track else model_track
-    warnings = [*navigation.warnings, *scale_warnings(checks), *_earlier_model_warnings(paths, navigation)]
+    warnings = [*false_model_warnings, *navigation.warnings, *scale_warnings(checks)]
+    warnings += _earlier_model_warnings(paths, navigation)
     if survey.may_give_scale and not scaled.scale_source:
         warnings.append("Nothing that was given yields a scale, so lengths are relative.")
     track = replace(
@@ -196,8 +207,7 @@ def _by_aligned_odometry(
     return ScaleEstimate("navigation", length_m / views, aligned.fit.uncertainty_pct)
 
 
-def _needing_model(survey: Survey, navigation: Navigation) -> Iterator[Refusal]:
-    reason = "that needs a 3D model"
+def _needing_model(survey: Survey, navigation: Navigation, reason: str) -> Iterator[Refusal]:
     if survey.laser_spacing_m:
         yield Refusal("lasers", reason)
     if len(navigation.altitude_m.time_s):

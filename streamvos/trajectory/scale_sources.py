@@ -123,8 +123,10 @@ def refuse_fit(fit: SimilarityFit | None, navigation: Navigation, time_s: Array)
         return Refusal("navigation", f"the logged position stays still while the camera moves. {_NAVIGATION_REMEDY}")
     # Between its fixes a log is a straight line, which fits any steady camera, however wrong those fixes are.
     first, end = np.searchsorted(navigation.position_m.time_s, [time_s[0] - 1e-3, time_s[-1] + 1e-3])
-    if fit is None or end - first < _TUNING.min_distinct_fixes:
+    if end - first < _TUNING.min_distinct_fixes:
         return Refusal("navigation", "the log has too few distinct fixes along the camera's path")
+    if fit is None:
+        return Refusal("navigation", "too little of the camera's travel could be followed while the log has fixes")
     if fit.uncertainty_pct > _TUNING.max_uncertainty_pct:
         reason = f"the fixes scatter by {fit.scatter_m:.2g} m about the camera's path, too much for its length"
         return Refusal("navigation", f"{reason}. {_NAVIGATION_REMEDY}")

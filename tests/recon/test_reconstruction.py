@@ -169,10 +169,11 @@ class StraightDive(RenderedDive):
         return np.repeat(super().rotations[:1], len(self.along_m), 0)
 
 
-def test_an_altitude_gives_no_metres_if_the_motion_leaves_the_focal_length_open(coarse, tmp_path):
+def test_a_slanted_view_that_leaves_the_focal_length_open_gives_only_the_given_length(coarse, tmp_path):
     dive = StraightDive(make_reef(3.0, seed=5), np.linspace(0, 0.6, 20), SIZE, altitude_m=0.5, pitch_deg=40)
-    summary = survey_run.reconstruct(true_results(dive, tmp_path), coarse, altitude_m=0.5).summary
-    assert (summary["segments"], summary["length_m"]) == (1, None)
+    summary = survey_run.reconstruct(true_results(dive, tmp_path), coarse, length_m=0.6, altitude_m=0.5).summary
+    assert (summary["segments"], summary["length_m"], summary["reading_basis"]) == (1, 0.6, "travel")
+    assert summary["area_m2"] is summary["patches_per_m2"] is summary["rugosity"] is None
     assert any("--altitude" in warning and "--intrinsics" in warning for warning in summary["warnings"])
 
 

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from helpers import odometry_for
 
-from recon.sparse.focal_length import focal_uncertainty_pct
+from recon.sparse.focal_length import focal_uncertainty_pct, shape_fault
 from streamvos import InputError
 from streamvos.config.intrinsics import Intrinsics
 from streamvos.config.survey import Survey
 from streamvos.core.navigation import NOT_LOGGED, Navigation, TimeSeries
 from streamvos.ecology.logged_columns import logged_columns
-from streamvos.trajectory.camera_paths import CameraPaths, SubModelInfo
+from streamvos.trajectory.camera_paths import CameraPaths, SubModelInfo, measured_sub_models
+from streamvos.trajectory.model_shape import shape_warnings, supports_areas, supports_rugosity
 from streamvos.trajectory.scale import scale_sub_model, scale_survey, summarise_scales, travel_share
 from streamvos.trajectory.scale_checks import scale_warnings
 from streamvos.trajectory.scale_sources import ScaleEstimate, ScaleSources, SubModelMeasurements
@@ -139,6 +140,56 @@ def test_an_open_focal_length_refuses_the_sources_that_it_stretches(forward_shar
 def test_only_wobble_fixes_the_focal_length(pitches_deg, is_open):
     depression_rad = np.radians(15 + pitches_deg)
     assert (focal_uncertainty_pct(np.c_[np.cos(depression_rad), 0 * X, -np.sin(depression_rad)]) > 20) == is_open
+
+
+@pytest.mark.parametrize(
+    ("depressions_deg", "focal_widths", "fault"),
+    [
+        (21 + 1.2 * np.sin(4 * X), 0.65, None),
+        (82 + 0 * X, 0.65, "heights stretched"),
+        (82 + 0 * X, 0.15, "stretched"),  # a slanted view, flattened by far too short a focal length
+        (50 + 0 * X, 0.65, "stretched"),
+        (15 + 15 * X - X**2 / 2, 0.65, "curled"),
+    ],
+)
+def test_what_an_unknown_lens_may_do_to_a_model_depends_on_where_the_camera_looks(depressions_deg, focal_widths, fault):
+    depressions_rad = np.radians(depressions_deg)
+    assert shape_fault(np.c_[np.cos(depressions_rad), 0 * X, -np.sin(depressions_rad)], focal_widths) == fault
+
+
+def paths_with(*faults_and_keyframes):
+    """Makes a model whose segments are in metres, unless they have curled up."""
+    segments = [
+        SubModelInfo.model_construct(frames=list(range(keyframes)), shape_fault=fault, scaled=fault != "curled")
+        for fault, keyframes in faults_and_keyframes
+    ]
+    source = "navigation" if any(segment.scaled for segment in segments) else None
+    return CameraPaths.model_construct(segments=segments, scale_source=source)
+
+
+@pytest.mark.parametrize(
+    ("segments", "areas", "rugosity", "warned"),
+    [
+        ([(None, 40)], True, True, False),
+        ([(None, 40), ("stretched", 4)], True, True, False),
+        ([(None, 40), ("curled", 60)], True, True, True),
+        ([("heights stretched", 40)], True, False, True),
+        ([(None, 40), ("stretched", 20)], False, False, True),
+    ],
+)
+def test_a_model_gives_only_the_figures_that_its_shape_supports(segments, areas, rugosity, warned):
+    paths = paths_with(*segments)
+    assert (supports_areas(paths), supports_rugosity(paths)) == (areas, rugosity)
+    assert bool(list(shape_warnings(paths))) == warned
+    assert "curled" not in {segment.shape_fault for segment in measured_sub_models(paths)}
+
+
+@pytest.mark.parametrize(("given", "navigation"), [({"length_m": 10}, None), ({}, log(1))], ids=["length", "log"])
+def test_a_model_that_has_curled_up_is_not_measured_and_the_length_is_kept(given, navigation):
+    survey = Survey(**given)
+    scale = scale_survey(ODOMETRY, FRAME_TIMES_S, survey, lambda: navigation, paths_with(("curled", 40)))
+    assert (scale.model_track, scale.track.length) == (None, pytest.approx(10, rel=0.03))
+    assert "curled up" in scale.track.warnings[0]
 
 
 def test_a_model_of_most_of_the_survey_takes_its_share_of_the_length():

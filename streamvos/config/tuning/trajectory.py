@@ -194,6 +194,10 @@ class FocalLengthTuning:
     """The uncertainty if the video says nothing of the lens: those in use differ that much."""
     max_pitch_sweep_deg: float = 25
     """A model in which the camera usually tilts further within a window has curled up. Less refuses real tilts."""
+    max_tilt_deg: float = 20
+    """From straight down. Within it, an open focal length changes areas by up to 6%. More gives areas further off."""
+    longest_focal_widths: float = 1.0
+    """Of a survey camera, in widths of its picture. More takes a slighter slant for one that may stretch areas."""
 
 
 @dataclass(frozen=True)
