@@ -32,6 +32,11 @@ from streamvos.store.writer import MaskWriter
 
 # A frame that has waited this long, with a newer one behind it, is not shown; after twice this it is left for later.
 _LATE_S = 0.08
+# With this much video passed over since the newest keyframe, a mask is a guess from colours, and reads far too low.
+_MAX_UNRECOGNISED_S = 2.0
+_OUT_OF_DATE = (
+    "The analysis is behind, so the overlay is rough and there is no cover for now. The results lose nothing."
+)
 _COVER_PIXELS = 160 * 90
 _MAX_DELAY_MS = 10_000
 
@@ -84,6 +89,18 @@ class LiveAnalysis:
         self._unshown_arrivals_s: list[float] = []
         self._awaiting_final: deque[tuple[int, float]] = deque()
         """The number and time of each frame that was pushed. The propagator numbers only those."""
+        self._last_time_s: float | None = None
+        self._passed_over: deque[tuple[float, float]] = deque()
+        """The time and duration of each frame since the newest keyframe that the recogniser was too busy for."""
+
+    @property
+    def _is_out_of_date(self) -> bool:
+        return sum(duration_s for _, duration_s in list(self._passed_over)) > _MAX_UNRECOGNISED_S
+
+    @property
+    def mask_problem(self) -> str:
+        """What the pilot should know of the masks. Empty if nothing."""
+        return " ".join(filter(None, (self.given_masks.problem, _OUT_OF_DATE if self._is_out_of_date else "")))
 
     def add_support(self, frame: LiveFrame, labels: Array) -> None:
         """Queues a corrected frame for the propagator to learn from. It may be called from any thread."""
@@ -107,7 +124,7 @@ class LiveAnalysis:
         return CoverEstimate.of(reading_pct, limits, "masks" if self._has_masks else "model")
 
     def _show(self, frame: LiveFrame, mask: FrameMask) -> None:
-        cover = self._cover(mask)
+        cover = None if self._is_out_of_date else self._cover(mask)
         now_s = time.perf_counter()
         # A frame that was passed over waits for the next mask that is shown.
         for arrived_s in (*self._unshown_arrivals_s, frame.arrived_s):
@@ -125,6 +142,8 @@ class LiveAnalysis:
             if final.damaged:
                 self.damaged += 1
             writer.append(time_s, replace(final, frame=number))
+            while self._passed_over and self._passed_over[0][0] < time_s:
+                self._passed_over.popleft()
         if finals:  # they are saved with each shard, and so outlast a crash
             self._note_statistics(writer)
 
@@ -143,7 +162,11 @@ class LiveAnalysis:
         if labels is not None:
             self._support.save(frame.time_s, frame.picture, labels)
             self._has_masks = True
-        if labels is None and self.shown and (self.propagator.busy or waited_s > 2 * _LATE_S):
+        is_busy = labels is None and self.shown is not None and self.propagator.busy
+        if is_busy and self._last_time_s is not None:
+            self._passed_over.append((frame.time_s, frame.time_s - self._last_time_s))
+        self._last_time_s = frame.time_s
+        if is_busy or (labels is None and self.shown and waited_s > 2 * _LATE_S):
             self.left_for_later += 1
             mask = self.propagator.predict_provisional(frame.picture) if waited_s < _LATE_S else None
         else:

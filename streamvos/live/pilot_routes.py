@@ -61,7 +61,7 @@ def _analysis_state(analysis: LiveAnalysis) -> dict[str, Any]:
     return {
         **analysis.statistics(),
         **estimate_fields(view.cover if view else None),
-        "mask_problem": analysis.given_masks.problem,
+        "mask_problem": analysis.mask_problem,
         "delay_ms": 1000 * view.delay_s if view else None,
         "curve": analysis.curve.points(),
     }
