@@ -66,8 +66,14 @@ def check_dive_folder(folder: ResultsFolder, wants_model: bool, overwrite: bool)
     """Refuses a folder in which the dive's results could not be written."""
     reports = [group for group in (BATCH, REPORT) if folder.holds(group)] or [BATCH, REPORT]
     folder.check(RECORDING, DIVE_MASKS, MASKS, *reports, *([MODEL] if wants_model else []))
-    if not is_unfinished(folder):
-        folder.check_unused(*RESULTS, BATCH, overwrite=overwrite)
+    if overwrite or is_unfinished(folder):
+        return
+    if parts_in(folder.recording) and folder.holds(*RESULTS, BATCH):
+        raise InputError(
+            f"{folder.path}: holds a dive that has ended. Choose another --out for the next one, or pass --overwrite, "
+            "which moves this one into a folder of its own."
+        )
+    folder.check_unused(*RESULTS, BATCH, overwrite=False)
 
 
 def _set_aside_paths(folder: ResultsFolder) -> list[Path]:
@@ -88,6 +94,7 @@ def set_live_masks_aside(folder: ResultsFolder) -> None:
     store = _open_store(folder)
     if store and store.attributes.kind == "live":
         last_number = max((int(path.stem[-4:]) for path in _set_aside_paths(folder)), default=0)
+        folder.checkpoint.unlink(missing_ok=True)
         folder.store.rename(folder.recording / f"masks-{last_number + 1:04d}.zarr")
 
 

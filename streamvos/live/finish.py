@@ -18,6 +18,7 @@ from streamvos.live.dive_folder import (
     set_live_masks_aside,
 )
 from streamvos.live.dive_masks import gather_masks
+from streamvos.live.given_logs import copied_logs, copy_logs
 from streamvos.live.mask_reuse import LiveMasks
 from streamvos.pipeline.contradicted_masks import ContradictedMaskError, show_disagreement
 from streamvos.pipeline.dive_inputs import with_telemetry
@@ -87,17 +88,23 @@ class _DiveRuns:
         return Recording([self._folder.recording])
 
     @cached_property
+    def _given(self) -> RunOptions:
+        return self.dive.relocated_options(self._folder.recording)
+
+    @cached_property
     def _options(self) -> RunOptions:
-        options = self.dive.relocated_options(self._folder.recording).updated(no_3d=True, **self._survey)
+        options = self._given.updated(nav=copied_logs(self._folder.recording, self._given.nav))
+        options = options.updated(no_3d=True, **self._survey)
         try:
             check_navigation(options.survey, self._recording)
-        except InputError as error:  # a dive must end in results
+        except (InputError, OSError) as error:  # a dive must end in results
             log.warning("The logs that were given are left out; `streamvos reconstruct --nav` adds them. %s", error)
             options = options.updated(forget=("nav", "nav-offset", "video-start"))
         return with_telemetry(options, self._recording) if options.nav else options  # alone, any run adds it
 
-    def gather_masks(self) -> None:
-        """Matches the given masks and the corrections to their frames."""
+    def gather_inputs(self) -> None:
+        """Copies the given logs, and matches the given masks and the corrections to their frames."""
+        copy_logs(self._folder.recording, self._given.nav)
         gather_masks(self._folder, self._recording, self._options.mask)
 
     def _inputs(self, transect: MarkedTransect | None) -> RunInputs:
@@ -170,7 +177,7 @@ def finish_masks(folder: ResultsFolder, progress: Progress, **survey: Any) -> Di
     set_live_masks_aside(folder)
     _end_stray_start(runs.dive, folder.recording)
     _announce_transects(runs.dive, recorded_until_s(parts_in(folder.recording)) or 0)
-    runs.gather_masks()
+    runs.gather_inputs()
     results: DiveResults
     if separate_transects(folder):
         results = _compare_transects(folder, runs.run_in_own_folder)

@@ -17,6 +17,7 @@ from senders import free_port, sending
 import streamvos
 from streamvos.cli.terminal import PARTLY_DONE
 from streamvos.formats.masks.mask_image import write_mask
+from streamvos.live.dive_folder import live_stores, set_live_masks_aside
 from streamvos.live.session import LiveSession
 from streamvos.store.dive_log import TELEMETRY
 from streamvos.store.reader import MaskStore
@@ -79,7 +80,10 @@ def test_frames_that_the_analysis_missed_are_filled_in_and_the_rest_kept(
     def be_busy_for_ten_frames(analysis):
         busy = property(lambda _: 50 <= analysis.analysed + analysis.left_for_later < 60)
         monkeypatch.setattr(type(analysis.propagator), "busy", busy)
+        analysis.on_shown = lambda view: shown.update({view.frame.index: (view.cover, analysis.mask_problem)})
 
+    shown = {}
+    monkeypatch.setattr("streamvos.live.analysis._MAX_UNRECOGNISED_S", 0.22)
     monkeypatch.setattr("streamvos.live.analysis._LATE_S", np.inf)
     monkeypatch.setattr("streamvos.live.feed._MAX_GROWING_DELAY_S", np.inf)
     with LiveSession(str(clip), tmp_path, mask=first_mask, config=quick, no_3d=True) as session:
@@ -87,12 +91,20 @@ def test_frames_that_the_analysis_missed_are_filled_in_and_the_rest_kept(
         live = MaskStore.open(tmp_path / "masks.zarr")
         assert not live.attributes.complete
         assert live.frames.tolist() == [*range(50), *range(60, 100)]
+        assert (tmp_path / "resume.npz").exists()
+        set_live_masks_aside(session.folder)
+        assert not (tmp_path / "resume.npz").exists()
+        live = live_stores(session.folder)[0]
         earlier = {frame: live.mask(frame) for frame in live.frames.tolist()}
         results = session.finish()
     assert_like(results, from_file)
     assert np.isfinite(MaskStore.open(tmp_path / "masks.zarr").series.motion[1:]).all()
     assert sum(np.array_equal(mask, results.masks[frame]) for frame, mask in earlier.items()) >= 89
     assert results.summary["live"]["frames_left_for_later"] == 10
+    assert [(cover is None, "behind" in problem) for cover, problem in map(shown.get, (54, 55))] == [
+        (False, False),
+        (True, True),
+    ]
 
 
 def test_recording_goes_on_when_the_analysis_fails(clip, quick, tmp_path):

@@ -18,6 +18,7 @@ from streamvos.live.demuxing import demux
 from streamvos.live.finish import finish_dive
 from streamvos.live.recording_parts import PartWriter
 from streamvos.live.session import LiveSession
+from streamvos.pipeline import survey_run
 from streamvos.pipeline.inputs import RunInputs
 from streamvos.store.dive_log import DiveLog, correction_path, marked_transects
 from streamvos.store.reader import MaskStore
@@ -48,11 +49,11 @@ def write_part(recording, clip, start_s):
 def cut_off(clip, quick, tmp_path):
     """Makes an unfinished dive with these marks, whose video is from 0 to 2 s and from 60 to 62 s."""
 
-    def make(*marks_s):
+    def make(*marks_s, **options):
         recording = tmp_path / "dive-07" / "recording"
         for start_s in (0, RESTART_S):
             write_part(recording, clip, start_s)
-        log = DiveLog(source="", options=RunOptions.of(config=quick, no_3d=True))
+        log = DiveLog(source="", options=RunOptions.of(config=quick, no_3d=True, **options))
         for number, time_s in enumerate(marks_s):
             (log.end_transect if number % 2 else log.start_transect)(time_s)
         log.write(recording)
@@ -117,6 +118,19 @@ def test_neither_a_half_second_mark_nor_an_empty_log_spoils_the_results(cut_off,
     assert marked_transects(folder / "recording") == []
 
 
+def test_a_logger_may_write_on_while_the_dive_is_finished_and_after(cut_off, tmp_path):
+    log = write_file(tmp_path / "depth.csv", "time,depth\n0,17\n1,17\n2,1")  # its buffer ended within a number
+
+    def write_on(*_):
+        with log.open("a") as file:
+            file.write("7\n2,1")
+
+    finish_dive(folder := cut_off(0.1, 1.9, nav=[log]), write_on)
+    write_on()
+    moved = folder.rename(tmp_path / "moved")
+    assert set(survey_run.report(moved).transect["depth_m"].dropna()) == {17}
+
+
 def test_each_transect_gets_results_that_a_batch_and_a_later_dive_keep_apart(cli, cut_off, dive, tmp_path):
     folder = cut_off(0.1, 1.5, 10, 20, 55, 70)
     (correction := correction_path(folder / "recording", 60.4)).parent.mkdir()
@@ -145,7 +159,7 @@ def test_each_transect_gets_results_that_a_batch_and_a_later_dive_keep_apart(cli
     assert pd.read_csv(folder / "transects.csv")[["status", "error"]].equals(table[["status", "error"]])
 
     before = snapshot(folder)
-    with pytest.raises(streamvos.InputError, match="--overwrite"), LiveSession(URL.format(free_port()), folder):
+    with pytest.raises(streamvos.InputError, match="has ended"), LiveSession(URL.format(free_port()), folder):
         pass
     with LiveSession(URL.format(free_port()), folder, overwrite=True):
         pass
