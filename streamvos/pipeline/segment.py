@@ -71,7 +71,7 @@ def _announce(inputs: RunInputs, propagator: Propagator) -> None:
     if inputs.options.points:
         log.info("Learning from %s (%d points).", inputs.options.points, len(inputs.points.points))
     if inputs.answers:
-        log.info("Learning from the audit's %d teaching answers.", len(inputs.answers))
+        log.info("Learning from the audit's teaching answers (%d).", len(inputs.answers))
     if inputs.options.mask_is == "partial" and not all(map(inputs.is_partial, inputs.masks)):
         log.info("Masks that were saved in the editor are complete, so `--mask-is partial` does not apply to them.")
     if not all(mask_class.coral for mask_class in propagator.classes):
