@@ -14,6 +14,7 @@ from streamvos.ecology.summary import DamageSummary
 from streamvos.store.cover_interval import reading_evidence
 from streamvos.store.schema import FrameSeries, StoreAttributes
 from streamvos.trajectory.camera_paths import measured_sub_models, view_depression_deg
+from streamvos.trajectory.model_shape import is_stretched
 from streamvos.trajectory.odometry import Odometry
 
 _TUNING = ECOLOGY.footage
@@ -125,7 +126,7 @@ def model_warnings(attributes: StoreAttributes, model: ModelMeasures | None) -> 
     yield from model.info.warnings
     yield from _sub_model_warnings(model.info)
     yield from slant_warnings(model.info)
-    if not model.represents_survey:
+    if not model.represents_survey and not is_stretched(model.info):  # a stretched one has its own warning
         yield (
             f"The 3D model's figures are of {model.survey_share:.0%} of the survey, so the headline cover is by travel."
         )

@@ -174,6 +174,7 @@ def test_a_slanted_view_that_leaves_the_focal_length_open_gives_only_the_given_l
     summary = survey_run.reconstruct(true_results(dive, tmp_path), coarse, length_m=0.6, altitude_m=0.5).summary
     assert (summary["segments"], summary["length_m"], summary["reading_basis"]) == (1, 0.6, "travel")
     assert summary["area_m2"] is summary["patches_per_m2"] is summary["rugosity"] is None
+    assert sum("headline" in warning for warning in summary["warnings"]) == 1
     assert any("--altitude" in warning and "--intrinsics" in warning for warning in summary["warnings"])
 
 
