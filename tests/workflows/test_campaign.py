@@ -1,5 +1,6 @@
 """A campaign's tables and exports, over results that have their true masks."""
 
+import json
 import multiprocessing
 import shutil
 from dataclasses import replace
@@ -16,9 +17,9 @@ from streamvos.core.classes import MaskClass
 from streamvos.core.progress import no_progress
 from streamvos.formats.masks.mask_image import write_mask
 from streamvos.pipeline.survey_run import report
-from streamvos.store.campaign_file import FieldNotes
+from streamvos.store.campaign_file import CampaignFile, FieldNotes
 from streamvos.store.schema import Source
-from streamvos.workflows.batch.campaign import campaign_lines, refresh_campaign
+from streamvos.workflows.batch.campaign import Campaign, campaign_lines, refresh_campaign
 from streamvos.workflows.batch.completeness import filmed_share
 from streamvos.workflows.batch.expedition import compare
 from streamvos.workflows.batch.transect import Transect, assign_folders
@@ -186,3 +187,23 @@ def test_a_first_batch_in_which_all_fails_still_says_why(tmp_path):
     expedition = compare(transects, {0: Outcome(error="Pass `--mask-is` for <b>it</b>.")}, tmp_path)
     assert "Transects: 1 failed." in " ".join(campaign_lines(expedition))
     assert "Pass <code>--mask-is</code> for &lt;b&gt;it" in expedition.report.read_text("utf-8")
+
+
+def test_after_an_audit_that_was_too_short_every_remedy_asks_for_more_points(cli, campaign, tmp_path):
+    out = shutil.copytree(campaign, tmp_path / "out")
+    for name in ("T2", "T5"):
+        answer_audit(next(out.glob(f"*{name}*")), 16, lambda point: point.y % 2)
+    lines = " ".join(campaign_lines(refresh_campaign(out)))
+    refusal = cli("export", out, "mermaid", "--out", tmp_path / "m.csv").stderr
+    for text in (lines, refusal, (out / "report.html").read_text("utf-8")):
+        assert "--points 128" in text
+
+
+def test_a_site_of_separate_photos_is_by_photo_beside_videos(campaign, tmp_path):
+    out = shutil.copytree(campaign, tmp_path / "out")
+    summary = next(out.glob("*T2*")) / "summary.json"
+    summary.write_text(json.dumps(json.loads(summary.read_bytes()) | {"layout": "photos"}))
+    first, *others = CampaignFile.read(out).transects
+    expedition = Campaign.of(out, [first.model_copy(update={"site": "Quadrats"}), *others]).write(tmp_path)
+    assert dict(expedition.sites[["site", "cover_basis"]].to_numpy()) == {SITE: "travel", "Quadrats": "photo"}
+    assert "by travel, or by photo" in " ".join(campaign_lines(expedition))

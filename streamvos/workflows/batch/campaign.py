@@ -14,7 +14,7 @@ from streamvos.ecology.site_change import change_table, site_table
 from streamvos.ecology.summary import CoverBasis
 from streamvos.formats.tables import write_table
 from streamvos.report.batch_page import write_batch_page
-from streamvos.report.wording import command_line, range_text
+from streamvos.report.wording import more_points_command, range_text
 from streamvos.store.campaign_file import CAMPAIGN_FILE, CampaignEntry, CampaignFile, is_batch_folder
 from streamvos.store.file_groups import BATCH
 from streamvos.store.output_folder import OutputFolder
@@ -42,11 +42,18 @@ class Expedition:
     basis: CoverBasis
     warnings: list[str]
     report: Path
+    answers: int
+    """Of an audit that corrects every transect that counts. 0 until one does."""
 
     @property
     def all_done(self) -> bool:
         """Whether every transect has all its results, and was compared."""
         return bool((self.transects["status"] == "done").all())
+
+
+def _basis_words(transects: pd.DataFrame, basis: CoverBasis) -> str:
+    has_photos = (transects["counted"] & (transects["layout"] == "photos")).any()
+    return f"{basis}, or by photo for separate photos" if has_photos and basis != "photo" else basis
 
 
 @dataclass(frozen=True)
@@ -98,6 +105,18 @@ class Campaign:
         ]
         return replace(self, rows=rows, audit=audit)
 
+    @property
+    def answers(self) -> int:
+        """Counts the audit's answers, if they correct every transect that counts. Otherwise 0."""
+        audited = self.audit.transects
+        return sum(cover.points for cover in audited.values()) if audited.keys() == self.groups.keys() else 0
+
+    def _basis_at(self, site: str, *dates: str) -> CoverBasis:
+        """Gives the basis of a site's figures on these dates: the campaign's, unless all are of separate photos."""
+        counted = self.transects[self.transects["counted"]]
+        layouts = counted["layout"][(counted["site"] == site) & counted["date"].isin(dates)]
+        return "photo" if (layouts == "photos").all() else self.basis
+
     @cached_property
     def transects(self) -> pd.DataFrame:
         """transects.csv, with the working columns."""
@@ -109,15 +128,19 @@ class Campaign:
         counted = self.transects["counted"]
         sites = site_table(self.transects[counted], self.audit)
         left_out = self.transects[~counted].value_counts(["site", "date"])
-        keys = zip(sites["site"], sites["date"], strict=True)
-        return sites.assign(cover_basis=self.basis, transects_left_out=[left_out.get(key, 0) for key in keys])
+        keys = list(zip(sites["site"], sites["date"], strict=True))
+        return sites.assign(
+            cover_basis=[self._basis_at(*key) for key in keys],
+            transects_left_out=[left_out.get(key, 0) for key in keys],
+        )
 
     def write(self, staging: Path) -> Expedition:
         """Writes the tables, the page and campaign.json, to be published in the batch's folder."""
         transects, sites = self.transects, self.sites
         counted = transects[transects["counted"]]
         warnings = [*self.warnings, *replicate_warnings(counted)]
-        changes = change_table(counted, self.audit).assign(cover_basis=self.basis)
+        changes = change_table(counted, self.audit)
+        changes["cover_basis"] = [self._basis_at(*key) for key in changes[["site", "from", "to"]].to_numpy()]
         write_table(transects.drop(columns=list(WORKING_COLUMNS)), staging / "transects.csv")
         write_table(sites, staging / "sites.csv")
         write_table(changes, staging / "changes.csv")
@@ -125,9 +148,10 @@ class Campaign:
         if len(photos := photo_table(self.rows)):
             write_table(photos, staging / "photos.csv")
         write_record(CampaignFile(transects=[row.measured.entry for row in self.rows]), staging / CAMPAIGN_FILE)
-        audit_command = command_line("audit", self.folder.absolute())
-        write_batch_page(staging, transects, sites, changes, self.basis, warnings, audit_command)
-        return Expedition(transects, sites, changes, self.basis, warnings, self.folder / "report.html")
+        audit_command = more_points_command(self.folder.absolute(), self.answers)
+        basis_words = _basis_words(transects, self.basis)
+        write_batch_page(staging, transects, sites, changes, basis_words, warnings, audit_command)
+        return Expedition(transects, sites, changes, self.basis, warnings, self.folder / "report.html", self.answers)
 
 
 def transect_groups(folder: Path) -> tuple[dict[Path, tuple[str, str]], CoverBasis]:
@@ -176,11 +200,13 @@ def campaign_lines(expedition: Expedition) -> Iterator[str]:
     yield from _change_lines(expedition.changes)
     counted = transects[transects["counted"]]
     if withheld := counted["cover_pct"].isna().sum():
-        yield f"Transects with only a range, since the model is unsure of their seabed: {withheld} of {len(counted)}."
+        cause = "the audit has few answers on each" if expedition.answers else "the model is unsure of their seabed"
+        yield f"Transects with only a range, since {cause}: {withheld} of {len(counted)}."
     if warned := (transects["warnings"] != "").sum():
         yield f"Transects with warnings, which the report gives: {warned}."
     if (counted["cover_evidence"] != "audit").any() or expedition.sites["cover_pct"].isna().any():
-        yield f"To measure and narrow the model's error: {command_line('audit', expedition.report.parent)}"
+        command = more_points_command(expedition.report.parent, expedition.answers)
+        yield f"To measure and narrow the model's error: {command}"
     counts = ", ".join(f"{count} {status}" for status, count in transects["status"].value_counts().items())
-    yield f"Transects: {counts}. Cover is by {expedition.basis}."
+    yield f"Transects: {counts}. Cover is by {_basis_words(transects, expedition.basis)}."
     yield f"Report: {expedition.report}"

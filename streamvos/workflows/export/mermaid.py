@@ -18,7 +18,7 @@ from streamvos.ecology.summary import Summary
 from streamvos.ecology.tables import photo_names
 from streamvos.formats.dates import parse_dates
 from streamvos.formats.tables import write_table
-from streamvos.report.wording import EVIDENCE_WORDS, command_line
+from streamvos.report.wording import EVIDENCE_WORDS, audit_command, more_points_command
 from streamvos.store.campaign_file import FieldNotes, is_batch_folder
 from streamvos.store.file_groups import single_file
 from streamvos.store.output_folder import OutputFolder
@@ -80,10 +80,9 @@ class _SampleUnit:
     figures: TransectFigures
 
 
-def _too_wide(folder: Path, subject: str) -> InputError:
+def _too_wide(folder: Path, subject: str, remedy: str) -> InputError:
     return InputError(
-        f"{folder}: {subject} has only a range, and MERMAID would show a figure. "
-        f"Narrow it first: {command_line('audit', folder)}"
+        f"{folder}: {subject} has only a range, and MERMAID would show a figure. Narrow it first: {remedy}"
     )
 
 
@@ -95,7 +94,7 @@ def _survey_unit(folder: Path) -> _SampleUnit:
     if figures is None:
         raise InputError(f"{folder}: has no cover to export. Its report says why.")
     if summary.withheld:
-        raise _too_wide(folder, "its cover")
+        raise _too_wide(folder, "its cover", audit_command(folder, summary))
     source = store.attributes.source
     date = source.filmed.date().isoformat() if source.filmed else ""
     return _SampleUnit("", date, source.name, FieldNotes(), store, summary, figures)
@@ -105,7 +104,8 @@ def _batch_units(folder: Path) -> Iterator[_SampleUnit]:
     campaign = Campaign.read(folder).with_audit()
     for site in campaign.sites.to_dict("records"):
         if pd.isna(site["cover_pct"]):
-            raise _too_wide(folder, f"the cover of {f'{site["site"]} {site["date"]}'.strip() or 'its transects'}")
+            name = f"{site['site']} {site['date']}".strip() or "its transects"
+            raise _too_wide(folder, f"the cover of {name}", more_points_command(folder, campaign.answers))
     for row in campaign.rows:
         entry, summary = row.measured.entry, row.measured.summary
         if row.counted and summary and row.figures:
