@@ -21,15 +21,15 @@ def labels_digest(labels: Sequence[str]) -> str:
 
 
 def refuse_model_labels(folder: Path, counted: Sequence[PointAnnotations]) -> None:
-    """Refuses the points of an export in `folder` if every label is still the model's, and warns if many are."""
+    """Refuses the points of an export in `folder` if most photos' labels are still the model's, and warns of fewer."""
     table = folder / FRAMES_TABLE
     records = read_records(table, {"image", "modellabels"}) if table.is_file() else None
     digests = {record["image"]: record["modellabels"] for record in (records or {}).values()}
     unchanged = sum(digests.get(points.names[0]) == labels_digest(points.labels) for points in counted)
-    if unchanged and unchanged == len(counted):
+    if 2 * unchanged > len(counted):
         raise InputError(
-            f"{folder}: its labels are the model's own, as `export --with-labels` wrote them, so they are no truth. "
-            "Correct them, or export without labels and count those points."
+            f"{folder}: on {unchanged} of {len(counted)} photos the labels are the model's own, as `export` wrote "
+            f"them, so they are no truth. Correct them or, if you have checked every point, move {FRAMES_TABLE} away."
         )
     if unchanged:
         log.warning("%d of %d photos in %s still have only the model's labels.", unchanged, len(counted), folder)
