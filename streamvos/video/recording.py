@@ -182,6 +182,8 @@ class Recording:
         """Returns the number of the first frame that the trim keeps."""
         with closing(self._read_kept(after=-1)) as frames:
             first = next(frames, None)
+        if first is None and self.dive:
+            raise InputError(f"{self.dive}: no video arrived in the stretch that --start, --end and --skip leave.")
         if first is None:
             raise InputError(f"{self.paths[0]}: no frame is left after --start, --end and --skip. Check the times.")
         return first.index

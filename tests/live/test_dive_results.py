@@ -74,6 +74,8 @@ def test_a_dive_is_read_on_its_own_clock_however_it_is_named(cut_off):
         inputs = RunInputs.prepare(paths, RunOptions.of(start=60.5, end=61.1))
         assert times_s(inputs.recording) == [60.6, 60.8, 61.0]
     assert times_s(Recording([first, second], one_clock=False))[-1] == 3.8  # as an earlier `run` on the parts stored it
+    with pytest.raises(streamvos.InputError, match="recording: no video arrived"):
+        Recording([recording], RunOptions.of(start=10, end=20).trim).first_kept_index()
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.avi", "mpeg4")])
