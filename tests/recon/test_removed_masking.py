@@ -31,4 +31,4 @@ def test_a_model_that_was_made_with_it_opens_and_says_so(tmp_path):
         "timings_s": {},
     }
     (tmp_path / "model.json").write_text(json.dumps(stored))
-    assert ModelInfo.read(tmp_path).model_dump(mode="json") == stored
+    assert ModelInfo.read(tmp_path).model_dump(mode="json", exclude_unset=True) == stored

@@ -89,6 +89,7 @@ def _collected_warnings() -> Iterator[list[logging.LogRecord]]:
 def run_task(task: Task, progress: Progress = no_progress) -> Outcome:
     """Runs one transect in this process, or runs it again if its own labels or cells have changed."""
     from streamvos.config.run_options import RunOptions
+    from streamvos.core.atomic_files import remove
     from streamvos.pipeline.contradicted_masks import ContradictedMaskError
     from streamvos.pipeline.inputs import RunInputs
     from streamvos.pipeline.stages import run_stages
@@ -107,6 +108,7 @@ def run_task(task: Task, progress: Progress = no_progress) -> Outcome:
                 run_stages(inputs, folder, task.overwrite or bool(changes), progress)
             except ContradictedMaskError as error:
                 raise InputError(f"{error} A manifest's `mask_is` cell says so for its row alone.") from error
+            remove(folder.tokens)  # they only speed up teaching, and would be most of a large batch's size
 
     with _collected_warnings() as records:
         outcome = outcome_of(run)
