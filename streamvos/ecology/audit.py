@@ -5,7 +5,6 @@ Answers come in rounds. A round is never removed: one that does not fit the pres
 
 import secrets
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -59,8 +58,8 @@ class CoralMeaning(BaseModel):
     masks_digest: str | None
     masks_cover_pct: dict[int, float]
     """The cover of each labelled frame."""
-    points_digests: dict[int, str] = {}
-    """Of the places that `--points` called coral, in each frame that had points."""
+    points_are_coral: dict[str, bool] = {}
+    """For each point of `--points`, by its frame, x and y."""
 
     @classmethod
     def of(cls, store: MaskStore) -> Self:
@@ -69,18 +68,24 @@ class CoralMeaning(BaseModel):
         covers_pct = per_frame_cover_pct(store.series, attributes.classes)
         rows = np.flatnonzero(store.series.labelled & np.isfinite(covers_pct))
         ids = coral_ids(attributes.classes)
-        by_frame = groupby(sorted(attributes.points), key=lambda point: point.frame)
-        coral_places = {frame: [(p.x, p.y) for p in points if p.label in ids] for frame, points in by_frame}
         return cls(
-            points_digests={frame: text_digest(str(places)) for frame, places in coral_places.items()},
             words=attributes.model.coral_means,
             masks_digest=attributes.inputs.get("masks"),
             masks_cover_pct=dict(zip(store.frames[rows].tolist(), covers_pct[rows].round(1).tolist(), strict=True)),
+            points_are_coral={f"{p.frame} {p.x} {p.y}": p.label in ids for p in attributes.points},
         )
 
+    def _points_agree(self, later: CoralMeaning) -> bool:
+        """Compares the points that both have, since `--ignore` and the thinning of a large count leave some out."""
+        if not self.points_are_coral:
+            return True
+        shared = self.points_are_coral.keys() & later.points_are_coral.keys()
+        before, after = ({place for place in shared if each.points_are_coral[place]} for each in (self, later))
+        return bool(shared) and len(before ^ after) <= _TUNING.points_change_share * len(before)
+
     def holds_in(self, later: CoralMeaning) -> bool:
-        """Tells whether later results mean the same. Labels may be added, and masks touched up, but none replaced."""
-        if self.words != later.words or not self.points_digests.items() <= later.points_digests.items():
+        """Tells whether later results mean the same. Labels may be added or touched up, but not replaced."""
+        if self.words != later.words or not self._points_agree(later):
             return False
         if self.masks_digest and self.masks_digest == later.masks_digest:
             return True

@@ -84,4 +84,5 @@ class TeachingChange:
         text = f"{answers}, {self.gained_pct:.1f}% of the seabed became coral and {self.lost_pct:.1f}% ceased to be."
         if self.reading_before_pct is None or self.reading_after_pct is None:
             return text
-        return f"{text} The model's reading went from {self.reading_before_pct:.1f}% to {self.reading_after_pct:.1f}%."
+        readings = f"from {self.reading_before_pct:.1f}% to {self.reading_after_pct:.1f}%"
+        return f"{text} The model's reading of the seabed in view went {readings}."

@@ -84,11 +84,21 @@ def test_a_further_mask_keeps_the_meaning_of_coral_and_a_replaced_one_does_not(r
     assert bool(outcome(MaskStore.open(folder / "masks.zarr")).summary) == holds
 
 
-def test_points_that_call_something_else_coral_change_its_meaning(run):
-    first = LabelledPoint(0, 3, 3, 1)
-    answer_audit(run([1, 0], points=[first]).path.parent, 60, left_half)
-    assert outcome(run([1, 0], points=[first, LabelledPoint(1, 3, 3, 0)])).summary
-    assert outcome(run([1, 0], points=[LabelledPoint(0, 3, 3, 0)])).summary is None
+@pytest.mark.parametrize(
+    ("columns", "coral_below_x", "holds"),
+    [
+        pytest.param(range(100), 40, True, id="added"),
+        pytest.param(range(0, 100, 3), 40, True, id="thinned or ignored"),
+        pytest.param(range(80), 41, True, id="touched up"),
+        pytest.param(range(80), 50, False, id="another label is coral"),
+        pytest.param(range(80, 100), 40, False, id="replaced"),
+    ],
+)
+def test_points_keep_the_meaning_of_coral_while_they_agree(run, columns, coral_below_x, holds):
+    first = [LabelledPoint(0, x, 1, int(x < 40)) for x in range(80)]
+    answer_audit(run([1, 0], points=first).path.parent, 60, left_half)
+    later = [LabelledPoint(0, x, 1, int(x < coral_below_x)) for x in columns]
+    assert bool(outcome(run([1, 0], points=later)).summary) == holds
 
 
 def test_answers_by_class_follow_a_change_in_which_classes_are_coral(run):

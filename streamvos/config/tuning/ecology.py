@@ -116,6 +116,8 @@ class AuditTuning:
     """A labelled frame whose cover changes by more means something else by coral. Less sets more audits aside."""
     mask_change_pct: float = 1.0
     """Added to that, in points of cover, for masks that mark very little."""
+    points_change_share: float = 0.05
+    """As `mask_change_share`, for points that become or cease to be coral, as a share of those that were."""
     teaching_points: int = 40
     """In the teaching round. More gives better masks, and leaves less patience for the random round."""
     random_points: int = 300
