@@ -5,6 +5,7 @@ import pytest
 
 from streamvos import InputError
 from streamvos.config.survey import Survey
+from streamvos.formats.navigation.log import format_time
 from streamvos.formats.navigation.reader import read_log
 from streamvos.formats.navigation.survey_logs import SurveyLogs
 from streamvos.formats.navigation.utm import to_degrees
@@ -254,3 +255,9 @@ def test_what_was_read_is_recorded(tmp_path):
         "depth": "Depth (ft), in ft",
     }
     assert (record.not_read, record.matched) == (["Temp"], ("2022-08-03 14:00:02", "2022-08-03 14:00:07"))
+
+
+def test_times_of_day_are_given_no_date_that_nothing_states(tmp_path):
+    (tmp_path / "log.csv").write_text("time,depth\n14:03:20,5\n14:03:21,5\n")
+    log = read_log(tmp_path / "log.csv")
+    assert format_time(log.first_s) == "14:03:20"

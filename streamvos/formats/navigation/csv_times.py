@@ -9,15 +9,13 @@ import pandas as pd
 from streamvos.config.tuning.trajectory import TRAJECTORY
 from streamvos.core.types import Array
 from streamvos.formats.navigation.csv_columns import SECONDS_PER_UNIT, Column
-from streamvos.formats.navigation.log import MIN_UNIX_S
+from streamvos.formats.navigation.log import MIN_UNIX_S, UNKNOWN_DAY_UNIX_S
 
 _UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "min": "minutes"}
 _DAY_S = 86400
 _SPREADSHEET_DAYS = (30_000, 70_000)  # 1982 to 2091
 _SPREADSHEET_DAY_OF_UNIX_EPOCH = 25569
 _TYPICAL_UNIX_S = 1.5e9
-_PLACEHOLDER_UNIX_S = 1e9
-"""Gives times of day a date where the video has none."""
 _CLOCK = r"(?i)^(\d+:\d\d(?::\d\d)?(?:\.\d+)?)\s*(?:([ap])\.?\s?m\.?)?\s*(z|utc|gmt)?$"
 
 
@@ -82,7 +80,7 @@ def _parse_clock(time: Column, clock: pd.DataFrame, near_unix_s: float | None) -
     seconds = np.where(half_of_day != "", seconds % (_DAY_S / 2) + after_noon_s, seconds)
     seconds[valid] = np.unwrap(seconds[valid], period=_DAY_S)  # past midnight
     middle_s = (np.nanmin(seconds) + np.nanmax(seconds)) / 2
-    days = round(((near_unix_s or _PLACEHOLDER_UNIX_S) - middle_s) / _DAY_S)
+    days = round(((near_unix_s or UNKNOWN_DAY_UNIX_S) - middle_s) / _DAY_S)
     return Times(seconds + days * _DAY_S, "times of day", date_assumed=True)
 
 

@@ -12,6 +12,9 @@ from streamvos.core.navigation import TimeSeries
 MIN_UNIX_S = 1e8
 """In 1973. Smaller times are seconds on a log's own clock."""
 _MAX_UNIX_S = 1e10
+UNKNOWN_DAY_UNIX_S = 2e8
+"""Gives times of day a date where the video has none. It is in 1976, and is never shown."""
+_UNKNOWN_DAY_REACH_S = 3 * 86400
 
 
 class Quantity(StrEnum):
@@ -88,7 +91,9 @@ def format_time(time_s: float) -> str:
     """Words a time on a log's clock."""
     if not MIN_UNIX_S <= time_s < _MAX_UNIX_S:
         return f"{round(time_s, 1) + 0:.12g} s"
-    return f"{datetime.fromtimestamp(round(time_s), UTC):%Y-%m-%d %H:%M:%S}"
+    moment = datetime.fromtimestamp(round(time_s), UTC)
+    has_date = abs(time_s - UNKNOWN_DAY_UNIX_S) > _UNKNOWN_DAY_REACH_S
+    return f"{moment:%Y-%m-%d %H:%M:%S}" if has_date else f"{moment:%H:%M:%S}"
 
 
 def unix_time(moment: datetime) -> float:
