@@ -141,6 +141,8 @@ def show_outcome(results: Results, wanted_model: bool) -> None:
     summary = Summary.model_validate(results.summary)
     for line in navigation_lines(summary.navigation):
         typer.echo(line, err=True)
+    if summary.length_m:
+        typer.echo(f"Length: {summary.length_m:.2f} m (scale: {summary.scale_source})", err=True)
     for warning in summary.warnings:
         typer.echo(f"Warning: {warning}", err=True)
     for line in _cover_lines(summary, results.path):

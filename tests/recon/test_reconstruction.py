@@ -204,6 +204,7 @@ def test_without_a_model_the_offset_is_asked_for_and_then_gives_metres(cli, metr
     answered = cli("report", out, "--nav-offset", 70, "--forget", "length")
     results = streamvos.open(out)
     assert results.summary["scale_source"] == "navigation"
+    assert "Length: 1.02 m" in asked.stderr
     np.testing.assert_allclose(results.coverage["distance_m"], dive.along_m, atol=0.04)
     page = (out / "report.html").read_text("utf-8")
     for text in ("late.csv", "north_m, east_m, in m", "70 s to 71.4 s"):
