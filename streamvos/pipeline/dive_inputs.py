@@ -70,9 +70,11 @@ def with_telemetry(options: RunOptions, recording: Recording) -> RunOptions:
 
 
 def with_dive_files(options: RunOptions, recording: Recording) -> RunOptions:
-    """Gives a dive's recording its own masks and navigation, unless others were given. Any other is left alone."""
+    """Gives a dive's recording its own masks, navigation and `--ignore`, unless others were given."""
     if recording.dive is None:
         return options
+    if options.ignore is None and (dive_log := DiveLog.read(recording.dive)):
+        options = options.updated(ignore=dive_log.relocated_options(recording.dive).ignore)
     if options.mask is None:
         options = _with_dive_masks(options, recording, recording.dive)
     if not options.nav:

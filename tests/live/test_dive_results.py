@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import av
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import encode, snapshot, write_file
@@ -118,6 +119,14 @@ def test_neither_a_half_second_mark_nor_an_empty_log_spoils_the_results(cut_off,
     assert streamvos.open(folder).summary["frames"] == 20
     assert "the whole dive counts" in caplog.text
     assert marked_transects(folder / "recording") == []
+
+
+def test_a_run_on_a_dive_ignores_what_the_dive_did(cut_off, tmp_path):
+    gripper = np.zeros((90, 160), np.uint8)
+    gripper[60:] = 1
+    write_mask(tmp_path / "gripper.png", gripper)
+    folder = cut_off(ignore=tmp_path / "gripper.png")
+    assert np.array_equal(RunInputs.prepare([folder], RunOptions.of()).ignored, gripper > 0)
 
 
 def test_a_logger_may_write_on_while_the_dive_is_finished_and_after(cut_off, tmp_path):

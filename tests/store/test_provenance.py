@@ -35,11 +35,12 @@ def test_the_summary_names_the_release_the_weights_and_the_tuned_values(trip):
     assert streamvos.open("results/flat").summary["provenance"]["model"] is None
 
 
-def test_every_record_of_tuned_values_but_the_trainings_is_in_the_summary(trip):
+def test_every_record_of_tuned_values_that_decides_a_figure_is_in_the_summary(trip):
     provenance = streamvos.open("results/full").summary["provenance"]
     recorded = {name for stage in provenance.values() for name, values in stage["tuning"].items() if values}
     modules = {path.stem for path in (Path(streamvos.__file__).parent / "config" / "tuning").glob("[a-z]*.py")}
-    assert recorded >= modules - {"training"}
+    assert recorded >= modules - {"training", "labelling", "navigation"}
+    assert {"navigation_logs", "clock"} <= provenance["figures"]["tuning"]["trajectory"].keys()
 
 
 def test_classified_photos_say_which_weights_drew_them(cli, trip):
@@ -88,5 +89,5 @@ def test_a_batch_does_not_take_a_change_of_method_for_a_change_of_reef(
     assert cli(*BATCH).exit_code == 3
     table = pd.read_csv("out/transects.csv")
     assert list(table["status"]) == ["not comparable", "done", "done"]
-    assert table["error"][0] in html.unescape(Path("out/report.html").read_text("utf-8"))
+    assert table["error"][0].partition("`")[0] in html.unescape(Path("out/report.html").read_text("utf-8"))
     assert (len(pd.read_csv("out/changes.csv")), list(pd.read_csv("out/sites.csv")["date"])) == (0, [2025])

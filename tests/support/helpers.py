@@ -176,8 +176,8 @@ RUN = ("run", "day 1/survey.mp4", "--config", "quick.toml", "--nav", "logs/dive.
 
 
 def snapshot(folder):
-    """The content of each file that a user sees."""
-    names = (path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file())
+    """The content of each file that a user sees, and of the state of folders inside, but for locks."""
+    names = (path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file() and path.suffix != ".lock")
     return {name.as_posix(): (folder / name).read_bytes() for name in names if not name.parts[0].startswith(".")}
 
 

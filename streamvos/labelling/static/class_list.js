@@ -75,7 +75,7 @@ export class ClassList {
   }
 
   #change(change, classes = this.#client.classes) {
-    return this.#client.changeClasses(classes, change).finally(this.#onAnswer);
+    return this.#client.changeClasses(classes, change).finally(() => this.#onAnswer(change));
   }
 
   /** Saves a field's change against the classes that it showed, since it is not updated while it has the focus. */

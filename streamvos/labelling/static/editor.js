@@ -26,7 +26,7 @@ export class Editor {
   onEdit = () => {};
 
   #client = new EditorClient(() => this.#update());
-  #classList = new ClassList(this.#client, () => this.onEdit());
+  #classList = new ClassList(this.#client, (change) => this.#onClassChange(change));
   #viewport = new Viewport($("#stage"), () => this.#onViewChange());
   #pointers = new Pointers($("#ink"), this.#viewport, {
     begin: (event) => this.#beginGesture(event),
@@ -152,6 +152,12 @@ export class Editor {
     setAspect(aspect, 1);
     this.#viewport.setPicture(aspect, size[0]);
     this.#update();
+  }
+
+  /** Removing a class renumbers the labels, so the next edit has to be of their new version. */
+  #onClassChange({ action }) {
+    if (action === "remove" && this.#sheet?.isRequested) this.#client.load(this.#sheet);
+    this.onEdit();
   }
 
   #onViewChange() {
