@@ -1,5 +1,6 @@
 """Where weights are found: in the package, in a folder, in the download cache, or at last on the hub."""
 
+import logging
 import os
 import re
 from collections.abc import Sequence
@@ -56,10 +57,10 @@ class HubModel:
             ) from error
 
     def _download(self) -> Path:
-        from huggingface_hub import hf_hub_download, logging
+        from huggingface_hub import hf_hub_download
         from huggingface_hub.errors import RemoteEntryNotFoundError
 
-        logging.set_verbosity(logging.ERROR)  # it would report each of its retries
+        logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it would report each of its retries
         for name in self.optional:
             with suppress(RemoteEntryNotFoundError):
                 hf_hub_download(self.repository, name, revision=self.revision)
